@@ -1,0 +1,20 @@
+// Shapes, dtypes and options, as the API's conventions spell them.
+#ifndef LUAGPU_ARGUMENTS_H
+#define LUAGPU_ARGUMENTS_H
+
+#include "binding/array.h"
+
+// A count or a list of counts.
+void check_shape(lua_State *L, int index, Shape *shape);
+// Sets `shape->count` from the extents; raises if it is past the limit on elements.
+void count_shape(lua_State *L, Shape *shape);
+Dtype check_dtype(lua_State *L, int index);
+// Checks the options at the absolute `index`: nothing, nil, a dtype's name (replaced by {dtype = name}),
+// or a table whose keys are all among the NULL-ended `names`. Returns whether a table is there now.
+bool check_options(lua_State *L, int index, const char *const *names);
+// The option `name` of the table at `index`, which must be a boolean if it is given.
+bool boolean_option(lua_State *L, int index, const char *name, bool otherwise);
+// The option `precision` there, "f32" or "f64", as "is it single?".
+bool precision_option(lua_State *L, int index, bool otherwise);
+
+#endif

@@ -1,0 +1,41 @@
+// The elements of an array at one moment: stored on a device, or still to be computed by a node.
+#ifndef LUAGPU_CONTENT_H
+#define LUAGPU_CONTENT_H
+
+#include "binding/context.h"
+#include "compiler/dtype.h"
+
+typedef struct Node Node;
+typedef struct Mirror Mirror;
+
+// Counted. One that is held more than once never changes: a writer copies it first.
+typedef struct {
+  int holders;
+  Dtype dtype;
+  int64_t count;
+  Device *device;
+  Node *node;       // while pending
+  int result;       // which of the node's results this is
+  Buffer *buffer;   // once stored; a failed evaluation may leave one beside `node`
+  Verdict *verdict; // of the work that wrote the buffer
+  Mirror *mirror;   // the pages read or written from the host, or NULL
+} Content;
+
+// With one holder, and neither node nor buffer. NULL without memory.
+Content *content_new(Device *device, Dtype dtype, int64_t count);
+Content *content_retain(Content *content);
+// Takes NULL. Never raises.
+void content_release(Content *content);
+
+// The calls below can raise, and can run finalizers, so something that the collector will release
+// must hold the content.
+
+// Gives it a buffer if it has none.
+void content_allocate(lua_State *L, Context *context, Content *content);
+// Makes its buffer current for device work: evaluates its node, and uploads what the host wrote.
+void content_prepare(lua_State *L, Context *context, Content *content);
+// To be called, after content_prepare, by whoever starts work that writes the buffer. Takes over a
+// count of `verdict`. Never raises.
+void content_note_write(Content *content, Verdict *verdict);
+
+#endif

@@ -1,0 +1,41 @@
+// What the module keeps for one Lua state, and how it raises errors.
+#ifndef LUAGPU_CONTEXT_H
+#define LUAGPU_CONTEXT_H
+
+#include "runtime/runtime.h"
+
+#include <lauxlib.h>
+#include <lua.h>
+
+// The chunk names of the module's own Lua files start with this.
+#define LIBRARY_SOURCE "@[gpu]/"
+
+typedef struct Caches Caches;
+
+typedef struct {
+  Runtime *runtime;            // NULL once the state is closing
+  Device *device;              // the current one; NULL until it is needed
+  const void *array_metatable; // compared by address, which is quicker than a look-up by name
+  Caches *caches;              // see caches.h; NULL until the first compilation
+  bool single_precision;       // the default of the option `precision`
+  // Switches for the test suite.
+  bool force_gpu_schedule, no_fusion;
+} Context;
+
+// Every C function of the module has the Context's userdata as its first upvalue. Raises once the
+// state is closing.
+Context *context_get(lua_State *L);
+// Registers `functions` in the table at the top of the stack, each with that upvalue.
+void context_set_functions(lua_State *L, int context_index, const luaL_Reg *functions);
+// The current device, chosen on first use.
+Device *context_device(lua_State *L, Context *context);
+// Raises the runtime's message unless `status` is STATUS_OK.
+void context_check(lua_State *L, Context *context, Status status);
+
+// Pushes "file:line: " for the nearest caller outside the module, or "" if there is none.
+void push_user_position(lua_State *L);
+// Raises a message, formatted as by lua_pushfstring, at that position.
+_Noreturn void raise_error(lua_State *L, const char *format, ...);
+_Noreturn void raise_out_of_memory(lua_State *L);
+
+#endif
