@@ -1,0 +1,27 @@
+-- The module's private test switches. LUAGPU_SPEC_SCHEDULE=gpu and LUAGPU_SPEC_FUSION=off set them for a whole run.
+local gpu = require "gpu"
+local switches = {}
+
+local defaults = {
+  gpu_schedule = os.getenv("LUAGPU_SPEC_SCHEDULE") == "gpu",
+  fusion = os.getenv("LUAGPU_SPEC_FUSION") ~= "off",
+}
+
+-- Sets the switches named in `changes`, and gives the others this run's values.
+function switches.set(changes)
+  local settings = {}
+  for name, default in pairs(defaults) do settings[name] = default end
+  for name, value in pairs(changes) do settings[name] = value end
+  getmetatable(gpu).core.testing(settings)
+end
+
+function switches.reset() switches.set {} end
+
+-- The results of fn, run with some switches changed.
+function switches.with(changes, fn)
+  local _ <close> = setmetatable({}, { __close = switches.reset })
+  switches.set(changes)
+  return fn()
+end
+
+return switches
