@@ -1,0 +1,83 @@
+// The parts of the CUDA driver and of NVRTC that we use, so that building needs no toolkit.
+// tools/check_cuda_api.c compares them with NVIDIA's headers.
+#ifndef LUAGPU_CUDA_API_H
+#define LUAGPU_CUDA_API_H
+
+#include <stddef.h>
+
+typedef unsigned CudaResult; // 0 is success
+typedef int CudaDevice;
+typedef unsigned long long CudaAddress;
+typedef struct CUctx_st *CudaContext;
+typedef struct CUstream_st *CudaStream;
+typedef struct CUmod_st *CudaModule;
+typedef struct CUfunc_st *CudaFunction;
+typedef unsigned NvrtcResult;               // 0 is success
+typedef struct _nvrtcProgram *NvrtcProgram; // NOLINT(bugprone-reserved-identifier): NVIDIA's name
+
+// X(our name, NVIDIA's name, value)
+#define CUDA_CONSTANTS(X)                                                    \
+  X(CUDA_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY, 2)                         \
+  X(CUDA_INVALID_CONTEXT, CUDA_ERROR_INVALID_CONTEXT, 201)                   \
+  X(CUDA_NON_BLOCKING_STREAM, CU_STREAM_NON_BLOCKING, 1)                     \
+  X(CUDA_MAX_THREADS, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)          \
+  X(CUDA_SHARED_MEMORY, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8)  \
+  X(CUDA_MULTIPROCESSORS, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)      \
+  X(CUDA_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
+  X(CUDA_CAPABILITY_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)
+
+#define CUDA_DEFINE_CONSTANT(ours, theirs, value) ours = (value),
+enum { CUDA_CONSTANTS(CUDA_DEFINE_CONSTANT) };
+
+// X(name, the suffix of its symbol, parameters). A name without its suffix is exported too, but is an
+// older function; and some names here have a _v2 that is a different one.
+#define CUDA_FUNCTIONS(X)                                                                                   \
+  X(cuInit, "", unsigned)                                                                                   \
+  X(cuDriverGetVersion, "", int *)                                                                          \
+  X(cuGetErrorName, "", CudaResult, const char **)                                                          \
+  X(cuGetErrorString, "", CudaResult, const char **)                                                        \
+  X(cuDeviceGetCount, "", int *)                                                                            \
+  X(cuDeviceGet, "", CudaDevice *, int)                                                                     \
+  X(cuDeviceGetName, "", char *, int, CudaDevice)                                                           \
+  X(cuDeviceGetAttribute, "", int *, unsigned, CudaDevice)                                                  \
+  X(cuDeviceTotalMem, "_v2", size_t *, CudaDevice)                                                          \
+  X(cuDevicePrimaryCtxRetain, "", CudaContext *, CudaDevice)                                                \
+  X(cuCtxGetCurrent, "", CudaContext *)                                                                     \
+  X(cuCtxSetCurrent, "", CudaContext)                                                                       \
+  X(cuCtxPushCurrent, "_v2", CudaContext)                                                                   \
+  X(cuCtxPopCurrent, "_v2", CudaContext *)                                                                  \
+  X(cuStreamCreate, "", CudaStream *, unsigned)                                                             \
+  X(cuStreamDestroy, "_v2", CudaStream)                                                                     \
+  X(cuStreamSynchronize, "", CudaStream)                                                                    \
+  X(cuMemAlloc, "_v2", CudaAddress *, size_t)                                                               \
+  X(cuMemFree, "_v2", CudaAddress)                                                                          \
+  X(cuMemAllocHost, "_v2", void **, size_t)                                                                 \
+  X(cuMemFreeHost, "", void *)                                                                              \
+  X(cuMemcpyHtoDAsync, "_v2", CudaAddress, const void *, size_t, CudaStream)                                \
+  X(cuMemcpyDtoHAsync, "_v2", void *, CudaAddress, size_t, CudaStream)                                      \
+  X(cuMemcpyDtoDAsync, "_v2", CudaAddress, CudaAddress, size_t, CudaStream)                                 \
+  X(cuMemsetD8Async, "", CudaAddress, unsigned char, size_t, CudaStream)                                    \
+  X(cuModuleLoadData, "", CudaModule *, const void *)                                                       \
+  X(cuModuleUnload, "", CudaModule)                                                                         \
+  X(cuModuleGetFunction, "", CudaFunction *, CudaModule, const char *)                                      \
+  X(cuLaunchKernel, "", CudaFunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+    CudaStream, void **, void **)
+
+// X(result, name, parameters)
+#define NVRTC_FUNCTIONS(X)                                                                                 \
+  X(const char *, nvrtcGetErrorString, NvrtcResult)                                                        \
+  X(NvrtcResult, nvrtcVersion, int *, int *)                                                               \
+  X(NvrtcResult, nvrtcGetNumSupportedArchs, int *)                                                         \
+  X(NvrtcResult, nvrtcGetSupportedArchs, int *)                                                            \
+  X(NvrtcResult, nvrtcCreateProgram, NvrtcProgram *, const char *, const char *, int, const char *const *, \
+    const char *const *)                                                                                   \
+  X(NvrtcResult, nvrtcDestroyProgram, NvrtcProgram *)                                                      \
+  X(NvrtcResult, nvrtcCompileProgram, NvrtcProgram, int, const char *const *)                              \
+  X(NvrtcResult, nvrtcGetProgramLogSize, NvrtcProgram, size_t *)                                           \
+  X(NvrtcResult, nvrtcGetProgramLog, NvrtcProgram, char *)                                                 \
+  X(NvrtcResult, nvrtcGetCUBINSize, NvrtcProgram, size_t *)                                                \
+  X(NvrtcResult, nvrtcGetCUBIN, NvrtcProgram, char *)                                                      \
+  X(NvrtcResult, nvrtcGetPTXSize, NvrtcProgram, size_t *)                                                  \
+  X(NvrtcResult, nvrtcGetPTX, NvrtcProgram, char *)
+
+#endif

@@ -1,0 +1,98 @@
+// The table of functions that each back end fills. Drivers are thin: policy lives above them.
+#ifndef LUAGPU_DRIVER_H
+#define LUAGPU_DRIVER_H
+
+#include "runtime/message.h"
+
+#define KERNEL_NAME "luagpu_main"
+
+// Each driver defines these for itself.
+typedef struct Connection Connection; // to one device
+typedef struct Stream Stream;
+typedef struct Kernel Kernel;
+
+// One allocation on a device.
+typedef union {
+  uint64_t address; // CUDA
+  void *object;     // OpenCL
+} Memory;
+
+// A place in an allocation.
+typedef struct {
+  Memory memory;
+  size_t offset;
+} Location;
+
+// Host memory that the device copies to directly.
+typedef struct {
+  char *bytes;
+  Memory memory;
+} Pinned;
+
+typedef struct {
+  Memory memory;
+  uint64_t bits; // a scalar, or an offset into `memory`
+  unsigned size; // of the scalar; 0 for memory
+} KernelArgument;
+
+// The default device is the first with the highest rank.
+typedef enum { RANK_ONLY_BY_ID, RANK_SIMULATOR, RANK_CPU, RANK_INTEGRATED_GPU, RANK_GPU } Rank;
+
+typedef struct {
+  DeviceInfo info; // all but `id`
+  Rank rank;
+  const char *caveat;  // why the rank is low, or NULL
+  char identity[1536]; // the driver, compiler and options that its binaries depend on
+} DeviceDescription;
+
+enum { MAX_DEVICES = 64 };
+
+// What a driver found when it was loaded. A device's index here is its number.
+typedef struct {
+  int count;
+  DeviceDescription devices[MAX_DEVICES];
+  char report[2048]; // its versions, or what is missing and how to get it
+} Inventory;
+
+// A failure leaves its message where `connect` was told to. Calls that take a stream queue their work.
+typedef struct {
+  const char *name;  // as in device ids
+  const char *title; // as in prose
+  // Loads the driver, once in a process, whatever the thread.
+  const Inventory *(*load)(void);
+
+  Status (*connect)(int number, Message *error, Connection **connection);
+  void (*disconnect)(Connection *connection);
+
+  Status (*stream_new)(Connection *connection, Stream **stream);
+  void (*stream_free)(Stream *stream);
+  Status (*wait)(Stream *stream);
+
+  // Nothing may be freed while queued work uses it.
+  Status (*memory_new)(Stream *stream, size_t bytes, Memory *memory);
+  void (*memory_free)(Connection *connection, Memory memory);
+  Status (*pinned_new)(Stream *stream, size_t bytes, Pinned *pinned);
+  void (*pinned_free)(Stream *stream, Pinned pinned);
+
+  // `bytes` is never 0. An upload has read `source` by the time it returns.
+  Status (*upload)(Stream *stream, Location target, const void *source, size_t bytes);
+  Status (*download)(Stream *stream, void *target, Location source, size_t bytes);
+  Status (*copy)(Stream *stream, Location target, Location source, size_t bytes);
+  Status (*zero)(Stream *stream, Location target, size_t bytes);
+
+  Status (*kernel_build)(Connection *connection, const char *text, size_t length, Kernel **kernel);
+  Status (*kernel_load)(Connection *connection, const void *binary, size_t size, Kernel **kernel);
+  // Asked once of a built kernel, after its first launch. The caller frees the result, which may be NULL.
+  void *(*kernel_take_binary)(Kernel *kernel, size_t *size);
+  void (*kernel_free)(Connection *connection, Kernel *kernel);
+  // No count in `geometry` is 0.
+  Status (*launch)(Stream *stream, Kernel *kernel, const Geometry *geometry, const KernelArgument *arguments,
+                   int count);
+} Driver;
+
+extern const Driver cuda_driver, opencl_driver;
+
+// Adds to the inventory's report, as far as there is room.
+__attribute__((format(printf, 2, 3))) void inventory_report(Inventory *inventory, const char *format, ...);
+
+#endif

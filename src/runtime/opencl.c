@@ -1,0 +1,359 @@
+// The OpenCL back end, over OpenCL 1.2.
+#include "runtime/opencl_loader.h"
+#include "runtime/system.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+  // A queue takes any number of commands, and the memory for them, however far behind the device is.
+  MAX_QUEUED_COMMANDS = 8192,
+  // PoCL compiles a kernel again for grids of this width or more.
+  WIDE_GRID = 65535,
+};
+
+struct Connection {
+  const OpenclDevice *device;
+  cl_context context;
+  Message *error;
+};
+
+struct Stream {
+  Connection *connection;
+  cl_command_queue queue;
+  int queued; // commands since the last wait
+};
+
+struct Kernel {
+  cl_program program;
+  cl_kernel handle;
+  size_t last_threads[2][3]; // of its last launch on a narrow grid, and on a wide one
+};
+
+// Errors
+
+static const char *error_name(cl_int code) {
+#define NAME(code) \
+  case code:       \
+    return #code
+  switch (code) {
+    NAME(CL_DEVICE_NOT_AVAILABLE);
+    NAME(CL_COMPILER_NOT_AVAILABLE);
+    NAME(CL_MEM_OBJECT_ALLOCATION_FAILURE);
+    NAME(CL_OUT_OF_RESOURCES);
+    NAME(CL_OUT_OF_HOST_MEMORY);
+    NAME(CL_BUILD_PROGRAM_FAILURE);
+    NAME(CL_INVALID_VALUE);
+    NAME(CL_INVALID_COMMAND_QUEUE);
+    NAME(CL_INVALID_BINARY);
+    NAME(CL_INVALID_BUILD_OPTIONS);
+    NAME(CL_INVALID_KERNEL_NAME);
+    NAME(CL_INVALID_ARG_INDEX);
+    NAME(CL_INVALID_ARG_SIZE);
+    NAME(CL_INVALID_KERNEL_ARGS);
+    NAME(CL_INVALID_WORK_GROUP_SIZE);
+    NAME(CL_INVALID_WORK_ITEM_SIZE);
+    NAME(CL_INVALID_BUFFER_SIZE);
+    NAME(CL_INVALID_GLOBAL_WORK_SIZE);
+  default:
+    return "OpenCL error";
+  }
+#undef NAME
+}
+
+static Status check(const Connection *connection, const char *function, cl_int code) {
+  if (code == CL_SUCCESS) {
+    return STATUS_OK;
+  }
+  return FAIL(connection->error,
+              code == CL_MEM_OBJECT_ALLOCATION_FAILURE ? STATUS_NO_DEVICE_MEMORY : STATUS_FAILED,
+              "%s failed: %s (%d)", function, error_name(code), code);
+}
+
+// Contexts
+
+static Status connect_device(int number, Message *error, Connection **result) {
+  Connection *connection = malloc(sizeof *connection);
+  if (!connection) {
+    return fail_for_host_memory(error);
+  }
+  const OpenclDevice *device = &opencl_devices[number];
+  const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)device->platform,
+                                              0};
+  cl_int code;
+  system_save_signal_handlers();
+  *connection =
+      (Connection){device, opencl.clCreateContext(properties, 1, &device->id, NULL, NULL, &code), error};
+  system_restore_signal_handlers();
+  Status status = check(connection, "clCreateContext", code);
+  if (status != STATUS_OK) {
+    free(connection);
+    return status;
+  }
+  *result = connection;
+  return STATUS_OK;
+}
+
+static void disconnect(Connection *connection) {
+  opencl.clReleaseContext(connection->context);
+  free(connection);
+}
+
+// Streams
+
+static Status stream_new(Connection *connection, Stream **stream) {
+  cl_int code;
+  cl_command_queue queue = opencl.clCreateCommandQueue(connection->context, connection->device->id, 0, &code);
+  if (code != CL_SUCCESS) {
+    return check(connection, "clCreateCommandQueue", code);
+  }
+  *stream = malloc(sizeof **stream);
+  if (!*stream) {
+    opencl.clReleaseCommandQueue(queue);
+    return fail_for_host_memory(connection->error);
+  }
+  **stream = (Stream){connection, queue, 0};
+  return STATUS_OK;
+}
+
+static void stream_free(Stream *stream) {
+  opencl.clFinish(stream->queue);
+  opencl.clReleaseCommandQueue(stream->queue);
+  free(stream);
+}
+
+static Status stream_wait(Stream *stream) {
+  stream->queued = 0;
+  return check(stream->connection, "clFinish", opencl.clFinish(stream->queue));
+}
+
+static Status check_queued(Stream *stream, const char *function, cl_int code) {
+  if (code == CL_SUCCESS && ++stream->queued >= MAX_QUEUED_COMMANDS) {
+    return stream_wait(stream);
+  }
+  return check(stream->connection, function, code);
+}
+
+// Queues a command that waits for no event and makes none, and gives a Status.
+#define ENQUEUE(stream, function, ...) \
+  check_queued(stream, #function, opencl.function((stream)->queue, __VA_ARGS__, 0, NULL, NULL))
+
+// Memory
+
+static Status upload(Stream *stream, Location target, const void *source, size_t bytes) {
+  return ENQUEUE(stream, clEnqueueWriteBuffer, target.memory.object, CL_TRUE, target.offset, bytes, source);
+}
+
+static Status download(Stream *stream, void *target, Location source, size_t bytes) {
+  return ENQUEUE(stream, clEnqueueReadBuffer, source.memory.object, CL_FALSE, source.offset, bytes, target);
+}
+
+static Status copy(Stream *stream, Location target, Location source, size_t bytes) {
+  return ENQUEUE(stream, clEnqueueCopyBuffer, source.memory.object, target.memory.object, source.offset,
+                 target.offset, bytes);
+}
+
+static Status zero(Stream *stream, Location target, size_t bytes) {
+  const cl_uchar pattern = 0;
+  return ENQUEUE(stream, clEnqueueFillBuffer, target.memory.object, &pattern, sizeof pattern, target.offset,
+                 bytes);
+}
+
+static void memory_free(Connection *connection, Memory memory) {
+  (void)connection;
+  opencl.clReleaseMemObject(memory.object);
+}
+
+static Status memory_new(Stream *stream, size_t bytes, Memory *memory) {
+  Connection *connection = stream->connection;
+  cl_int code;
+  memory->object = opencl.clCreateBuffer(connection->context, CL_MEM_READ_WRITE, bytes, NULL, &code);
+  Status status = check(connection, "clCreateBuffer", code);
+  if (status != STATUS_OK) {
+    return code == CL_OUT_OF_RESOURCES || code == CL_OUT_OF_HOST_MEMORY ? STATUS_NO_DEVICE_MEMORY : status;
+  }
+  // A GPU's driver allocates at the first use. Exhaustion must show now, while the pool can answer it.
+  if (connection->device->is_gpu) {
+    status = zero(stream, (Location){*memory, 0}, sizeof(cl_uint));
+    if (status != STATUS_OK) {
+      memory_free(connection, *memory);
+    }
+  }
+  return status;
+}
+
+static Status pinned_new(Stream *stream, size_t bytes, Pinned *pinned) {
+  Connection *connection = stream->connection;
+  cl_int code;
+  cl_mem object = opencl.clCreateBuffer(connection->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes,
+                                        NULL, &code);
+  if (code != CL_SUCCESS) {
+    return check(connection, "clCreateBuffer", code);
+  }
+  char *host = opencl.clEnqueueMapBuffer(stream->queue, object, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes,
+                                         0, NULL, NULL, &code);
+  if (code != CL_SUCCESS) {
+    opencl.clReleaseMemObject(object);
+    return check(connection, "clEnqueueMapBuffer", code);
+  }
+  *pinned = (Pinned){host, {.object = object}};
+  return STATUS_OK;
+}
+
+static void pinned_free(Stream *stream, Pinned pinned) {
+  ENQUEUE(stream, clEnqueueUnmapMemObject, pinned.memory.object, pinned.bytes);
+  stream_wait(stream);
+  opencl.clReleaseMemObject(pinned.memory.object);
+}
+
+// Kernels
+
+static Status fail_build(const Connection *connection, cl_program program, cl_int code) {
+  cl_device_id device = connection->device->id;
+  size_t size = 0;
+  opencl.clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+  char *log = calloc(size + 1, 1);
+  if (!log) {
+    return fail_for_host_memory(connection->error);
+  }
+  opencl.clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+  message_set(connection->error, "the OpenCL build failed (%s):\n%s", error_name(code), log);
+  free(log);
+  return STATUS_FAILED;
+}
+
+static Status build_program(const Connection *connection, cl_program program, cl_kernel *handle) {
+  system_save_signal_handlers();
+  cl_int code = opencl.clBuildProgram(program, 1, &connection->device->id, connection->device->build_options,
+                                      NULL, NULL);
+  system_restore_signal_handlers();
+  if (code != CL_SUCCESS) {
+    return fail_build(connection, program, code);
+  }
+  *handle = opencl.clCreateKernel(program, KERNEL_NAME, &code);
+  return check(connection, "clCreateKernel", code);
+}
+
+// Takes over `program`.
+static Status kernel_new(const Connection *connection, cl_program program, Kernel **result) {
+  Kernel *kernel = calloc(1, sizeof *kernel);
+  Status status =
+      kernel ? build_program(connection, program, &kernel->handle) : fail_for_host_memory(connection->error);
+  if (status != STATUS_OK) {
+    opencl.clReleaseProgram(program);
+    free(kernel);
+    return status;
+  }
+  kernel->program = program;
+  *result = kernel;
+  return STATUS_OK;
+}
+
+static Status kernel_build(Connection *connection, const char *text, size_t length, Kernel **kernel) {
+  cl_int code;
+  cl_program program = opencl.clCreateProgramWithSource(connection->context, 1, &text, &length, &code);
+  return code == CL_SUCCESS ? kernel_new(connection, program, kernel)
+                            : check(connection, "clCreateProgramWithSource", code);
+}
+
+static Status kernel_load(Connection *connection, const void *binary, size_t size, Kernel **kernel) {
+  const unsigned char *bytes = binary;
+  cl_int code;
+  cl_program program = opencl.clCreateProgramWithBinary(connection->context, 1, &connection->device->id,
+                                                        &size, &bytes, NULL, &code);
+  return code == CL_SUCCESS ? kernel_new(connection, program, kernel)
+                            : check(connection, "clCreateProgramWithBinary", code);
+}
+
+static void *kernel_take_binary(Kernel *kernel, size_t *size) {
+  void *binary = NULL;
+  system_save_signal_handlers(); // PoCL compiles here too
+  if (opencl.clGetProgramInfo(kernel->program, CL_PROGRAM_BINARY_SIZES, sizeof *size, size, NULL) ==
+          CL_SUCCESS &&
+      *size > 0) {
+    binary = malloc(*size);
+  }
+  if (binary && opencl.clGetProgramInfo(kernel->program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) !=
+                    CL_SUCCESS) {
+    free(binary);
+    binary = NULL;
+  }
+  system_restore_signal_handlers();
+  return binary;
+}
+
+static void kernel_free(Connection *connection, Kernel *kernel) {
+  (void)connection;
+  opencl.clReleaseKernel(kernel->handle);
+  opencl.clReleaseProgram(kernel->program);
+  free(kernel);
+}
+
+static cl_int set_arguments(cl_kernel kernel, const KernelArgument *arguments, int count) {
+  cl_int code = CL_SUCCESS;
+  cl_uint position = 0;
+  for (int i = 0; i < count && code == CL_SUCCESS; i++) {
+    const KernelArgument *argument = &arguments[i];
+    if (argument->size == 0) {
+      code = opencl.clSetKernelArg(kernel, position++, sizeof(cl_mem), &argument->memory.object);
+    }
+    if (code == CL_SUCCESS) {
+      code = opencl.clSetKernelArg(kernel, position++, argument->size ? argument->size : sizeof(cl_ulong),
+                                   &argument->bits);
+    }
+  }
+  return code;
+}
+
+static Status launch(Stream *stream, Kernel *kernel, const Geometry *geometry,
+                     const KernelArgument *arguments, int count) {
+  Connection *connection = stream->connection;
+  size_t threads[3];
+  size_t grid[3];
+  bool wide = false;
+  for (int axis = 0; axis < 3; axis++) {
+    threads[axis] = geometry->threads[axis];
+    if (__builtin_mul_overflow(geometry->groups[axis], threads[axis], &grid[axis])) {
+      return FAIL(connection->error, STATUS_FAILED, "a launch has too many threads");
+    }
+    wide = wide || grid[axis] >= WIDE_GRID;
+  }
+  Status status = check(connection, "clSetKernelArg", set_arguments(kernel->handle, arguments, count));
+  if (status == STATUS_OK) {
+    status = ENQUEUE(stream, clEnqueueNDRangeKernel, kernel->handle, 3, NULL, grid, threads);
+  }
+  if (status != STATUS_OK) {
+    return status;
+  }
+  // PoCL compiles for each new shape of launch on its own threads, and a process that exits meanwhile
+  // crashes. Waiting here also puts that code in the binary.
+  if (!connection->device->is_gpu && memcmp(kernel->last_threads[wide], threads, sizeof threads) != 0) {
+    memcpy(kernel->last_threads[wide], threads, sizeof threads);
+    return stream_wait(stream);
+  }
+  return check(connection, "clFlush", opencl.clFlush(stream->queue));
+}
+
+const Driver opencl_driver = {
+    .name = "opencl",
+    .title = "OpenCL",
+    .load = opencl_load,
+    .connect = connect_device,
+    .disconnect = disconnect,
+    .stream_new = stream_new,
+    .stream_free = stream_free,
+    .wait = stream_wait,
+    .memory_new = memory_new,
+    .memory_free = memory_free,
+    .pinned_new = pinned_new,
+    .pinned_free = pinned_free,
+    .upload = upload,
+    .download = download,
+    .copy = copy,
+    .zero = zero,
+    .kernel_build = kernel_build,
+    .kernel_load = kernel_load,
+    .kernel_take_binary = kernel_take_binary,
+    .kernel_free = kernel_free,
+    .launch = launch,
+};

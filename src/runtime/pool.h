@@ -1,0 +1,39 @@
+// A device's memory pool.
+#ifndef LUAGPU_POOL_H
+#define LUAGPU_POOL_H
+
+#include "runtime/driver.h"
+
+#include <sys/queue.h>
+
+typedef struct Block Block;
+
+struct Buffer {
+  Device *device;
+  Location location;
+  Stream *stream; // the last that used it
+  size_t bytes;   // as asked for
+  Block *block;
+  Buffer *next_free;
+};
+
+enum { SIZE_CLASSES = 768 };
+
+typedef struct {
+  LIST_HEAD(, Block) all;
+  LIST_HEAD(, Block) with_room[SIZE_CLASSES];
+  TAILQ_HEAD(, Block) idle; // with no live buffer, the longest so first
+  uint64_t live;            // bytes asked for by live buffers
+  uint64_t used;            // the same, rounded up to their classes
+  uint64_t reserved, idle_bytes;
+  uint64_t survivors;   // the least that `used` has been since the last collection
+  uint64_t recent_peak; // of `used`; halved at each collection
+} Pool;
+
+void pool_init(Pool *pool);
+// Gives the idle memory back to the driver, and returns whether there was any.
+bool pool_drain(Device *device);
+// Frees every buffer. The device is idle.
+void pool_close(Device *device);
+
+#endif

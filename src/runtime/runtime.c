@@ -1,0 +1,53 @@
+// The runtime's life and settings.
+#include "runtime/device.h"
+
+#include <stdlib.h>
+
+Runtime *runtime_new(void) {
+  Runtime *runtime = calloc(1, sizeof *runtime);
+  if (!runtime || !disk_cache_init(&runtime->disk_cache)) {
+    free(runtime);
+    return NULL;
+  }
+  runtime->memory_limit = UINT64_MAX;
+  STAILQ_INIT(&runtime->backlog.waiting);
+  return runtime;
+}
+
+void runtime_free(Runtime *runtime) {
+  if (!runtime) {
+    return;
+  }
+  // Verdicts go first, on every device: their legends may hold programs and buffers on any.
+  for (int i = 0; i < runtime->device_count; i++) {
+    device_wait_quietly(runtime->devices[i]);
+    verdicts_close(runtime->devices[i]);
+  }
+  for (int i = 0; i < runtime->device_count; i++) {
+    device_free(runtime->devices[i]);
+  }
+  disk_cache_set_path(&runtime->disk_cache, NULL);
+  message_clear(&runtime->error);
+  free(runtime->description);
+  free(runtime);
+}
+
+const char *runtime_error(const Runtime *runtime) {
+  return message_text(&runtime->error);
+}
+
+Stats *runtime_stats(Runtime *runtime) {
+  return &runtime->stats;
+}
+
+void runtime_set_memory_limit(Runtime *runtime, uint64_t bytes) {
+  runtime->memory_limit = bytes ? bytes : UINT64_MAX;
+}
+
+Status runtime_set_cache_dir(Runtime *runtime, const char *path) {
+  return disk_cache_set_path(&runtime->disk_cache, path) ? STATUS_OK : fail_for_host_memory(&runtime->error);
+}
+
+void runtime_set_cache_limit(Runtime *runtime, uint64_t bytes) {
+  runtime->disk_cache.limit = bytes;
+}

@@ -1,0 +1,222 @@
+#include "runtime/system.h"
+
+#include "runtime/runtime.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+static double seconds_of(struct timespec time) {
+  return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static double read_clock(clockid_t clock) {
+  struct timespec now;
+  clock_gettime(clock, &now);
+  return seconds_of(now);
+}
+
+double runtime_clock(void) {
+  return read_clock(CLOCK_MONOTONIC);
+}
+
+const char *system_variable(const char *name) {
+  const char *value = secure_getenv(name);
+  return value && *value ? value : NULL;
+}
+
+uint32_t system_random(void) {
+  uint32_t number;
+  return getrandom(&number, sizeof number, GRND_NONBLOCK) == sizeof number ? number : 0;
+}
+
+static void *run_task(void *task) {
+  (*(void (**)(void))task)();
+  return NULL;
+}
+
+void system_run_together(void (*background)(void), void (*foreground)(void)) {
+  pthread_t thread;
+  bool started = pthread_create(&thread, NULL, run_task, &background) == 0;
+  foreground();
+  if (started) {
+    pthread_join(thread, NULL);
+  } else {
+    background();
+  }
+}
+
+// Libraries
+
+void *library_open(const char *name) {
+  return dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+}
+
+const char *library_error(void) {
+  const char *error = dlerror();
+  return error ? error : "no reason given";
+}
+
+void *library_open_matching(const char *pattern, char *path, size_t capacity) {
+  void *library = NULL;
+  glob_t matches = {0};
+  if (glob(pattern, GLOB_BRACE, NULL, &matches) == 0) {
+    for (size_t i = 0; i < matches.gl_pathc && !library; i++) {
+      snprintf(path, capacity, "%s", matches.gl_pathv[i]);
+      library = library_open(path);
+    }
+  }
+  globfree(&matches);
+  return library;
+}
+
+const char *library_bind(void *library, const LibrarySymbol *symbols, void *table) {
+  for (; symbols->name; symbols++) {
+    void *address = dlsym(library, symbols->name);
+    if (!address) {
+      return symbols->name;
+    }
+    memcpy((char *)table + symbols->offset, &address, sizeof address);
+  }
+  return NULL;
+}
+
+// The process
+
+static bool forked;
+
+static void note_fork(void) {
+  forked = true;
+}
+
+void system_watch_forks(void) {
+  pthread_atfork(NULL, NULL, note_fork);
+}
+
+bool system_is_forked(void) {
+  return forked;
+}
+
+enum { STANDARD_SIGNALS = 32 };
+static pthread_mutex_t handlers_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct sigaction host_handlers[STANDARD_SIGNALS];
+
+void system_save_signal_handlers(void) {
+  pthread_mutex_lock(&handlers_lock);
+  for (int number = 1; number < STANDARD_SIGNALS; number++) {
+    sigaction(number, NULL, &host_handlers[number]);
+  }
+}
+
+void system_restore_signal_handlers(void) {
+  for (int number = 1; number < STANDARD_SIGNALS; number++) {
+    // Setting an unchanged action is not idle: it can discard a pending signal.
+    struct sigaction now;
+    if (sigaction(number, NULL, &now) == 0 && now.sa_handler != host_handlers[number].sa_handler) {
+      sigaction(number, &host_handlers[number], NULL);
+    }
+  }
+  pthread_mutex_unlock(&handlers_lock);
+}
+
+// Folders
+
+static void make_folders(const char *path) {
+  char prefix[PATH_MAX];
+  snprintf(prefix, sizeof prefix, "%s/", path);
+  for (char *slash = strchr(prefix + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+    *slash = '\0';
+    mkdir(prefix, S_IRWXU);
+    *slash = '/';
+  }
+}
+
+const char *folder_open_private(const char *path, Folder *folder) {
+  const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
+  folder->descriptor = open(path, flags);
+  if (folder->descriptor < 0 && errno == ENOENT) {
+    make_folders(path);
+    folder->descriptor = open(path, flags);
+  }
+  if (folder->descriptor < 0) {
+    return "it cannot be opened or created";
+  }
+  struct stat status;
+  if (fstat(folder->descriptor, &status) != 0 || status.st_uid != geteuid() ||
+      (status.st_mode & (S_IWGRP | S_IWOTH))) {
+    folder_close(*folder);
+    return "other users can write to it";
+  }
+  return NULL;
+}
+
+void folder_close(Folder folder) {
+  close(folder.descriptor);
+}
+
+void *folder_read(Folder folder, const char *name, uint64_t limit, size_t *size) {
+  int file = openat(folder.descriptor, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  if (file < 0) {
+    return NULL;
+  }
+  void *data = NULL;
+  struct stat status;
+  if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && (uint64_t)status.st_size <= limit) {
+    *size = (size_t)status.st_size;
+    data = malloc(*size);
+    if (data && read(file, data, *size) != status.st_size) {
+      free(data);
+      data = NULL;
+    }
+    futimens(file, NULL);
+  }
+  close(file);
+  return data;
+}
+
+bool folder_publish(Folder folder, const char *temporary, const char *name, const void *data, size_t size) {
+  int file = openat(folder.descriptor, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (file < 0) {
+    return false;
+  }
+  bool written = write(file, data, size) == (ssize_t)size;
+  if (close(file) == 0 && written && renameat(folder.descriptor, temporary, folder.descriptor, name) == 0) {
+    return true;
+  }
+  folder_remove(folder, temporary);
+  return false;
+}
+
+void folder_remove(Folder folder, const char *name) {
+  unlinkat(folder.descriptor, name, 0);
+}
+
+void folder_visit(Folder folder, void (*visit)(const FolderEntry *entry, void *data), void *data) {
+  struct dirent **names;
+  int count = scandirat(folder.descriptor, ".", &names, NULL, NULL);
+  if (count < 0) {
+    return;
+  }
+  double now = read_clock(CLOCK_REALTIME);
+  for (int i = 0; i < count; i++) {
+    const char *name = names[i]->d_name;
+    struct stat status;
+    if (fstatat(folder.descriptor, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode)) {
+      visit(&(FolderEntry){name, (uint64_t)status.st_size, now - seconds_of(status.st_mtim)}, data);
+    }
+    free(names[i]);
+  }
+  free(names);
+}

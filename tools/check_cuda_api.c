@@ -1,0 +1,21 @@
+// Compiles only if src/runtime/cuda_api.h agrees with NVIDIA's headers.
+#include "runtime/cuda_api.h"
+
+#include <cuda.h>
+#include <nvrtc.h>
+
+#define EXPANDED_NAME(name) #name
+#define HAS_TYPE(function, type) __builtin_types_compatible_p(__typeof__(&(function)), type)
+
+#define CHECK_CONSTANT(ours, theirs, value) _Static_assert((int)(theirs) == (value), "value of " #theirs);
+CUDA_CONSTANTS(CHECK_CONSTANT)
+
+// cuda.h turns a name into its current symbol with a macro.
+#define CHECK_CUDA_FUNCTION(name, suffix, ...)                                  \
+  _Static_assert(HAS_TYPE(name, CudaResult(*)(__VA_ARGS__)), "type of " #name); \
+  _Static_assert(__builtin_strcmp(EXPANDED_NAME(name), #name suffix) == 0, "symbol of " #name);
+CUDA_FUNCTIONS(CHECK_CUDA_FUNCTION)
+
+#define CHECK_NVRTC_FUNCTION(result, name, ...) \
+  _Static_assert(HAS_TYPE(name, result(*)(__VA_ARGS__)), "type of " #name);
+NVRTC_FUNCTIONS(CHECK_NVRTC_FUNCTION)
