@@ -1,0 +1,4 @@
+std = "lua54"
+max_line_length = 120
+include_files = { "**/*.lua", "*.rockspec", ".busted", ".luacheckrc" }
+exclude_files = { "build*/" }

@@ -1,0 +1,138 @@
+-- Each case starts a process, so that it begins with an empty pool.
+local child = require "spec.runtime.child"
+
+local MIB = 1 << 20
+
+-- With the collector stopped, only the pool's own collections free anything.
+local PREAMBLE = [[
+  collectgarbage("stop")
+  local MIB = 1 << 20
+  local function allocate(bytes) return gpu.zeros(bytes, "u8"):eval() end
+  local function reserved() return gpu.stats().bytes_reserved end
+]]
+
+local function run(code) return child.run(PREAMBLE .. code) end
+
+local function numbers_from(code)
+  local numbers = {}
+  for word in run(code):gmatch("%S+") do numbers[#numbers + 1] = assert(tonumber(word), word) end
+  return table.unpack(numbers)
+end
+
+describe("the memory pool", function()
+  it("counts the bytes of live arrays", function()
+    local during, after = numbers_from [[
+      local small, large = allocate(1000), allocate(3 * MIB + 1)
+      print(gpu.stats().bytes_live)
+      small:free()
+      large:free()
+      print(gpu.stats().bytes_live)
+    ]]
+    assert.equal(1000 + 3 * MIB + 1, during)
+    assert.equal(0, after)
+  end)
+
+  it("wastes at most a sixteenth of a large array", function()
+    local worst = numbers_from [[
+      local kept, worst = {}, 0
+      for i, bytes in ipairs { MIB + 1, 3 * MIB - 5, 16 * MIB + 1, 50000001 } do
+        local before = reserved()
+        kept[i] = allocate(bytes)
+        worst = math.max(worst, (reserved() - before) / bytes)
+      end
+      print(worst)
+    ]]
+    assert.is_true(worst >= 1 and worst <= 17 / 16, worst)
+  end)
+
+  it("keeps many small arrays apart, in little memory", function()
+    local bytes = numbers_from [[
+      local arrays = {}
+      for i = 1, 1000 do arrays[i] = gpu.array { i, -i } end
+      for i = 1, 1000 do assert(arrays[i][1] == i and arrays[i][2] == -i) end
+      print(reserved())
+    ]]
+    assert.is_true(bytes <= MIB, bytes)
+  end)
+
+  it("reuses freed memory", function()
+    local first, last = numbers_from [[
+      allocate(8 * MIB):free()
+      print(reserved())
+      for _ = 1, 20 do allocate(8 * MIB):free() end
+      print(reserved())
+    ]]
+    assert.equal(first, last)
+  end)
+
+  it("stays flat in a loop that drops large results", function()
+    local lowest, highest = numbers_from [[
+      local lowest, highest = math.huge, 0
+      for i = 1, 30 do
+        allocate(128 * MIB)
+        highest = math.max(highest, reserved())
+        if i > 5 then lowest = math.min(lowest, reserved()) end
+      end
+      print(lowest, highest)
+    ]]
+    assert.equal(lowest, highest)
+    assert.is_true(highest <= 4 * 128 * MIB, highest)
+  end)
+
+  it("does not hoard when sizes keep changing", function()
+    local asked, highest = numbers_from [[
+      local asked, highest, bytes = 0, 0, 4 * MIB
+      while bytes < 96 * MIB do
+        allocate(bytes)
+        asked, highest, bytes = asked + bytes, math.max(highest, reserved()), bytes + bytes // 32
+      end
+      print(asked, highest)
+    ]]
+    assert.is_true(highest < asked / 3, highest)
+  end)
+
+  it("seldom collects for small arrays", function()
+    local collections = numbers_from [[
+      local collections = 0
+      local function watch()
+        setmetatable({}, { __gc = function() collections = collections + 1; watch() end })
+      end
+      watch()
+      for _ = 1, 2000 do allocate(4096) end
+      print(collections)
+    ]]
+    assert.equal(0, collections)
+  end)
+
+  it("collects to stay within memory_limit", function()
+    local highest = numbers_from [[
+      gpu.configure { memory_limit = 10 * MIB }
+      local highest = 0
+      for i = 1, 50 do
+        allocate(MIB + i * 40000)
+        highest = math.max(highest, reserved())
+      end
+      print(highest)
+    ]]
+    assert.is_true(highest <= 10 * MIB * 17 / 16, highest)
+  end)
+
+  it("reports the sizes when memory_limit is reached, and recovers", function()
+    local message = run [[
+      gpu.configure { memory_limit = 10 * MIB }
+      local kept = allocate(6 * MIB)
+      print(select(2, pcall(allocate, 5 * MIB)))
+      kept:free()
+      assert(#allocate(5 * MIB) == 5 * MIB)
+    ]]
+    assert.matches("out of memory on %a+:%d+: 5 MiB asked for, with 6 MiB in use; memory_limit is 10 MiB", message)
+  end)
+
+  it("refuses more than the device has, and recovers", function()
+    local message = run [[
+      print(select(2, pcall(allocate, gpu.device().memory + 1)))
+      assert(allocate(16)[16] == 0)
+    ]]
+    assert.matches("out of memory on .* its largest allocation is", message)
+  end)
+end)
