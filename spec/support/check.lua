@@ -63,15 +63,17 @@ end
 -- Two values or nested tables are identical throughout.
 function check.identical(want, got) compare(want, got, check.is_identical, "value") end
 
-local function within(tolerance)
+-- A comparison to a relative tolerance, which goes no finer below the normal floats.
+function check.within(tolerance)
   return function(want, got)
     if equal(want, got) then return true end
-    return type(got) == "number" and math.abs(want) < math.huge and math.abs(got - want) <= tolerance * math.abs(want)
+    if math.type(want) ~= "float" or type(got) ~= "number" or math.abs(want) == math.huge then return false end
+    return math.abs(got - want) <= tolerance * math.max(math.abs(want), 0x1p-1022)
   end
 end
 
 -- Two numbers or nested tables agree to a relative tolerance.
-function check.close(want, got, tolerance) compare(want, got, within(tolerance), "value") end
+function check.close(want, got, tolerance) compare(want, got, check.within(tolerance), "value") end
 
 -- The elements at position i of each of the sequences.
 function check.arguments_at(inputs, i)
@@ -115,7 +117,21 @@ function check.as_lua(f, ...) compare_map(equal, f, ...) end
 function check.strictly_as_lua(f, ...) compare_map(check.is_identical, f, ...) end
 
 -- As as_lua, to a relative tolerance.
-function check.nearly_as_lua(tolerance, f, ...) compare_map(within(tolerance), f, ...) end
+function check.nearly_as_lua(tolerance, f, ...) compare_map(check.within(tolerance), f, ...) end
+
+-- Any level-1 value as a kind, an integer and a float: three results that arrays hold exactly.
+function check.parts(value)
+  if value == nil then return 0, 0, 0.0 end
+  if type(value) == "boolean" then return value and 4 or 3, 0, 0.0 end
+  if math.type(value) == "integer" then return 1, value | 0, 0.0 end
+  return 2, 0, value * 1.0
+end
+
+-- The first result of f has the type and the bits that it has in the interpreter, even if they vary by element.
+function check.parts_as_lua(f, ...)
+  local parts = check.parts
+  check.strictly_as_lua(function(a, b, c) return parts((f(a, b, c))) end, ...)
+end
 
 -- Splits parallel sequences into the positions where f returns in the interpreter and those where it raises.
 function check.split_by_fault(f, inputs)
@@ -136,6 +152,22 @@ function check.raises(fn, ...)
     if not tostring(message):find(piece, 1, true) then error(("%q lacks %q"):format(tostring(message), piece), 2) end
   end
   return message
+end
+
+-- An error message without its position, or the name of the variable at fault.
+function check.wording(message)
+  message = message:gsub("^[^:]+:%d+: ", "")
+  for _, kind in ipairs { "local", "upvalue", "global", "field", "constant" } do
+    message = message:gsub(" %(" .. kind .. " '[^']*'%)", "")
+  end
+  return message
+end
+
+-- Mapping f over `inputs` raises the interpreter's words for that element, at that line of the chunk "user".
+function check.faults_as_lua(f, inputs, line, element)
+  local expected = check.raises(function() f(check.arguments_at(inputs, element)) end)
+  local message = check.raises(function() check.map(inputs, f):totable() end, ("user:%d: "):format(line))
+  check.identical(("%s (element %d)"):format(check.wording(expected), element), check.wording(message))
 end
 
 -- How far a counter of gpu.stats() moves while fn runs.
