@@ -1,0 +1,59 @@
+-- Compiles the CUDA text where there may be no GPU to run it.
+local gpu = require "gpu"
+local check = require "spec.support.check"
+local process = require "spec.support.process"
+local random_program = require "spec.support.random_program"
+local switches = require "spec.support.switches"
+
+local function mathematics(a, b)
+  return a // b + a % b + a ^ b + math.fmod(a, b) + math.floor(a) + math.ceil(b) + math.abs(a) + math.modf(a)
+    + math.sqrt(a) + math.sin(a) + math.cos(a) + math.tan(a) + math.asin(a) + math.acos(a) + math.atan(a, b)
+    + math.exp(a) + math.log(a) + math.log(a, b) + math.min(a, b) + math.max(a, 1 / 0) + (a | 1) + gpu.u8(b)
+end
+
+local SAMPLES = {
+  ["mathematics on f64"] = function() return gpu.map({ 1.0 }, { 2.0 }, mathematics) end,
+  ["mathematics on f32"] = function() return gpu.array({ 1 }, "f32"):map(2, mathematics) end,
+  ["mathematics on integers"] = function() return gpu.map({ 1 }, { 2 }, mathematics) end,
+  ["fast mathematics"] = function() return gpu.array({ 1 }, "f32"):map(2.5, mathematics, { fast = true }) end,
+  ["a fused chain over narrow types"] = function()
+    local sum = gpu.zeros(4096, "u8") + gpu.zeros(4096, "i16") + gpu.zeros(4096, "u32") * gpu.zeros(4096, "f32")
+    return gpu.map(sum, gpu.full(4096, true), function(x, flag) return flag and x or 0, x > 1 end,
+      { dtype = { "i8", "bool" } })
+  end,
+  ["broadcasting with indices"] = function()
+    return gpu.map(gpu.zeros { 4, 1, 3 }, gpu.zeros { 5, 1 }, math.max, { index = true })
+  end,
+  ["captured tables and arrays"] = function()
+    local jagged, grid = { { 1, 2.5 }, { true } }, gpu.zeros({ 8, 8 }, "f32")
+    return gpu.generate({ 8, 8 }, function(i, j)
+      local s = jagged[i][j] or 0
+      for k = 1, #grid do s = s + grid[i][k] * grid[k][j] end
+      return s
+    end, { steps = 100 })
+  end,
+  ["a large helper"] = function()
+    local source = "local function large(h) %s return h, h / 2 end return function(h) %s return h end"
+    return gpu.map({ 1 }, check.load(source:format(("h = h * 3 + 7 // h "):rep(60), ("h = large(h) "):rep(8))))
+  end,
+}
+for seed = 1, 6 do
+  SAMPLES["random program " .. seed] = function()
+    local program = random_program(seed)
+    return check.map(program.inputs, check.load(table.concat(program.lines, "\n")))
+  end
+end
+
+describe("nvcc compiles", function()
+  if not process.run("command -v nvcc") then return pending("the CUDA text: nvcc is not installed") end
+
+  for name, pending_array in pairs(SAMPLES) do
+    it(name, function()
+      local text = switches.with({ fusion = true }, function() return pending_array():source("cuda") end)
+      local path = os.tmpname()
+      finally(function() os.remove(path) end)
+      assert(assert(io.open(path, "w")):write(text)):close()
+      assert.is_true(process.run("nvcc -x cu -cubin -arch=sm_90 -o /dev/null " .. process.quote(path)))
+    end)
+  end
+end)
