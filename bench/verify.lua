@@ -1,0 +1,51 @@
+-- verify(workload, scale, results) raises unless a workload's results are those of plain Lua.
+local gpu = require "gpu"
+local reference = require "reference"
+
+local function expect(what, want, got, tolerance)
+  local is_close = math.abs(got - want) <= tolerance
+  if not is_close then error(("%s is %.9g, not %.9g"):format(what, got, want), 0) end
+end
+
+local function element(result, count, i)
+  if not result.shape then return result[i] end
+  return result:reshape(count):slice(i, i)[1]
+end
+
+-- Compares both ends of every result, and elements scattered between them, to an absolute tolerance.
+local function sampled(samples, tolerance)
+  return function(workload, scale, results)
+    for r, expected in ipairs { workload.setup(reference, scale)() } do
+      for k = 1, samples do
+        local i = k == 1 and 1 or k == 2 and #expected or (k * 0x9E3779B97F4A7C15 >> 20) % #expected + 1
+        expect(("element %d of result %d"):format(i, r), expected[i], element(results[r], #expected, i), tolerance)
+      end
+    end
+  end
+end
+
+-- Plain Lua cannot add 2^28 terms in good time. So a smaller run is compared in full, and the real one with the
+-- mean of its terms' distribution, to five standard errors.
+local function summed(mean, deviation)
+  return function(workload, scale, results)
+    local small_scale, count = 1 << 11, (1 << 28) // scale
+    local expected = workload.setup(reference, small_scale)()
+    expect("a smaller sum", expected, workload.setup(gpu, small_scale)(), 1e-5 * expected)
+    expect("the mean term", mean, results[1] / count, 5 * deviation / math.sqrt(count))
+  end
+end
+
+local CHECKS = {
+  saxpy = sampled(200, 0),
+  sum = summed(0.5, 0.289),
+  fused = summed((math.sqrt(2) + math.log(1 + math.sqrt(2))) / 3, 0.285),
+  -- Prices reach 100, where f32 steps by 8e-6.
+  ["black-scholes"] = sampled(200, 1e-4),
+  mandelbrot = sampled(200, 0),
+  -- Forces reach 1e5, and are sums of up to 65,536 terms in f32.
+  nbody = sampled(6, 2),
+  ["1000 launches"] = sampled(20, 0),
+  ["list round trip"] = sampled(200, 0),
+}
+
+return function(workload, scale, results) CHECKS[workload.name](workload, scale, results) end
