@@ -4,6 +4,16 @@
 
 #include "binding/array.h"
 
+// The limit on an array's elements, which keeps every size in bytes far from overflow.
+#define MAX_ELEMENTS ((int64_t)1 << 48)
+
+// Whether the value is a number with an integer value; a numeric string is not.
+bool test_integer(lua_State *L, int index, lua_Integer *value);
+// The same, or an error that starts with `what`.
+lua_Integer check_integer(lua_State *L, int index, const char *what);
+// The string at `index`. NULL for any other type, and for a string with a zero byte, which would pass
+// for its first part.
+const char *test_name(lua_State *L, int index);
 // A count or a list of counts.
 void check_shape(lua_State *L, int index, Shape *shape);
 // Sets `shape->count` from the extents; raises if it is past the limit on elements.

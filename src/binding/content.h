@@ -35,7 +35,27 @@ void content_allocate(lua_State *L, Context *context, Content *content);
 // Makes its buffer current for device work: evaluates its node, and uploads what the host wrote.
 void content_prepare(lua_State *L, Context *context, Content *content);
 // To be called, after content_prepare, by whoever starts work that writes the buffer. Takes over a
-// count of `verdict`. Never raises.
+// count of `verdict`, which replaces the old one and so should descend from it. Never raises.
 void content_note_write(Content *content, Verdict *verdict);
+// Whether content_prepare has nothing to do.
+bool content_is_prepared(const Content *content);
+
+// Positions and counts are in elements. Whatever reads a content raises its fault.
+
+// Waits for a run of elements and copies it to the host.
+void content_download(lua_State *L, Context *context, Content *content, int64_t first, int64_t count,
+                      void *target);
+// Fills a run of a content that is being made.
+void content_upload(lua_State *L, Context *context, Content *content, int64_t first, int64_t count,
+                    const void *source);
+// Copies a run between two prepared contents of one type and device, and passes on the source's
+// verdict. The runs do not overlap.
+void content_copy(lua_State *L, Context *context, Content *target, int64_t target_first, Content *source,
+                  int64_t source_first, int64_t count);
+// One element, in the mirror. The pointer lasts until the next call that can run finalizers.
+const void *content_peek(lua_State *L, Context *context, Content *content, int64_t position);
+// Writes a short run into the mirror of a stored content that is held once.
+void content_poke(lua_State *L, Context *context, Content *content, int64_t first, int64_t count,
+                  const void *source);
 
 #endif

@@ -11,6 +11,7 @@
 #define LIBRARY_SOURCE "@[gpu]/"
 
 typedef struct Caches Caches;
+typedef struct Storage Storage;
 
 typedef struct {
   Runtime *runtime;            // NULL once the state is closing
@@ -18,6 +19,9 @@ typedef struct {
   const void *array_metatable; // compared by address, which is quicker than a look-up by name
   Caches *caches;              // see caches.h; NULL until the first compilation
   bool single_precision;       // the default of the option `precision`
+  Storage *storages;           // every live one, since Lua finalizes no array made while it closes
+  int array_metatable_ref;     // in the registry
+  int device_tables_ref;       // in the registry: each Device to its Lua table, and back
   // Switches for the test suite.
   bool force_gpu_schedule, no_fusion;
 } Context;
@@ -32,6 +36,11 @@ Device *context_device(lua_State *L, Context *context);
 // Raises the runtime's message unless `status` is STATUS_OK.
 void context_check(lua_State *L, Context *context, Status status);
 
+// Whether a finalizer is running, which may have interrupted any call of the module that allocates.
+bool inside_finalizer(lua_State *L);
+
+// Pushes a value as a message shows it: 1.5, true, the string "x", a table.
+const char *push_value_text(lua_State *L, int index);
 // Pushes "file:line: " for the nearest caller outside the module, or "" if there is none.
 void push_user_position(lua_State *L);
 // Raises a message, formatted as by lua_pushfstring, at that position.

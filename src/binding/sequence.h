@@ -8,6 +8,7 @@
 typedef struct {
   SequenceLayout layout;
   int64_t row_count, cell_count;
+  SequenceRow root;
 } SequenceSurvey;
 
 // Looks over the integer keys of the table at `index`, and of the tables under them. Returns NULL, or

@@ -1,0 +1,108 @@
+#include "binding/context.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_QUOTED_STRING = 40 };
+
+Context *context_get(lua_State *L) {
+  Context *context = lua_touserdata(L, lua_upvalueindex(1));
+  if (!context->runtime) {
+    raise_error(L, "the gpu module has shut down, because its Lua state is closing");
+  }
+  return context;
+}
+
+void context_set_functions(lua_State *L, int context_index, const luaL_Reg *functions) {
+  lua_pushvalue(L, context_index);
+  luaL_setfuncs(L, functions, 1);
+}
+
+Device *context_device(lua_State *L, Context *context) {
+  if (!context->device) {
+    Device *device = NULL;
+    context_check(L, context, runtime_find_device(context->runtime, NULL, &device));
+    context->device = device;
+  }
+  return context->device;
+}
+
+void context_check(lua_State *L, Context *context, Status status) {
+  if (status == STATUS_NO_HOST_MEMORY) {
+    raise_out_of_memory(L);
+  }
+  if (status != STATUS_OK) {
+    raise_error(L, "%s", runtime_error(context->runtime));
+  }
+}
+
+bool inside_finalizer(lua_State *L) {
+  // Before 5.4.4 a finalizer looks the same as a stopped collector.
+  return lua_gc(L, LUA_GCISRUNNING) < (LUA_VERSION_RELEASE_NUM >= 50404 ? 0 : 1);
+}
+
+// Lua's 14 digits would show 1.0000000000000002 as 1.0, in a message that says it is no integer.
+static const char *push_float_text(lua_State *L, double value) {
+  char digits[32];
+  snprintf(digits, sizeof digits, LUA_NUMBER_FMT, value);
+  if (strtod(digits, NULL) == value) {
+    return lua_pushfstring(L, "%f", value);
+  }
+  snprintf(digits, sizeof digits, "%.17g", value);
+  return lua_pushstring(L, digits);
+}
+
+const char *push_value_text(lua_State *L, int index) {
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  switch (lua_type(L, index)) {
+  case LUA_TNONE:
+  case LUA_TNIL:
+    return lua_pushliteral(L, "nil");
+  case LUA_TBOOLEAN:
+    return lua_pushstring(L, lua_toboolean(L, index) ? "true" : "false");
+  case LUA_TNUMBER:
+    if (lua_isinteger(L, index)) {
+      return lua_pushfstring(L, "%I", lua_tointeger(L, index));
+    }
+    return push_float_text(L, lua_tonumber(L, index));
+  case LUA_TSTRING:
+    if (lua_rawlen(L, index) <= LONGEST_QUOTED_STRING) {
+      return lua_pushfstring(L, "the string \"%s\"", lua_tostring(L, index));
+    }
+    return lua_pushliteral(L, "a string");
+  default:
+    return lua_pushfstring(L, "a %s", luaL_typename(L, index));
+  }
+}
+
+void push_user_position(lua_State *L) {
+  lua_Debug frame;
+  for (int level = 0; lua_getstack(L, level, &frame); level++) {
+    lua_getinfo(L, "Sl", &frame);
+    if (frame.currentline > 0 && strncmp(frame.source, LIBRARY_SOURCE, strlen(LIBRARY_SOURCE)) != 0) {
+      lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
+      return;
+    }
+  }
+  lua_pushliteral(L, "");
+}
+
+_Noreturn void raise_error(lua_State *L, const char *format, ...) {
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  va_list arguments;
+  va_start(arguments, format);
+  lua_pushvfstring(L, format, arguments);
+  va_end(arguments);
+  // Second, because a finalizer that this runs may overwrite text that the arguments point to.
+  push_user_position(L);
+  lua_insert(L, -2);
+  lua_concat(L, 2);
+  lua_error(L);
+  __builtin_unreachable();
+}
+
+_Noreturn void raise_out_of_memory(lua_State *L) {
+  raise_error(L, "not enough memory");
+}

@@ -1,0 +1,121 @@
+// Opens the module: one Context, the private table `core` of C functions, and the Lua files over it.
+#include "binding/module.h"
+
+#include "binding/arguments.h"
+#include "binding/operations.h"
+#include "luagpu.h"
+
+enum { MAX_OPTION_NAMES = 32 };
+
+// Its address is the registry's key for the public table.
+static const char module_key;
+
+static int close_context(lua_State *L) {
+  Context *context = lua_touserdata(L, 1);
+  if (context->runtime) {
+    array_release_all(context);
+    caches_free(context->caches);
+    context->caches = NULL;
+    runtime_free(context->runtime);
+    context->runtime = NULL;
+  }
+  return 0;
+}
+
+// Finalizers run in the reverse order of their objects' making, so this one runs after the arrays'.
+static Context *push_context(lua_State *L) {
+  Context *context = lua_newuserdatauv(L, sizeof(Context), 0);
+  *context = (Context){0};
+  lua_createtable(L, 0, 1);
+  lua_pushcfunction(L, close_context);
+  lua_setfield(L, -2, "__gc");
+  lua_setmetatable(L, -2);
+  context->runtime = runtime_new();
+  if (!context->runtime) {
+    raise_out_of_memory(L);
+  }
+  lua_newtable(L);
+  context->device_tables_ref = luaL_ref(L, LUA_REGISTRYINDEX);
+  return context;
+}
+
+static int raise_message(lua_State *L) {
+  raise_error(L, "%s", luaL_checkstring(L, 1));
+}
+
+static int describe_value(lua_State *L) {
+  push_value_text(L, 1);
+  return 1;
+}
+
+static int checked_dtype(lua_State *L) {
+  lua_pushstring(L, dtype_info[check_dtype(L, 1)].name);
+  return 1;
+}
+
+// (value, names)
+static int checked_options(lua_State *L) {
+  const char *names[MAX_OPTION_NAMES + 1] = {NULL};
+  luaL_checktype(L, 2, LUA_TTABLE);
+  lua_Unsigned count = lua_rawlen(L, 2);
+  luaL_argcheck(L, count <= MAX_OPTION_NAMES, 2, "too many names");
+  for (int i = 0; i < (int)count; i++) {
+    lua_rawgeti(L, 2, i + 1);
+    names[i] = test_name(L, -1); // the list keeps it alive
+    lua_pop(L, 1);
+  }
+  check_options(L, 1, names);
+  lua_settop(L, 1);
+  return 1;
+}
+
+static int call_entry(lua_State *L) {
+  lua_pushvalue(L, lua_upvalueindex(2));
+  lua_insert(L, 1);
+  lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+  return lua_gettop(L);
+}
+
+// Wraps a Lua function in a C one. `return gpu.f(x)` erases the caller's frame if f is written in Lua,
+// and with it the line that an error should name.
+static int make_entry(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TFUNCTION);
+  lua_settop(L, 1);
+  if (!lua_iscfunction(L, 1)) {
+    lua_pushvalue(L, lua_upvalueindex(1));
+    lua_insert(L, 1);
+    lua_pushcclosure(L, call_entry, 2);
+  }
+  return 1;
+}
+
+static const luaL_Reg library_functions[] = {
+    {"describe", describe_value}, {"dtype", checked_dtype}, {"entry", make_entry},
+    {"options", checked_options}, {"raise", raise_message}, {NULL, NULL},
+};
+
+static void push_core(lua_State *L, Context *context, int context_index) {
+  static const luaL_Reg *const lists[] = {library_functions, array_functions,       transfer_functions,
+                                          device_functions,  elementwise_functions, kernel_functions};
+  lua_newtable(L);
+  for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++) {
+    context_set_functions(L, context_index, lists[i]);
+  }
+  array_type_open(L, context, context_index);
+  lua_newtable(L);
+  context_set_functions(L, context_index, intrinsic_functions);
+  lua_setfield(L, -2, "intrinsics");
+}
+
+int luaopen_gpu(lua_State *L) {
+  luaL_checkversion(L);
+  // A program that clears package.loaded gets the same module again, so that its arrays stay arrays.
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &module_key) == LUA_TNIL) {
+    Context *context = push_context(L);
+    push_core(L, context, lua_gettop(L));
+    push_public_table(L, lua_gettop(L));
+    lua_pushvalue(L, -1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &module_key);
+  }
+  return 1;
+}

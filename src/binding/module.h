@@ -1,0 +1,22 @@
+// The parts that luaopen_gpu puts together.
+#ifndef LUAGPU_MODULE_H
+#define LUAGPU_MODULE_H
+
+#include "binding/context.h"
+
+// Makes the arrays' metatable, and stores it and their table of methods, for the Lua files to fill, in
+// the table at the top of the stack.
+void array_type_open(lua_State *L, Context *context, int context_index);
+
+// Views, eval, free, and what else looks at one array.
+extern const luaL_Reg array_functions[];
+// Making arrays, and moving their elements.
+extern const luaL_Reg transfer_functions[];
+// Devices, statistics and settings.
+extern const luaL_Reg device_functions[];
+
+// Runs the embedded Lua files, which see the table at `core_index` as "gpu.core", and pushes the public
+// table.
+void push_public_table(lua_State *L, int core_index);
+
+#endif
