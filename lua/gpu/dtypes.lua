@@ -1,0 +1,66 @@
+-- How the element types relate to each other.
+local core = require "gpu.core"
+
+local dtypes = {}
+
+dtypes.is_float = { f32 = true, f64 = true }
+
+--- For each dtype, the options under which a device function gives it whatever precision is configured,
+--- and needs doubles only if the result does.
+---@type table<gpu.Dtype, table>
+dtypes.options = {}
+
+--- Each numeric type, with the types that hold all its values, narrowest first. Nothing holds every i64,
+--- so its conversion to f64 can raise.
+local WIDER = {
+  u8 = { "u8", "u16", "i16", "u32", "i32", "i64", "f32", "f64" },
+  i8 = { "i8", "i16", "i32", "i64", "f32", "f64" },
+  u16 = { "u16", "u32", "i32", "i64", "f32", "f64" },
+  i16 = { "i16", "i32", "i64", "f32", "f64" },
+  u32 = { "u32", "i64", "f64" },
+  i32 = { "i32", "i64", "f64" },
+  i64 = { "i64", "f64" },
+  f32 = { "f32", "f64" },
+  f64 = { "f64" },
+  bool = { "bool" },
+}
+
+for dtype in pairs(WIDER) do
+  dtypes.options[dtype] = { dtype = dtype, precision = dtype == "f32" and "f32" or "f64" }
+end
+
+--- The narrowest type that holds both; nil for a boolean and a number.
+---@param a gpu.Dtype
+---@param b gpu.Dtype
+---@return gpu.Dtype?
+function dtypes.promote(a, b)
+  for _, candidate in ipairs(WIDER[a]) do
+    for _, other in ipairs(WIDER[b]) do
+      if candidate == other then
+        return candidate
+      end
+    end
+  end
+end
+
+local function identity(x)
+  return x
+end
+
+--- A new array of that type. A value that the type cannot hold is a fault.
+---@param name string the public function's
+---@param array gpu.Array
+---@param dtype gpu.Dtype
+---@return gpu.Array
+function dtypes.convert(name, array, dtype)
+  local from = array.dtype
+  if from == dtype then
+    return core.copy(array)
+  end
+  if from == "bool" or dtype == "bool" then
+    core.raise(string.format("%s: %s cannot be converted to %s: use map to say what is meant", name, from, dtype))
+  end
+  return core.map(array, identity, dtypes.options[dtype])
+end
+
+return dtypes

@@ -1,0 +1,241 @@
+-- The named reductions. Each is a fold, over a map that fuses into it where one is needed.
+local core = require "gpu.core"
+local arguments = require "gpu.arguments"
+local construct = require "gpu.construct"
+local dtypes = require "gpu.dtypes"
+local fold = require("gpu.reduce").fold
+
+local map, count_of, is_float = core.map, core.count, dtypes.is_float
+
+---@class gpu.ReductionOptions
+---@field dtype? gpu.Dtype the accumulator's
+---@field lazy? boolean gives a one-element array, without waiting
+
+---@alias gpu.Reduction fun(array: gpu.Array|table, options?: gpu.Dtype|gpu.ReductionOptions): number|boolean|gpu.Array
+
+---@type table<string, gpu.Reduction>
+local reductions = {}
+
+local OPTIONS = { "axis", "dtype", "lazy" }
+local FUNCTION_OPTIONS = { "precision", "fast", "checks", "seed", "steps", "depth", "capacity" }
+local COUNT_OPTIONS = table.move(FUNCTION_OPTIONS, 1, #FUNCTION_OPTIONS, #OPTIONS + 1, { table.unpack(OPTIONS) })
+local WITH_INDEX = { index = true }
+
+-- What runs on the device
+
+local function add(a, b) return a + b end
+local function multiply(a, b) return a * b end
+local function divide(a, b) return a / b end
+local function either(a, b) return a or b end
+local function both(a, b) return a and b end
+local function truth(x) return x and true or false end
+local function one_if_true(x) return x and 1 or 0 end
+local function to_float(x) return x * 1.0 end
+
+-- Both keep the first of two equals, and the first NaN.
+local function lesser(a, b) return (a <= b or a ~= a) and a or b end
+local function greater(a, b) return (a >= b or a ~= a) and a or b end
+
+local function squared_distance(x, mean)
+  local distance = x - mean
+  return distance * distance
+end
+
+--- If there is a NaN then `best` is one, and equals nothing.
+local function index_if_best(x, best, otherwise, index)
+  return (x == best or x ~= x) and index or otherwise
+end
+
+-- What the reductions share
+
+---@return gpu.Dtype? dtype
+---@return boolean? lazy
+local function read_options(name, options, names)
+  if options == nil then
+    return nil, nil
+  end
+  options = core.options(options, names or OPTIONS)
+  if options.axis ~= nil then
+    arguments.refuse(name, "the option 'axis' is not supported yet")
+  end
+  if options.lazy ~= nil and type(options.lazy) ~= "boolean" then
+    arguments.refuse(name, "the option 'lazy' must be true or false, got %s", core.describe(options.lazy))
+  end
+  return options.dtype ~= nil and core.dtype(options.dtype) or nil, options.lazy
+end
+
+--- The one-element `result` itself, or its value.
+local function deliver(result, lazy)
+  if lazy then
+    return result
+  end
+  local waited <close> = result
+  return waited[1]
+end
+
+---@param name string
+---@param compute fun(name: string, array: gpu.Array, dtype?: gpu.Dtype): gpu.Array gives one element
+local function define(name, compute)
+  reductions[name] = function(array, options)
+    local dtype, lazy = read_options(name, options)
+    return deliver(compute(name, arguments.array(name, array), dtype), lazy)
+  end
+end
+
+--- Folds the array; of an empty one the result is `identity`, or an error if there is none.
+local function fold_or(name, array, f, dtype, identity)
+  if count_of(array) > 0 then
+    return fold(array, f, dtype)
+  end
+  if identity == nil then
+    arguments.refuse(name, "the array is empty")
+  end
+  return construct.constant(name, 1, identity, dtype, array.device)
+end
+
+--- Booleans count as 0 and 1. Integers are added as i64, and floats as they are.
+local function accumulate(name, array, dtype, f, identity)
+  local from = array.dtype
+  if dtype == "bool" then
+    arguments.refuse(name, "the dtype must be numeric, got bool")
+  end
+  local numbers <close> = from == "bool" and map(array, one_if_true)
+  return fold_or(name, numbers or array, f, dtype or is_float[from] and from or "i64", identity)
+end
+
+local function sum(name, array, dtype)
+  return accumulate(name, array, dtype, add, 0)
+end
+
+define("sum", sum)
+define("prod", function(name, array, dtype)
+  return accumulate(name, array, dtype, multiply, 1)
+end)
+
+-- Extremes. Among booleans, false is the lesser.
+
+local EXTREMES = { min = { numbers = lesser, booleans = both }, max = { numbers = greater, booleans = either } }
+
+for name, rule in pairs(EXTREMES) do
+  local function extreme(caller, array, dtype)
+    local from = array.dtype
+    if dtype and not dtypes.promote(from, dtype) then
+      arguments.refuse(caller, "%s cannot be converted to %s", from, dtype)
+    end
+    return fold_or(caller, array, from == "bool" and rule.booleans or rule.numbers, dtype or from)
+  end
+
+  define(name, extreme)
+  define("arg" .. name, function(caller, array, dtype)
+    local flat <close> = core.reshape(array, count_of(array))
+    local best <close> = extreme(caller, flat, dtype)
+    -- The elements are compared with the best as the accumulator saw them.
+    local seen <close> = dtypes.convert(caller, flat, best.dtype)
+    local indices <close> = map(seen, best, #flat, index_if_best, WITH_INDEX)
+    return fold(indices, lesser, "i64")
+  end)
+end
+
+-- Moments
+
+--- The elements as floats of the accumulator's type. Unlike a conversion, this rounds large integers.
+local function as_floats(name, array, dtype)
+  local from = array.dtype
+  dtype = dtype or from == "f32" and "f32" or "f64"
+  if not is_float[dtype] then
+    arguments.refuse(name, "the dtype must be f32 or f64, got %s", dtype)
+  end
+  if is_float[from] then
+    return dtypes.convert(name, array, dtype)
+  end
+  return map(array, from == "bool" and one_if_true or to_float, dtypes.options[dtype])
+end
+
+local function average(name, floats)
+  local total <close> = fold_or(name, floats, add, floats.dtype)
+  return map(total, count_of(floats), divide)
+end
+
+define("mean", function(name, array, dtype)
+  local floats <close> = as_floats(name, array, dtype)
+  return average(name, floats)
+end)
+
+define("var", function(name, array, dtype)
+  -- Converted twice, since a pending array that is used twice gets stored.
+  local floats <close> = as_floats(name, array, dtype)
+  local mean <close> = average(name, floats)
+  local again <close> = as_floats(name, array, dtype)
+  local squares <close> = map(again, mean, squared_distance)
+  return average(name, squares)
+end)
+
+-- Truth
+
+for name, rule in pairs { any = { combine = either, identity = false }, all = { combine = both, identity = true } } do
+  define(name, function(_, array, dtype)
+    if dtype and dtype ~= "bool" then
+      arguments.refuse(name, "the dtype must be bool, got %s", dtype)
+    end
+    local truths <close> = array.dtype ~= "bool" and map(array, truth)
+    return fold_or(name, truths or array, rule.combine, "bool", rule.identity)
+  end)
+end
+
+--- How many elements are true, or make `predicate` true.
+---@param array gpu.Array|table
+---@param predicate? fun(x: any): any
+---@param options? gpu.Dtype|gpu.ReductionOptions and those of any function
+---@return integer|gpu.Array
+function reductions.count(array, predicate, options)
+  if options == nil and (type(predicate) == "table" or type(predicate) == "string") then
+    predicate, options = nil, predicate
+  end
+  if predicate ~= nil and type(predicate) ~= "function" then
+    arguments.refuse("count", "expected a function, got %s", core.describe(predicate))
+  end
+  local dtype, lazy = read_options("count", options, COUNT_OPTIONS)
+  local function_options = type(options) == "table" and {} or nil
+  if function_options then
+    for _, option in ipairs(FUNCTION_OPTIONS) do
+      function_options[option] = options[option]
+    end
+  end
+  local indicator = predicate and function(x) return predicate(x) and 1 or 0 end or one_if_true
+  -- A table is left to map, which copies it at the precision asked for.
+  local input = type(array) == "table" and array or arguments.array("count", array)
+  local ones <close> = map(input, indicator, function_options)
+  return deliver(sum("count", ones, dtype), lazy)
+end
+
+-- Products
+
+--- A new array of the numbers to multiply. They take a float accumulator's type first, so that the
+--- products have its precision.
+local function factors(array, dtype)
+  if array.dtype == "bool" then
+    return map(array, one_if_true)
+  end
+  return dtypes.convert("dot", array, is_float[dtype] and dtype or array.dtype)
+end
+
+--- The sum of the products of two arrays of one shape.
+---@param a gpu.Array|table
+---@param b gpu.Array|table
+---@param options? gpu.Dtype|gpu.ReductionOptions
+---@return number|gpu.Array
+function reductions.dot(a, b, options)
+  local dtype, lazy = read_options("dot", options)
+  a = arguments.array("dot", a, core.is_array(b) and b or nil)
+  b = arguments.array("dot", b, a)
+  local a_shape, b_shape = table.concat(a.shape, "x"), table.concat(b.shape, "x")
+  if a_shape ~= b_shape then
+    arguments.refuse("dot", "the shapes %s and %s do not match", a_shape, b_shape)
+  end
+  local left <close> = factors(a, dtype)
+  local right <close> = factors(b, dtype)
+  local products <close> = map(left, right, multiply)
+  return deliver(sum("dot", products, dtype), lazy)
+end
+
+return reductions
