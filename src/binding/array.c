@@ -85,8 +85,9 @@ void array_release(Array *array) {
 }
 
 void array_release_all(Context *context) {
-  while (context->storages) {
-    storage_free(context->storages);
+  for (Storage *storage = context->storages, *next; storage; storage = next) {
+    next = storage->next;
+    storage_free(storage);
   }
 }
 

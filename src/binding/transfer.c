@@ -92,7 +92,7 @@ static int from_bytes(lua_State *L) {
   }
   if (shape.count * info->size != length) {
     raise_error(L, "frombytes: the shape %s takes %I bytes of %s, but the string has %I",
-                push_shape_text(L, shape.rank, shape.extent), (lua_Integer)(shape.count * info->size),
+                push_shape_text(L, shape.rank, shape.extent), (lua_Integer)shape.count * info->size,
                 info->name, length);
   }
   Array *array = array_push(L, context, context_device(L, context), dtype, &shape);
