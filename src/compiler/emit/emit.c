@@ -1,0 +1,159 @@
+// A module's functions, and the kernel's parameters.
+#include "compiler/emit/emit.h"
+
+enum {
+  MAX_PARAMETERS = 240,
+  // A function that would grow past this if all its calls were expanded is kept out of line.
+  MAX_INLINED_SIZE = 600
+};
+
+// Numbers the values in order, so that the text does not depend on what was tried and dropped.
+static void renumber(const IrFunction *function) {
+  int next = 0;
+  for (int b = 0; b < function->blocks.count; b++) {
+    const IrBlock *block = function->blocks.items[b];
+    for (int i = 0; i < block->parameters.count; i++) {
+      block->parameters.items[i]->id = next++;
+    }
+    for (int i = 0; i < block->instructions.count; i++) {
+      block->instructions.items[i]->id = next++;
+    }
+  }
+}
+
+static const char *argument_type(Emitter *emitter, int index) {
+  const Argument *argument = &emitter->module->arguments.items[index];
+  if (argument->type != IR_MEMORY) {
+    return value_type(emitter, emitter->module->argument_values.items[index]);
+  }
+  return job_format(emitter->job, "GLOBAL %s%s *", argument->is_written ? "" : "const ", element_type(argument->dtype));
+}
+
+static void emit_helper(Emitter *emitter, const IrFunction *function) {
+  const FunctionUse *use = &emitter->uses[function->id];
+  const IrValues *parameters = &function->blocks.items[0]->parameters;
+  EMIT(emitter, "\n%s bool f%d(", use->expanded_size > MAX_INLINED_SIZE ? "OUT_OF_LINE" : "FUNCTION", function->id);
+  for (int i = 0; i < parameters->count; i++) {
+    EMIT(emitter, "%s%s v%d", i > 0 ? ", " : "", scalar_type(parameters->items[i]->type), parameters->items[i]->id);
+  }
+  for (int a = 0; a < emitter->module->arguments.count; a++) {
+    if (use->uses[a]) {
+      EMIT(emitter, ", %s a%d", argument_type(emitter, a), a);
+    }
+  }
+  for (int r = 0; r < function->results.count; r++) {
+    EMIT(emitter, ", %s *r%d", scalar_type(function->results.items[r]), r);
+  }
+  EMIT(emitter, "%s) {\n", use->can_report ? ", GLOBAL Fault *fault" : "");
+  emit_body(emitter, function);
+}
+
+static void reach(Emitter *emitter, const IrFunction *function);
+
+static void note_call(Emitter *emitter, FunctionUse *caller, const IrFunction *function) {
+  const FunctionUse *callee = &emitter->uses[function->id];
+  if (!callee->is_reached) {
+    reach(emitter, function);
+    emit_helper(emitter, function);
+  }
+  for (int a = 0; a < emitter->module->arguments.count; a++) {
+    caller->uses[a] |= callee->uses[a];
+  }
+  caller->can_report |= callee->can_report;
+  caller->expanded_size += callee->expanded_size > MAX_INLINED_SIZE ? MAX_INLINED_SIZE : callee->expanded_size;
+}
+
+// Finds what a function uses, and emits the functions that it calls.
+static void reach(Emitter *emitter, const IrFunction *function) {
+  FunctionUse *use = &emitter->uses[function->id];
+  *use = (FunctionUse){true, false, JOB_NEW(emitter->job, bool, emitter->module->arguments.count), ir_function_size(function)};
+  renumber(function);
+  for (int b = 0; b < function->blocks.count; b++) {
+    const IrBlock *block = function->blocks.items[b];
+    for (int i = 0; i <= block->instructions.count; i++) {
+      const IrValue *value = ir_statement(block, i);
+      for (int k = 0; k < value->operand_count; k++) {
+        if (value->operands[k]->op == IR_ARGUMENT) {
+          use->uses[value->operands[k]->index] = true;
+        }
+      }
+      use->can_report |= value->op == IR_REPORT;
+      if (value->op == IR_CALL) {
+        note_call(emitter, use, value->callee);
+      }
+    }
+  }
+}
+
+// Memory comes first, since only scalars can be spilled.
+static void choose_parameters(Emitter *emitter, Kernel *kernel) {
+  const IrModule *module = emitter->module;
+  const Target *target = emitter->options->target;
+  int pointer_bytes = target->dialect == DIALECT_OPENCL ? 16 : 8;
+  int room = target->max_argument_bytes - 2 * pointer_bytes; // less the spill buffer and the fault slot
+  LIST(Parameter) parameters = {0};
+  for (int is_memory = 1; is_memory >= 0; is_memory--) {
+    for (int a = 0; a < module->arguments.count; a++) {
+      const IrValue *value = module->argument_values.items[a];
+      if (!emitter->uses[0].uses[a] || (value->type == IR_MEMORY) != is_memory) {
+        continue;
+      }
+      room -= is_memory ? pointer_bytes : 8;
+      bool is_spilled = room < 0 || parameters.count >= MAX_PARAMETERS;
+      if (is_spilled && is_memory) {
+        job_fail(emitter->job, (Position){0},
+                 job_format(emitter->job, "cannot compile a function that uses more than %d arrays on this device", parameters.count));
+      }
+      kernel->spilled_count += is_spilled;
+      LIST_APPEND(emitter->job, parameters, ((Parameter){a, value->type, is_narrow(value) || value->type == IR_BOOL, is_spilled}));
+    }
+  }
+  kernel->parameters = parameters.items;
+  kernel->parameter_count = parameters.count;
+}
+
+// MEMORY and OPEN hide that OpenCL passes an offset beside each pointer.
+static void emit_signature(Emitter *emitter, const Kernel *kernel) {
+  const char *separator = "", *promise = emitter->options->is_aliased ? "" : "RESTRICT";
+  EMIT(emitter, "\nKERNEL void luagpu_main(");
+  for (int p = 0; p < kernel->parameter_count - kernel->spilled_count; p++, separator = ", ") {
+    const Parameter *parameter = &kernel->parameters[p];
+    const char *type = parameter->is_narrow ? "int" : argument_type(emitter, parameter->argument);
+    if (parameter->type == IR_MEMORY) {
+      EMIT(emitter, "%sMEMORY(%s%s, a%d)", separator, type, promise, parameter->argument);
+    } else {
+      EMIT(emitter, "%s%s a%d", separator, type, parameter->argument);
+    }
+  }
+  if (kernel->spilled_count > 0) {
+    EMIT(emitter, "%sMEMORY(GLOBAL const i64 *, spill)", separator);
+  }
+  if (emitter->uses[0].can_report) {
+    EMIT(emitter, "%sMEMORY(GLOBAL Fault *, fault)", kernel->parameter_count > 0 ? ", " : "");
+  }
+  EMIT(emitter, ") {\n%s%s", kernel->spilled_count > 0 ? "  OPEN(spill);\n" : "", emitter->uses[0].can_report ? "  OPEN(fault);\n" : "");
+}
+
+static void emit_prologue(Emitter *emitter, const Kernel *kernel) {
+  for (int p = 0, cell = 0; p < kernel->parameter_count; p++) {
+    const Parameter *parameter = &kernel->parameters[p];
+    const char *unpack = parameter->type == IR_F32 ? "f32_of_bits" : parameter->type == IR_F64 ? "f64_of_bits" : "";
+    if (parameter->type == IR_MEMORY) {
+      EMIT(emitter, "  OPEN(a%d);\n", parameter->argument);
+    } else if (parameter->is_spilled) {
+      EMIT(emitter, "  %s a%d = %s(spill[%d]);\n", argument_type(emitter, parameter->argument), parameter->argument, unpack, cell++);
+    }
+  }
+}
+
+void emit_kernel(IrModule *module, const EmitOptions *options, Kernel *kernel) {
+  Emitter emitter = {module->job, module, options, .uses = JOB_NEW(module->job, FunctionUse, module->functions.count)};
+  reach(&emitter, module->functions.items[0]);
+  choose_parameters(&emitter, kernel);
+  emit_signature(&emitter, kernel);
+  emit_prologue(&emitter, kernel);
+  emit_body(&emitter, module->functions.items[0]);
+  kernel->text = add_prelude(&emitter);
+  kernel->sites = emitter.sites.items;
+  kernel->site_count = emitter.sites.count;
+}

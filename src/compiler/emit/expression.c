@@ -1,0 +1,122 @@
+// Types, constants and expressions.
+#include "compiler/emit/emit.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+bool is_narrow(const IrValue *value) {
+  return value->type == IR_INT && range_within(value->range, INT32_MIN, INT32_MAX);
+}
+
+const char *scalar_type(IrType type) {
+  return type == IR_F64 ? "double" : type == IR_F32 ? "float" : type == IR_BOOL ? "bool" : "i64";
+}
+
+const char *element_type(Dtype dtype) {
+  return dtype_is_float(dtype) ? scalar_type(ir_type_of(dtype)) : dtype == DTYPE_BOOL ? "u8" : dtype_info[dtype].name;
+}
+
+const char *pack_type(Emitter *emitter, Dtype dtype, int lanes) {
+  dtype = dtype == DTYPE_BOOL ? DTYPE_U8 : dtype;
+  emitter->packs[dtype][lanes] = true;
+  return job_format(emitter->job, "%sx%d", dtype_info[dtype].name, lanes);
+}
+
+const char *value_type(Emitter *emitter, const IrValue *value) {
+  return value->type == IR_PACK ? pack_type(emitter, value->dtype, (int)value->index)
+         : is_narrow(value)     ? "int"
+                                : scalar_type(value->type);
+}
+
+// In hexadecimal, and by hand, since printf's decimal point follows the locale.
+static void emit_float(Emitter *emitter, IrType type, double real) {
+  const char *sign = signbit(real) ? "-" : "", *suffix = type == IR_F32 ? "f" : "";
+  if (!isfinite(real)) {
+    EMIT(emitter, "(%s(%s)f32_of_bits(%s))", sign, scalar_type(type), isnan(real) ? "0x7fc00000" : "0x7f800000");
+    return;
+  }
+  int exponent = 0;
+  uint64_t mantissa = (uint64_t)ldexp(frexp(fabs(real), &exponent), 53);
+  for (exponent -= 53; mantissa != 0 && mantissa % 2 == 0; mantissa /= 2) {
+    exponent++;
+  }
+  EMIT(emitter, "%s%s0x%" PRIx64 "p%d%s%s", *sign ? "(" : "", sign, mantissa, mantissa ? exponent : 0, suffix, *sign ? ")" : "");
+}
+
+static void emit_integer(Emitter *emitter, int64_t integer) {
+  if (integer > INT32_MIN && integer <= INT32_MAX) {
+    EMIT(emitter, integer < 0 ? "(%" PRId64 ")" : "%" PRId64, integer);
+  } else {
+    EMIT(emitter, "(i64)0x%" PRIx64 "UL", (uint64_t)integer);
+  }
+}
+
+void emit_operand(Emitter *emitter, const IrValue *value) {
+  if (value->op == IR_ARGUMENT) {
+    EMIT(emitter, "a%" PRId64, value->index);
+  } else if (value->op > IR_ARGUMENT) {
+    EMIT(emitter, "v%d", value->id);
+  } else if (ir_is_float(value->type)) {
+    emit_float(emitter, value->type, value->constant.real);
+  } else if (value->type == IR_BOOL) {
+    EMIT(emitter, "%s", value->constant.integer ? "true" : "false");
+  } else {
+    emit_integer(emitter, value->constant.integer);
+  }
+}
+
+static bool has_narrow_operands(const IrValue *value, int count) {
+  bool narrow = true;
+  for (int i = 0; i < count; i++) {
+    narrow = narrow && is_narrow(value->operands[i]);
+  }
+  return narrow;
+}
+
+// Cheaper code where ranges allow it. Signed arithmetic also tells the vendor's compiler that nothing
+// wraps, which lets it count loops and widen indices.
+static const char *narrow_spelling(const IrValue *value) {
+  bool narrow = has_narrow_operands(value, value->operand_count < 2 ? value->operand_count : 2);
+  bool all_narrow = narrow && is_narrow(value);
+  switch (value->op) {
+  case IR_ADVANCE:
+    return all_narrow ? "$0 + $1" : NULL;
+  case IR_ADD:
+    return !value->cannot_wrap ? NULL : all_narrow ? "$0 + $1" : "(i64)$0 + $1";
+  case IR_SUB:
+    return !value->cannot_wrap ? NULL : all_narrow ? "$0 - $1" : "(i64)$0 - $1";
+  case IR_MUL:
+    return !value->cannot_wrap ? NULL : all_narrow ? "$0 * $1" : "(i64)$0 * $1";
+  case IR_QUOTIENT:
+    return narrow ? "(u32)$0 / (u32)$1" : NULL;
+  case IR_REMAINDER:
+    return narrow ? "(u32)$0 % (u32)$1" : NULL;
+  case IR_FLOOR_DIV:
+    return narrow && value->operands[1]->range.low >= 0 ? "$0 / $1 - ($0 % $1 < 0)" : NULL;
+  case IR_FLOOR_MOD:
+    return narrow && value->operands[1]->range.low >= 0 ? "$0 % $1 + ($0 % $1 < 0 ? $1 : 0)" : NULL;
+  case IR_BELOW:
+    return narrow ? "(u32)$0 < (u32)$1" : NULL;
+  default:
+    return NULL;
+  }
+}
+
+void emit_expression(Emitter *emitter, const IrValue *value) {
+  IrType type = value->operand_count > 0 ? value->operands[0]->type : IR_VOID;
+  const char *spelling = ir_is_float(type) ? ir_ops[value->op].float_spelling : narrow_spelling(value);
+  for (spelling = spelling ? spelling : ir_ops[value->op].spelling; *spelling;) {
+    size_t plain = strcspn(spelling, "$");
+    text_append(emitter->job, &emitter->text, spelling, plain);
+    spelling += plain;
+    if (*spelling == '$') {
+      if (spelling[1] == 'T') {
+        EMIT(emitter, "%s", type == IR_F32 ? "f32" : "f64");
+      } else {
+        emit_operand(emitter, value->operands[spelling[1] - '0']);
+      }
+      spelling += 2;
+    }
+  }
+}

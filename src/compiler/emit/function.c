@@ -1,0 +1,206 @@
+// A function's body: its variables, then its blocks as labels and gotos.
+#include "compiler/emit/emit.h"
+
+#include <inttypes.h>
+
+static void declare(Emitter *emitter, const IrValue *value) {
+  if (value->type == IR_MEMORY) {
+    EMIT(emitter, "  %s%s v%d[%" PRId64 "];\n", value->op == IR_SHARED ? "SHARED " : "", element_type(value->dtype),
+         value->id, value->index);
+  } else if (value->type != IR_VOID) {
+    EMIT(emitter, "  %s v%d;\n", value_type(emitter, value), value->id);
+  }
+  for (int r = 0; value->op == IR_CALL && r < value->callee->results.count; r++) {
+    EMIT(emitter, "  %s v%d_%d;\n", scalar_type(value->callee->results.items[r]), value->id, r);
+  }
+}
+
+// A file's name is the user's text, so all but plain characters are escaped.
+static void emit_line(Emitter *emitter, Position position) {
+  if (!emitter->options->with_lines || !position.source ||
+      (position.source == emitter->position.source && position.line == emitter->position.line)) {
+    return;
+  }
+  emitter->position = position;
+  EMIT(emitter, "\n#line %d \"", position.line);
+  for (const unsigned char *c = (const unsigned char *)position.source; *c; c++) {
+    bool is_plain = *c >= ' ' && *c <= '~' && *c != '"' && *c != '\\' && *c != '?';
+    EMIT(emitter, is_plain ? "%c" : "\\%03o", *c);
+  }
+  EMIT(emitter, "\"\n");
+}
+
+static void emit_operands(Emitter *emitter, const IrValue *value) {
+  for (int i = 0; i < value->operand_count; i++) {
+    EMIT(emitter, "%s", i > 0 ? ", " : "");
+    emit_operand(emitter, value->operands[i]);
+  }
+}
+
+static void emit_element(Emitter *emitter, const IrValue *access) {
+  emit_operand(emitter, access->operands[0]);
+  EMIT(emitter, "[");
+  emit_operand(emitter, access->operands[1]);
+  EMIT(emitter, "]");
+}
+
+static void emit_pack(Emitter *emitter, const IrValue *access) {
+  const char *type = pack_type(emitter, access->operands[0]->dtype, (int)access->index);
+  EMIT(emitter, "((GLOBAL %s%s *)", access->op == IR_LOAD_PACK ? "const " : "", type);
+  emit_operand(emitter, access->operands[0]);
+  EMIT(emitter, ")[");
+  emit_operand(emitter, access->operands[1]);
+  EMIT(emitter, "]");
+}
+
+static void emit_store_pack(Emitter *emitter, const IrValue *store) {
+  EMIT(emitter, "{ %s pack;", pack_type(emitter, store->operands[0]->dtype, (int)store->index));
+  for (int lane = 0; lane < store->index; lane++) {
+    EMIT(emitter, " pack.s%x = ", (unsigned)lane);
+    emit_operand(emitter, store->operands[2 + lane]);
+    EMIT(emitter, ";");
+  }
+  EMIT(emitter, " ");
+  emit_pack(emitter, store);
+  EMIT(emitter, " = pack; }");
+}
+
+static void emit_call(Emitter *emitter, const IrValue *call) {
+  const FunctionUse *use = &emitter->uses[call->callee->id];
+  EMIT(emitter, "f%d(", call->callee->id);
+  emit_operands(emitter, call);
+  for (int a = 0; a < emitter->module->arguments.count; a++) {
+    if (use->uses[a]) {
+      EMIT(emitter, ", a%d", a);
+    }
+  }
+  for (int r = 0; r < call->callee->results.count; r++) {
+    EMIT(emitter, ", &v%d_%d", call->id, r);
+  }
+  EMIT(emitter, "%s)", use->can_report ? ", fault" : "");
+}
+
+static void emit_load(Emitter *emitter, const IrValue *load) {
+  bool is_guarded = !ir_is_constant(load->operands[2], true);
+  if (is_guarded) {
+    emit_operand(emitter, load->operands[2]);
+    EMIT(emitter, " ? ");
+  }
+  emit_element(emitter, load);
+  EMIT(emitter, "%s", is_guarded ? " : 0" : "");
+}
+
+static void emit_instruction(Emitter *emitter, const IrValue *value) {
+  if (value->type != IR_VOID) {
+    EMIT(emitter, "v%d = ", value->id);
+  }
+  switch (value->op) {
+  case IR_LOAD:
+    emit_load(emitter, value);
+    break;
+  case IR_LOAD_PACK:
+    emit_pack(emitter, value);
+    break;
+  case IR_LANE:
+    EMIT(emitter, "v%d.s%x", value->operands[0]->id, (unsigned)value->index);
+    break;
+  case IR_STORE_PACK:
+    emit_store_pack(emitter, value);
+    return;
+  case IR_CALL:
+    emit_call(emitter, value);
+    break;
+  case IR_RESULT:
+    EMIT(emitter, "v%d_%" PRId64, value->operands[0]->id, value->index);
+    break;
+  case IR_REPORT:
+    EMIT(emitter, "report_fault(fault, %d, ", LIST_APPEND(emitter->job, emitter->sites, *value->site) + 1);
+    emit_operands(emitter, value);
+    EMIT(emitter, ")");
+    break;
+  default:
+    emit_expression(emitter, value);
+  }
+  EMIT(emitter, ";");
+}
+
+// Parameters are assigned all at once, so one that is also an argument is copied first.
+static void emit_jump(Emitter *emitter, const IrValue *jump) {
+  const IrBlock *target = jump->block->targets[0];
+  EMIT(emitter, "{ ");
+  for (int i = 0; i < jump->operand_count; i++) {
+    const IrValue *argument = jump->operands[i];
+    if (argument->op == IR_PARAMETER && argument->block == target) {
+      EMIT(emitter, "%s t%d = v%d; ", value_type(emitter, argument), i, argument->id);
+    }
+  }
+  for (int i = 0; i < jump->operand_count; i++) {
+    const IrValue *argument = jump->operands[i];
+    EMIT(emitter, "v%d = ", target->parameters.items[i]->id);
+    if (argument->op == IR_PARAMETER && argument->block == target) {
+      EMIT(emitter, "t%d", i);
+    } else {
+      emit_operand(emitter, argument);
+    }
+    EMIT(emitter, "; ");
+  }
+  EMIT(emitter, "goto b%d; }", target->order);
+}
+
+static void emit_exit(Emitter *emitter, const IrFunction *function, const IrValue *exit) {
+  if (exit->op == IR_JUMP) {
+    emit_jump(emitter, exit);
+  } else if (exit->op == IR_BRANCH) {
+    EMIT(emitter, "if (");
+    emit_operand(emitter, exit->operands[0]);
+    EMIT(emitter, ") goto b%d; else goto b%d;", exit->block->targets[0]->order, exit->block->targets[1]->order);
+  } else if (function->id == 0) {
+    EMIT(emitter, "return;");
+  } else {
+    for (int r = 0; r < exit->operand_count; r++) {
+      EMIT(emitter, "*r%d = ", r);
+      emit_operand(emitter, exit->operands[r]);
+      EMIT(emitter, "; ");
+    }
+    EMIT(emitter, "return %s;", exit->op == IR_RETURN ? "false" : "true");
+  }
+}
+
+// With lines, all the statements of one Lua line share a line of text.
+static void emit_block(Emitter *emitter, const IrFunction *function, const IrBlock *block) {
+  bool with_lines = emitter->options->with_lines;
+  if (block->order > 0) {
+    EMIT(emitter, "b%d:%s\n", block->order, ir_is_loop_header(block) ? " // loop" : "");
+  }
+  emitter->position = (Position){0};
+  for (int i = 0; i <= block->instructions.count; i++) {
+    const IrValue *value = ir_statement(block, i);
+    if (value->type == IR_MEMORY) {
+      continue;
+    }
+    emit_line(emitter, value->position);
+    EMIT(emitter, "  ");
+    if (value == block->exit) {
+      emit_exit(emitter, function, value);
+    } else {
+      emit_instruction(emitter, value);
+    }
+    EMIT(emitter, "%s", with_lines && value->position.source && value != block->exit ? "" : "\n");
+  }
+}
+
+void emit_body(Emitter *emitter, const IrFunction *function) {
+  for (int b = 0; b < function->blocks.count; b++) {
+    const IrBlock *block = function->blocks.items[b];
+    for (int i = 0; b > 0 && i < block->parameters.count; i++) {
+      declare(emitter, block->parameters.items[i]);
+    }
+    for (int i = 0; i < block->instructions.count; i++) {
+      declare(emitter, block->instructions.items[i]);
+    }
+  }
+  for (int b = 0; b < function->blocks.count; b++) {
+    emit_block(emitter, function, function->blocks.items[b]);
+  }
+  EMIT(emitter, "}\n");
+}

@@ -1,0 +1,220 @@
+// Lua's operators.
+#include "compiler/front/evaluator.h"
+
+#include <string.h>
+
+typedef struct {
+  Opcode op;
+  Origin origins[2];
+} Operation;
+
+Precision common_precision(const Evaluator *ev, const Value *a, const Value *b) {
+  Precision precision = plain_precision(ev);
+  precision = a->precision > precision ? a->precision : precision;
+  return b->precision > precision ? b->precision : precision;
+}
+
+IrValue *float_part(Evaluator *ev, const Value *number, Precision precision) {
+  return ir_to_float(&ev->ir, precision_type(precision), number->parts[0]);
+}
+
+IrValue *fits_integer(Evaluator *ev, IrValue *real) {
+  IrBuilder *ir = &ev->ir;
+  IrValue *not_low = ir_binary(ir, IR_LE, ir_float(ir, real->type, -0x1p63), real);
+  return ir_binary(ir, IR_AND, not_low, ir_binary(ir, IR_LT, real, ir_float(ir, real->type, 0x1p63)));
+}
+
+IrValue *integer_part(Evaluator *ev, const Value *number, IrValue **is_exact) {
+  IrBuilder *ir = &ev->ir;
+  IrValue *part = number->parts[0];
+  if (number->kind == VALUE_INTEGER) {
+    *is_exact = ir_boolean(ir, true);
+    return part;
+  }
+  IrValue *is_whole = ir_binary(ir, IR_EQ, ir_unary(ir, IR_FLOOR, part), part);
+  *is_exact = ir_binary(ir, IR_AND, is_whole, fits_integer(ev, part));
+  return ir_unary(ir, IR_TO_INT, part);
+}
+
+static IrValue *bitwise_operand(Evaluator *ev, const Value *number, Origin origin) {
+  IrValue *is_exact, *integer = integer_part(ev, number, &is_exact);
+  if (number->kind == VALUE_FLOAT) {
+    fault(ev, is_exact, job_format(ev->job, "number%s has no integer representation", origin_text(ev, origin)));
+  }
+  return integer;
+}
+
+static IrValue *bitwise(Evaluator *ev, const Operation *operation, Values operands) {
+  IrBuilder *ir = &ev->ir;
+  IrValue *a = bitwise_operand(ev, operands.items[0], operation->origins[0]);
+  if (operation->op == OP_BNOT) {
+    return ir_binary(ir, IR_XOR, a, ir_integer(ir, -1));
+  }
+  IrValue *b = bitwise_operand(ev, operands.items[1], operation->origins[1]);
+  static const IrOp ops[] = {[OP_BAND] = IR_AND, [OP_BOR] = IR_OR, [OP_BXOR] = IR_XOR, [OP_SHL] = IR_SHIFT, [OP_SHR] = IR_SHIFT};
+  return ir_binary(ir, ops[operation->op], a, operation->op == OP_SHR ? ir_unary(ir, IR_NEG, b) : b);
+}
+
+// Lua squares by multiplying, which differs from pow in the last place.
+static IrValue *power(IrBuilder *ir, IrValue *base, IrValue *exponent) {
+  IrValue *is_square = ir_binary(ir, IR_EQ, exponent, ir_float(ir, exponent->type, 2));
+  IrValue *square = ir_binary(ir, IR_MUL, base, base);
+  if (is_square->op == IR_CONSTANT) {
+    return is_square->constant.integer ? square : ir_binary(ir, IR_POW, base, exponent);
+  }
+  IrBlock *general = ir_branch(ir, is_square), *meeting = ir_new_block(ir);
+  ir_jump(ir, meeting, 1, &square);
+  ir->block = general;
+  ir_jump(ir, meeting, 1, (IrValue *[]){ir_binary(ir, IR_POW, base, exponent)});
+  ir->block = meeting;
+  return ir_add_parameter(ir->module, meeting, base->type);
+}
+
+static IrValue *numeric(Evaluator *ev, Opcode op, IrValue *a, IrValue *b) {
+  IrBuilder *ir = &ev->ir;
+  static const IrOp ops[] = {[OP_ADD] = IR_ADD,       [OP_SUB] = IR_SUB, [OP_MUL] = IR_MUL,
+                             [OP_MOD] = IR_FLOOR_MOD, [OP_DIV] = IR_DIV, [OP_IDIV] = IR_FLOOR_DIV};
+  if (op == OP_UNM) {
+    return ir_unary(ir, IR_NEG, a);
+  }
+  if (op == OP_POW) {
+    return power(ir, a, b);
+  }
+  if (a->type != IR_INT && op == OP_IDIV) {
+    return ir_unary(ir, IR_FLOOR, ir_binary(ir, IR_DIV, a, b));
+  }
+  if (a->type == IR_INT && (op == OP_IDIV || op == OP_MOD)) {
+    fault(ev, ir_unary(ir, IR_NOT, ir_binary(ir, IR_EQ, b, ir_integer(ir, 0))),
+          op == OP_IDIV ? "attempt to divide by zero" : "attempt to perform 'n%0'");
+  }
+  return ir_binary(ir, ops[op], a, b);
+}
+
+// Whether Lua would consult a metatable for this value.
+static bool may_have_metamethods(const Value *value) {
+  if (is_captured(value, SEEN_TABLE)) {
+    return ((const Capture *)value->identity)->read.seen.detail;
+  }
+  return value->kind == VALUE_ARRAY || value->kind == VALUE_ROW || is_captured(value, SEEN_OTHER);
+}
+
+static void refuse_objects(Evaluator *ev, Values operands, const char *action) {
+  for (int i = 0; i < 2; i++) {
+    if (operands.items[i]->kind == VALUE_ARRAY) {
+      refuse(ev, job_format(ev->job, "%s a whole array inside a device function: index it", action));
+    }
+    if (may_have_metamethods(operands.items[i])) {
+      refuse(ev, job_format(ev->job, "%s a %s through its metatable", action, type_name(operands.items[i])));
+    }
+  }
+}
+
+static Values apply_operator(Evaluator *ev, Values operands, const void *data) {
+  const Operation *operation = data;
+  Opcode op = operation->op;
+  const Value *a = operands.items[0], *b = operands.items[1];
+  bool is_bitwise = (op >= OP_BAND && op <= OP_SHR) || op == OP_BNOT;
+  if (!is_number(a) || !is_number(b)) {
+    if (a->kind == VALUE_STRING || b->kind == VALUE_STRING) {
+      refuse(ev, "arithmetic on a string: convert it with tonumber outside the function");
+    }
+    refuse_objects(ev, operands, "arithmetic on");
+    fault_on_type(ev, is_bitwise ? "perform bitwise operation on" : "perform arithmetic on",
+                  operands.items[is_number(a)], operation->origins[is_number(a)]);
+    return (Values){0};
+  }
+  if (is_bitwise) {
+    return one_value(ev, integer_value(ev, bitwise(ev, operation, operands)));
+  }
+  if (a->kind == VALUE_INTEGER && b->kind == VALUE_INTEGER && op != OP_DIV && op != OP_POW) {
+    return one_value(ev, integer_value(ev, numeric(ev, op, a->parts[0], b->parts[0])));
+  }
+  Precision precision = common_precision(ev, a, b);
+  IrValue *x = float_part(ev, a, precision), *y = float_part(ev, b, precision);
+  return one_value(ev, float_value(ev, precision, numeric(ev, op, x, y)));
+}
+
+Value *arithmetic(Evaluator *ev, Opcode op, Value *a, Value *b, Origin a_origin, Origin b_origin) {
+  Operation operation = {op, {a_origin, b_origin}};
+  return value_at(ev, dispatch(ev, (Values){(Value *[]){a, b}, 2}, apply_operator, &operation), 0);
+}
+
+// An integer that a double cannot hold ties with its rounding; what the rounding lost breaks the tie.
+static IrValue *compare_numbers(Evaluator *ev, IrOp op, const Value *a, const Value *b) {
+  IrBuilder *ir = &ev->ir;
+  if (a->kind == VALUE_INTEGER && b->kind == VALUE_INTEGER) {
+    return ir_binary(ir, op, a->parts[0], b->parts[0]);
+  }
+  Precision precision = common_precision(ev, a, b);
+  IrValue *x = float_part(ev, a, precision), *y = float_part(ev, b, precision);
+  if (a->kind == b->kind || precision == PRECISION_F32) {
+    return ir_binary(ir, op, x, y);
+  }
+  IrValue *zero = ir_integer(ir, 0);
+  IrValue *excess = ir_unary(ir, IR_EXCESS_F64, (a->kind == VALUE_INTEGER ? a : b)->parts[0]);
+  IrValue *on_tie = a->kind == VALUE_INTEGER ? ir_binary(ir, op, excess, zero) : ir_binary(ir, op, zero, excess);
+  if (op == IR_EQ) {
+    return ir_binary(ir, IR_AND, ir_binary(ir, IR_EQ, x, y), on_tie);
+  }
+  IrValue *at_most = ir_binary(ir, IR_LE, x, y);
+  return ir_ternary(ir, IR_SELECT, on_tie, at_most, ir_binary(ir, IR_LT, x, y));
+}
+
+static Values order(Evaluator *ev, Values operands, const void *data) {
+  const Value *a = operands.items[0], *b = operands.items[1];
+  if (is_number(a) && is_number(b)) {
+    return one_value(ev, boolean_value(ev, compare_numbers(ev, *(const IrOp *)data, a, b)));
+  }
+  if (a->kind == VALUE_STRING && b->kind == VALUE_STRING) {
+    refuse(ev, "an ordering of strings: they can only be compared with == and ~=");
+  }
+  refuse_objects(ev, operands, "an ordering of");
+  const char *first = type_name(a), *second = type_name(b);
+  fault_about(ev, a->kind == VALUE_MISSING ? a : b,
+              strcmp(first, second) == 0 ? job_format(ev->job, "attempt to compare two %s values", first)
+                                         : job_format(ev->job, "attempt to compare %s with %s", first, second));
+  return (Values){0};
+}
+
+Value *less_than(Evaluator *ev, Value *a, Value *b, bool or_equal) {
+  return value_at(ev, dispatch(ev, (Values){(Value *[]){a, b}, 2}, order, &(IrOp){or_equal ? IR_LE : IR_LT}), 0);
+}
+
+static bool same_object(Evaluator *ev, const Value *a, const Value *b) {
+  if (a->kind == VALUE_ARRAY && b->kind == VALUE_ARRAY && a->level + b->level == 0) {
+    Capture *x = ((const ArrayInfo *)a->identity)->capture, *y = ((const ArrayInfo *)b->identity)->capture;
+    return x && y ? same_captured(ev, x, y) : a->identity == b->identity;
+  }
+  if (a->kind != VALUE_CAPTURED || b->kind != VALUE_CAPTURED) {
+    refuse(ev, "a test of whether two rows or shapes are the same object: compare their indices");
+  }
+  bool is_same = same_captured(ev, (Capture *)a->identity, (Capture *)b->identity);
+  if (!is_same && strcmp(type_name(a), "function") != 0) {
+    refuse_objects(ev, (Values){(Value *[]){(Value *)a, (Value *)b}, 2}, "a comparison of");
+  }
+  return is_same;
+}
+
+static IrValue *plain_equals(Evaluator *ev, const Value *a, const Value *b) {
+  if (is_number(a) && is_number(b)) {
+    return compare_numbers(ev, IR_EQ, a, b);
+  }
+  if (a->kind == VALUE_BOOLEAN && b->kind == VALUE_BOOLEAN) {
+    return ir_binary(&ev->ir, IR_EQ, a->parts[0], b->parts[0]);
+  }
+  if (a->kind >= VALUE_CAPTURED && b->kind >= VALUE_CAPTURED && strcmp(type_name(a), type_name(b)) == 0) {
+    return ir_boolean(&ev->ir, same_object(ev, a, b));
+  }
+  return ir_boolean(&ev->ir, is_nil(a) ? is_nil(b) : same_class(a, b));
+}
+
+static Value *equals_other(Evaluator *ev, Value *value, void *data) {
+  Value *other = data;
+  return boolean_value(ev, other->kind == VALUE_UNION ? truth_of(ev, equals(ev, other, value)) : plain_equals(ev, value, other));
+}
+
+// The result keeps a union's tag, so that a branch on it narrows that union.
+Value *equals(Evaluator *ev, Value *a, Value *b) {
+  bool first_leads = a->kind == VALUE_UNION;
+  return map_alternatives(ev, first_leads ? a : b, equals_other, first_leads ? b : a);
+}

@@ -1,0 +1,70 @@
+// Routines and sources: users' functions and pending arrays, already compiled, that a kernel calls.
+//
+//   routine(a, b)        its results, the arguments converted to its input types
+//   source(i)            element i
+//   source(pack, lane)   element (pack - 1) * source.lanes + lane, of a pack that is loaded at once
+//   #source, source.lanes
+//
+// After a fault they give zeros, so that the kernel's threads stay together.
+#include "compiler/chain.h"
+#include "compiler/front/evaluator.h"
+
+static ChainCode *source_code(Evaluator *ev, Capture *source) {
+  if (!source->import) {
+    source->import = import_chain(ev->ir.module, source->read.seen.object, source->number);
+  }
+  return source->import;
+}
+
+Value *source_length(Evaluator *ev, Capture *source) {
+  return integer_value(ev, source_code(ev, source)->count);
+}
+
+Value *source_field(Evaluator *ev, Capture *source, const Value *key) {
+  return string_equals(key, "lanes") ? integer_constant(ev, chain_lanes(source->read.seen.object)) : nil_value(ev);
+}
+
+static int read_source(Evaluator *ev, Capture *source, Values arguments, IrBlock *on_abort, IrValue **results) {
+  const Chain *chain = source->read.seen.object;
+  IrValue *index = ir_offset(&ev->ir, to_element(ev, value_at(ev, arguments, 0), DTYPE_I64), -1);
+  int lane = WHOLE_ELEMENT;
+  if (arguments.count > 1) {
+    const Value *given = arguments.items[1];
+    if (given->kind != VALUE_INTEGER || !range_within(given->parts[0]->range, 1, chain_lanes(chain))) {
+      refuse(ev, "a lane of a source that is not a constant from 1 to its 'lanes'");
+    }
+    lane = (int)given->parts[0]->constant.integer - 1;
+  }
+  splice_chain(source_code(ev, source), &ev->ir, index, lane, on_abort, results);
+  return chain->output_count;
+}
+
+static int apply_routine(Evaluator *ev, Capture *bound, Values arguments, IrBlock *on_abort, IrValue **results) {
+  const Routine *routine = bound->read.seen.object;
+  IrValue *inputs[MAX_INPUTS + 1] = {ev->element};
+  for (int i = 0; i < routine->input_count; i++) {
+    Dtype dtype = dtype_is_integer(routine->inputs[i]) ? DTYPE_I64 : routine->inputs[i];
+    inputs[i + 1] = to_element(ev, value_at(ev, arguments, i), dtype);
+  }
+  if (!bound->import) {
+    bound->import = import_routine(ev->ir.module, routine, bound->number, 0);
+  }
+  splice_routine(bound->import, &ev->ir, inputs, on_abort, results);
+  return routine->result_count;
+}
+
+Values call_bound(Evaluator *ev, Capture *bound, Values arguments) {
+  IrValue *results[MAX_RESULTS];
+  IrBlock *on_abort = ir_new_block(&ev->ir);
+  int count = (bound->read.seen.kind == SEEN_SOURCE ? read_source : apply_routine)(ev, bound, arguments, on_abort, results);
+  Values computed = values_new(ev, count), zeros = values_new(ev, count);
+  for (int i = 0; i < count; i++) {
+    computed.items[i] = element_value(ev, results[i]);
+    zeros.items[i] = element_value(ev, ir_constant(ev->ir.module, results[i]->type, (Scalar){0}));
+  }
+  Edge *outcomes = NULL;
+  leave_to(ev, &outcomes, computed);
+  ev->ir.block = on_abort;
+  leave_to(ev, &outcomes, zeros);
+  return merge(ev, outcomes, NULL);
+}

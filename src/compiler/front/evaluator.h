@@ -1,0 +1,320 @@
+// The partial evaluator: it runs bytecode on abstract values, and emits IR for what it cannot know.
+//
+// What is known (functions, strings, captured tables, types) is decided here and leaves no code. Where
+// paths meet with different kinds of value the result is a tagged union, and `dispatch` later applies an
+// operation to each alternative in turn. So an operation is written once, for plain values.
+//
+// A new kind of value, such as a table made in the function, takes a ValueKind, its parts in value.c,
+// and cases in index.c and call.c. The instructions that would make one are refused in instructions.c.
+#ifndef LUAGPU_EVALUATOR_H
+#define LUAGPU_EVALUATOR_H
+
+#include "compiler/front/bytecode.h"
+#include "compiler/ir/ir.h"
+
+typedef enum {
+  VALUE_ABSENT, // a result that was not returned; nil once it is in a register
+  VALUE_NIL,
+  VALUE_MISSING, // the nil of a read out of range; parts: the index, and the first and last valid ones
+  VALUE_BOOLEAN,
+  VALUE_INTEGER,
+  VALUE_FLOAT,
+  VALUE_STRING,   // identity: a Constant
+  VALUE_BUILTIN,  // identity: a Builtin
+  VALUE_CAPTURED, // identity: a Capture of a function, table, routine, source or foreign value
+  VALUE_ARRAY,    // identity: an ArrayInfo; part: the row's number among those at axis `level`
+  VALUE_SHAPE,    // the `shape` of such a row
+  VALUE_ROW,      // identity: the Capture of a sequence; part: the row's number, `level` tables down
+  VALUE_UNION     // part: the tag
+} ValueKind;
+
+// In the order in which they give way to each other. A plain float is a double that rounds to f32
+// where it meets one.
+typedef enum { PRECISION_PLAIN, PRECISION_F32, PRECISION_F64 } Precision;
+
+typedef struct Value Value;
+
+typedef struct {
+  int tag;
+  Value *value; // never a union
+} Alternative;
+
+// Never changed once made. Unions with the same tag are narrowed together.
+struct Value {
+  ValueKind kind;
+  Precision precision;
+  // A float that stands for an integer too large to be one, as math.floor gives. It has no say in the
+  // type of a result.
+  bool overflowed;
+  const void *identity;
+  int level;
+  IrValue *parts[3];
+  int count;
+  Alternative *alternatives;
+};
+
+typedef struct {
+  Value **items;
+  int count;
+} Values;
+
+typedef uint64_t TagSet;
+
+// What several values have in common: one Value for each class among them, with NULL for a part that
+// varies.
+typedef LIST(Value) Pattern;
+
+// An open block, and the values that it brings to where it will jump.
+typedef struct Edge {
+  IrBlock *block;
+  Values values;
+  struct Edge *next;
+} Edge;
+
+typedef struct Outline Outline;
+typedef struct Sequence Sequence;
+
+// One read of the live Lua state.
+typedef struct Capture {
+  int number;
+  Read read;
+  const char *name; // "os.time"; may be NULL
+  Value *value;
+  struct Capture *first_child, *sibling;
+  // Of a function
+  Proto *proto;
+  const Instruction *inlined_from; // the call at which it proved large
+  bool blames_caller;
+  Outline *outlines;
+  // Of a table, or a routine or source
+  Sequence *sequence;
+  void *import;
+} Capture;
+
+typedef struct {
+  Capture *capture; // NULL for shared memory
+  IrValue *memory;
+  Dtype dtype;
+  int rank;
+  IrValue *extents[MAX_RANK];
+} ArrayInfo;
+
+typedef struct Frame {
+  struct Frame *caller;
+  Capture *function;
+  const Proto *proto;
+  int pc;
+  Values arguments, registers;
+  Values open_results; // of a call whose results all go to the next instruction
+  int open_base;
+  Edge **pending; // by block
+  Edge *returns;
+  bool is_outlined;
+} Frame;
+
+// A captured table that the function writes, and the kinds of cell that it writes.
+typedef struct {
+  const void *table;
+  unsigned kinds;
+} WrittenTable;
+
+typedef LIST(WrittenTable) WrittenTables;
+
+typedef struct {
+  Job *job;
+  Host *host;
+  const Request *request;
+  IrBuilder ir;
+  IrValue *element; // in the IR function being built
+  IrValue *steps_left;
+  Frame *frame;
+  LIST(Capture *) captures;
+  LIST(Constant *) strings;
+  WrittenTables written_tables;
+  bool must_restart; // what was learnt contradicts the code already made
+  int caller_argument;
+  Position return_position;
+  int effort, depth;
+} Evaluator;
+
+// Given plain values. After a fault, which leaves the builder with no block, its results are ignored.
+typedef Values Handler(Evaluator *ev, Values operands, const void *data);
+
+struct Builtin {
+  const char *name;
+  Handler *handler; // its data is the Builtin
+  int detail;
+  bool takes_unions;
+};
+
+// value.c
+
+Value *value_new(Evaluator *ev, Value value);
+Value *nil_value(Evaluator *ev);
+Value *boolean_value(Evaluator *ev, IrValue *part);
+Value *integer_value(Evaluator *ev, IrValue *part);
+Value *integer_constant(Evaluator *ev, int64_t integer);
+Value *float_value(Evaluator *ev, Precision precision, IrValue *part);
+// Takes a double, which `precision = "f32"` rounds.
+Value *plain_float(Evaluator *ev, IrValue *part);
+// What an array of the part's type holds.
+Value *element_value(Evaluator *ev, IrValue *part);
+Value *string_value(Evaluator *ev, const char *text, size_t length);
+Value *constant_value(Evaluator *ev, const Constant *constant);
+// `when_true` where the condition holds, else `when_false`, without a branch. Neither is a union.
+Value *either(Evaluator *ev, IrValue *condition, Value *when_true, Value *when_false);
+
+Values values_new(Evaluator *ev, int count);
+Values values_copy(Evaluator *ev, Values values);
+Values one_value(Evaluator *ev, Value *value);
+// Nil if there are too few.
+Value *value_at(Evaluator *ev, Values values, int index);
+
+Precision plain_precision(const Evaluator *ev);
+IrType precision_type(Precision precision);
+bool is_nil(const Value *value);
+bool is_number(const Value *value);
+bool is_captured(const Value *value, SeenKind kind);
+bool string_equals(const Value *value, const char *text);
+// As `type` gives it.
+const char *type_name(const Value *value);
+
+// A plain value is its own one alternative.
+int alternative_count(const Value *value);
+Value *alternative(const Value *value, int index);
+IrValue *tag_is(Evaluator *ev, IrValue *tag, int number);
+// Applies `change`, which can neither fault nor branch, to each alternative, and keeps the tag.
+Value *map_alternatives(Evaluator *ev, Value *value, Value *(*change)(Evaluator *, Value *, void *), void *data);
+// Drops from each union with this tag the alternatives outside `kept`.
+void narrow(Evaluator *ev, Values values, const IrValue *tag, TagSet kept);
+IrValue *truth_of(Evaluator *ev, Value *value);
+
+// merge.c
+
+bool same_class(const Value *a, const Value *b);
+bool has_class(const Value *value, const Value *member);
+// Returns whether the pattern had to grow.
+bool pattern_add(Evaluator *ev, Pattern *pattern, const Value *value);
+// Lets every part vary; with `keep_uniform`, all but constants and arguments.
+void pattern_loosen(Pattern *pattern, bool keep_uniform);
+bool pattern_equals(const Pattern *a, const Pattern *b);
+// Adds a parameter to `block` for whatever varies, and returns the value made of them.
+Value *pattern_receive(Evaluator *ev, const Pattern *pattern, IrBlock *block);
+// Appends the arguments for those parameters.
+void pattern_send(Evaluator *ev, const Pattern *pattern, const Value *value, IrValues *arguments);
+
+// Suspends the current block, if there is one, as an edge on the list.
+void leave_to(Evaluator *ev, Edge **edges, Values values);
+// Goes on where the edges meet. Values outside `live`, if that is given, are forgotten.
+Values merge(Evaluator *ev, const Edge *edges, const RegisterSet *live);
+// Merges a union's alternatives of one class into one.
+Value *unify(Evaluator *ev, Value *value);
+// Applies the handler to each combination of alternatives, and merges the results.
+Values dispatch(Evaluator *ev, Values operands, Handler *handler, const void *data);
+
+// fault.c
+
+// The innermost line of the user's.
+Position current_position(const Evaluator *ev);
+// Ends the compilation: "cannot compile " and the rest.
+_Noreturn void refuse(Evaluator *ev, const char *what);
+// Each ends the current block, unless `unless` is given and holds.
+void fault(Evaluator *ev, IrValue *unless, const char *text);
+// The text is followed by the number.
+void fault_with_number(Evaluator *ev, IrValue *unless, const char *text, const Value *number);
+// About a value of the wrong type; the text is followed by its index and range if it is missing.
+void fault_about(Evaluator *ev, const Value *culprit, const char *text);
+// "attempt to index a nil value (local 'x')"
+void fault_on_type(Evaluator *ev, const char *action, const Value *culprit, Origin origin);
+const char *origin_text(Evaluator *ev, Origin origin);
+
+// capture.c
+
+Capture *capture_root(Evaluator *ev, int index);
+Capture *capture_step(Evaluator *ev, Capture *parent, Read step, const char *name);
+Value *capture_value(Evaluator *ev, Capture *capture);
+Value *upvalue_value(Evaluator *ev, int index);
+bool same_captured(Evaluator *ev, Capture *a, Capture *b);
+// The number's value as a constant, if it is one or was captured as it is; else NULL.
+Value *pin_number(Evaluator *ev, Value *number);
+IrValue *add_argument(Evaluator *ev, Argument argument);
+IrValue *array_memory(Evaluator *ev, ArrayInfo *array);
+// "'os.time'", or the fallback if it has no name.
+const char *capture_text(Evaluator *ev, const Capture *capture, const char *fallback);
+
+// control.c
+
+// Runs the frame's function from its first block, and merges what it returns.
+Values run_frame(Evaluator *ev);
+void go_to(Evaluator *ev, int pc);
+// Ends the block by the truth of `value`. If `copy_to` is a register, it takes the value on the way to
+// the next instruction.
+void branch_on(Evaluator *ev, Value *value, int pc_if_true, int pc_if_false, int copy_to);
+// Counts work against the limit on translation.
+void spend_effort(Evaluator *ev, int amount);
+void descend(Evaluator *ev);
+
+// instructions.c and numeric_for.c
+
+void execute(Evaluator *ev, const Instruction *instruction);
+void start_numeric_for(Evaluator *ev, const Instruction *instruction);
+void repeat_numeric_for(Evaluator *ev, const Instruction *instruction);
+
+// arithmetic.c
+
+// `op` is one of OP_ADD to OP_SHR, or OP_UNM or OP_BNOT with the operand twice.
+Value *arithmetic(Evaluator *ev, Opcode op, Value *a, Value *b, Origin a_origin, Origin b_origin);
+Value *less_than(Evaluator *ev, Value *a, Value *b, bool or_equal);
+Value *equals(Evaluator *ev, Value *a, Value *b);
+// The precision at which two plain numbers meet as floats.
+Precision common_precision(const Evaluator *ev, const Value *a, const Value *b);
+IrValue *float_part(Evaluator *ev, const Value *number, Precision precision);
+// A number's integer value, which means something only where `*is_exact` holds.
+IrValue *integer_part(Evaluator *ev, const Value *number, IrValue **is_exact);
+IrValue *fits_integer(Evaluator *ev, IrValue *real);
+
+// index.c, sequence.c and store.c
+
+Value *index_value(Evaluator *ev, Value *object, Value *key, Origin origin);
+void assign_index(Evaluator *ev, Value *object, Value *key, Value *value, Origin origin);
+Value *length_of(Evaluator *ev, Value *object, Origin origin);
+
+// An integer key, checked against `count` keys from `first`.
+typedef struct {
+  IrValue *offset, *is_inside;
+  Value *missing;
+} Slot;
+
+Slot find_slot(Evaluator *ev, IrValue *key, IrValue *first, IrValue *count);
+// Faults unless the slot is inside.
+void require_slot(Evaluator *ev, Slot slot);
+
+// These take a captured table or a row of one.
+bool is_written_table(const Evaluator *ev, const Capture *table);
+Value *sequence_read(Evaluator *ev, const Value *object, IrValue *key);
+void sequence_write(Evaluator *ev, const Value *object, IrValue *key, Value *value);
+Value *sequence_length(Evaluator *ev, const Value *object);
+
+// The value as an array of `dtype` would hold it, with a fault if it cannot.
+IrValue *to_element(Evaluator *ev, Value *value, Dtype dtype);
+// The dtype of an array of such values, or DTYPE_NONE if no plain one serves.
+Dtype natural_dtype(const Value *value);
+
+// call.c and the libraries
+
+Values call_value(Evaluator *ev, Value *callee, Values arguments, Origin origin);
+// A routine or a source that a kernel was given.
+Values call_bound(Evaluator *ev, Capture *bound, Values arguments);
+Value *source_field(Evaluator *ev, Capture *source, const Value *key);
+Value *source_length(Evaluator *ev, Capture *source);
+
+// Each ends with a NULL name.
+extern const Builtin base_library[], math_library[], device_library[];
+const Builtin *builtin_at(int index);
+// Faults, as Lua's argument checks do, and returns NULL unless argument `index` is a number.
+Value *number_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index);
+// Faults and returns NULL unless there is an argument `index`.
+Value *any_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index);
+const char *bad_argument(Evaluator *ev, const Builtin *builtin, int index, const char *why);
+
+#endif

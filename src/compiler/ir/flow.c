@@ -1,0 +1,100 @@
+// The order of a function's blocks, and their dominators.
+#include "compiler/ir/ir.h"
+
+enum { UNSEEN = -1, OPEN = -2 };
+
+// Reverse postorder, with a stack of its own because a function may be thousands of blocks deep.
+static void order_blocks(Job *job, IrFunction *function) {
+  IrBlocks *blocks = &function->blocks;
+  for (int i = 0; i < blocks->count; i++) {
+    blocks->items[i]->order = UNSEEN;
+    blocks->items[i]->predecessors.count = 0;
+    blocks->items[i]->dominator = NULL;
+  }
+  // The stack grows from the front of the list, and finished blocks fill it from the back.
+  IrBlock **items = blocks->items;
+  int depth = 1, first = blocks->count;
+  items[0]->order = OPEN;
+  while (depth > 0) {
+    IrBlock *block = items[depth - 1], *next = NULL;
+    for (int t = 0; t < ir_target_count(block); t++) {
+      next = block->targets[t]->order == UNSEEN ? block->targets[t] : next;
+    }
+    if (next) {
+      next->order = OPEN;
+      items[depth++] = next;
+    } else {
+      depth--;
+      items[--first] = block;
+    }
+  }
+  blocks->count -= first;
+  for (int i = 0; i < blocks->count; i++) {
+    IrBlock *block = items[i] = items[first + i];
+    block->order = i;
+    for (int t = 0; t < ir_target_count(block); t++) {
+      LIST_APPEND(job, block->targets[t]->predecessors, block);
+    }
+  }
+}
+
+static IrBlock *common_dominator(IrBlock *a, IrBlock *b) {
+  while (a != b) {
+    if (a->order > b->order) {
+      a = a->dominator;
+    } else {
+      b = b->dominator;
+    }
+  }
+  return a;
+}
+
+// Every loop has one entry, so back edges can be ignored and one sweep is enough.
+static void find_dominators(const IrBlocks *blocks) {
+  for (int i = 0; i < blocks->count; i++) {
+    IrBlock *block = blocks->items[i];
+    block->dominated_count = 1;
+    for (int p = 0; p < block->predecessors.count; p++) {
+      IrBlock *from = block->predecessors.items[p];
+      if (from->order < i) {
+        block->dominator = block->dominator ? common_dominator(block->dominator, from) : from;
+      }
+    }
+  }
+  // First each subtree's place within its parent's, then within the whole.
+  for (int i = blocks->count - 1; i > 0; i--) {
+    IrBlock *block = blocks->items[i];
+    block->dominated_first = block->dominator->dominated_count;
+    block->dominator->dominated_count += block->dominated_count;
+  }
+  blocks->items[0]->dominated_first = 0;
+  for (int i = 1; i < blocks->count; i++) {
+    blocks->items[i]->dominated_first += blocks->items[i]->dominator->dominated_first;
+  }
+}
+
+void ir_analyse_flow(IrModule *module, IrFunction *function) {
+  order_blocks(module->job, function);
+  find_dominators(&function->blocks);
+}
+
+bool ir_dominates(const IrBlock *a, const IrBlock *b) {
+  return b->dominated_first >= a->dominated_first && b->dominated_first < a->dominated_first + a->dominated_count;
+}
+
+bool ir_is_loop_header(const IrBlock *block) {
+  int count = block->predecessors.count;
+  return count > 0 && block->predecessors.items[count - 1]->order >= block->order;
+}
+
+IrValue *ir_statement(const IrBlock *block, int i) {
+  return i < block->instructions.count ? block->instructions.items[i] : block->exit;
+}
+
+int ir_function_size(const IrFunction *function) {
+  int size = 0;
+  for (int b = 0; b < function->blocks.count; b++) {
+    size += function->blocks.items[b]->instructions.count + 1;
+  }
+  return size;
+}

@@ -1,0 +1,170 @@
+// A small typed SSA form. Blocks take parameters where other forms have phis.
+#ifndef LUAGPU_IR_H
+#define LUAGPU_IR_H
+
+#include "compiler/compiler.h"
+
+typedef enum {
+#define OP(name, operands, flags, spelling, float_spelling) IR_##name,
+#include "compiler/ir/ops.def"
+#undef OP
+} IrOp;
+
+enum {
+  IR_EFFECT = 1,      // kept even if its value is unused
+  IR_PURE = 2,        // equal operands give equal values
+  IR_ON_HOST = 4,     // ir_compute knows it
+  IR_UNIFORM_TYPE = 8 // its operands have its type
+};
+
+typedef struct {
+  const char *name;
+  int operand_count;
+  unsigned flags;
+  const char *spelling, *float_spelling;
+} IrOpInfo;
+
+extern const IrOpInfo ir_ops[];
+
+typedef struct IrValue IrValue;
+typedef struct IrBlock IrBlock;
+typedef struct IrFunction IrFunction;
+typedef LIST(IrValue *) IrValues;
+typedef LIST(IrBlock *) IrBlocks;
+
+struct IrValue {
+  IrOp op;
+  IrType type;
+  Dtype dtype; // of memory or a pack
+  int id;      // unique in its module
+  int operand_count;
+  bool cannot_wrap; // of integer arithmetic, once ranges are known
+  IrValue **operands;
+  union {
+    Scalar constant;
+    int64_t index;
+    IrFunction *callee;
+    const Site *site;
+  };
+  Range range;    // of an integer or boolean
+  IrBlock *block; // NULL for a constant or an argument
+  IrValue *replacement;
+  Position position;
+};
+
+struct IrBlock {
+  int id; // unique in its module
+  IrValues parameters, instructions;
+  IrValue *exit;
+  IrBlock *targets[2]; // a branch goes to the first when true
+  bool is_versioned;
+  // Set by ir_analyse_flow.
+  int order; // in the function's blocks; -1 if unreachable
+  IrBlocks predecessors;
+  IrBlock *dominator;
+  int dominated_first, dominated_count; // its subtree, in a preorder of the dominator tree
+};
+
+// The entry block's parameters are the function's; the first is the element being computed.
+struct IrFunction {
+  int id;
+  IrBlocks blocks; // the entry first; in reverse postorder once analysed
+  LIST(IrType) results;
+};
+
+struct IrModule {
+  Job *job;
+  LIST(IrFunction *) functions; // the main one first
+  LIST(Argument) arguments;
+  IrValues argument_values;
+  int value_count, block_count;
+};
+
+typedef struct {
+  IrModule *module;
+  IrFunction *function;
+  IrBlock *block; // NULL where no control can arrive: what is emitted there is dropped
+  Position position;
+} IrBuilder;
+
+static const Range FULL_RANGE = {INT64_MIN, INT64_MAX};
+
+static inline bool ir_is_float(IrType type) {
+  return type == IR_F32 || type == IR_F64;
+}
+
+static inline bool range_within(Range inner, int64_t low, int64_t high) {
+  return inner.low >= low && inner.high <= high;
+}
+
+static inline int ir_target_count(const IrBlock *block) {
+  return block->exit->op == IR_BRANCH ? 2 : block->exit->op == IR_JUMP;
+}
+
+// ir.c
+
+IrModule *ir_new_module(Job *job);
+// Adds a function, and returns a builder at its entry.
+IrBuilder ir_new_function(IrModule *module);
+IrBlock *ir_new_block(IrBuilder *builder);
+IrValue *ir_add_parameter(IrModule *module, IrBlock *block, IrType type);
+IrValue *ir_add_argument(IrModule *module, Argument argument);
+// In no block yet.
+IrValue *ir_new_value(IrModule *module, IrOp op, IrType type, int count, IrValue *const *operands);
+// Appends it, unless it simplifies to another value, which is returned instead.
+IrValue *ir_append(IrBuilder *builder, IrValue *value);
+
+IrValue *ir_constant(IrModule *module, IrType type, Scalar constant);
+IrValue *ir_integer(IrBuilder *builder, int64_t value);
+IrValue *ir_boolean(IrBuilder *builder, bool value);
+IrValue *ir_float(IrBuilder *builder, IrType type, double value);
+IrValue *ir_undefined(IrBuilder *builder, IrType type);
+bool ir_is_constant(const IrValue *value, int64_t integer);
+// The same value, or equal constants.
+bool ir_same(const IrValue *a, const IrValue *b);
+
+// These work out the result's type.
+IrValue *ir_unary(IrBuilder *builder, IrOp op, IrValue *a);
+IrValue *ir_binary(IrBuilder *builder, IrOp op, IrValue *a, IrValue *b);
+IrValue *ir_ternary(IrBuilder *builder, IrOp op, IrValue *a, IrValue *b, IrValue *c);
+IrValue *ir_offset(IrBuilder *builder, IrValue *integer, int64_t offset);
+IrValue *ir_to_float(IrBuilder *builder, IrType type, IrValue *number);
+IrValue *ir_indexed(IrBuilder *builder, IrOp op, IrType type, int64_t index, IrValue *operand);
+IrValue *ir_position(IrBuilder *builder, IrOp op, int64_t limit);
+
+IrType ir_type_of(Dtype dtype);
+IrValue *ir_memory(IrBuilder *builder, IrOp op, Dtype dtype, int64_t count);
+// `guard` may be NULL.
+IrValue *ir_load(IrBuilder *builder, IrValue *memory, IrValue *offset, IrValue *guard);
+void ir_store(IrBuilder *builder, IrValue *memory, IrValue *offset, IrValue *value);
+
+// These end the current block, and leave the builder with none.
+void ir_exit(IrBuilder *builder, IrOp op, int count, IrValue *const *operands);
+void ir_jump(IrBuilder *builder, IrBlock *target, int count, IrValue *const *arguments);
+// Goes on where `condition` holds, and returns the block where it does not. Either may be NULL.
+IrBlock *ir_branch(IrBuilder *builder, IrValue *condition);
+
+// fold.c
+
+// Total: an operation outside its domain gives some value.
+Scalar ir_compute(IrOp op, IrType type, IrType operand_type, const Scalar *operands);
+// Returns an equal, simpler value; or `value`, perhaps rewritten.
+IrValue *ir_fold(IrModule *module, IrValue *value);
+
+// flow.c
+
+// Drops unreachable blocks, orders the rest, and finds predecessors and dominators.
+void ir_analyse_flow(IrModule *module, IrFunction *function);
+bool ir_dominates(const IrBlock *a, const IrBlock *b);
+bool ir_is_loop_header(const IrBlock *block);
+// A block's instructions and then its exit, for i from 0 to instructions.count.
+IrValue *ir_statement(const IrBlock *block, int i);
+int ir_function_size(const IrFunction *function);
+
+// verify.c and dump.c
+
+// Fails the job if the analysed module breaks a rule of this file or of ops.def.
+void ir_verify(IrModule *module);
+const char *ir_dump(IrModule *module);
+
+#endif

@@ -1,0 +1,249 @@
+// An index that is linear in a loop's counter is in range throughout if it is at both ends. One test
+// before the loop then chooses between a copy without those checks and the loop as it was.
+#include "compiler/ir/clone.h"
+#include "compiler/passes/passes.h"
+
+enum { MAX_LOOP_SIZE = 1000, MAX_LOOPS = 32, MAX_INDEX_DEPTH = 8 };
+
+typedef struct {
+  IrBuilder builder;
+  IrBlock *header, *entry;
+  IrBlocks blocks;
+  bool *contains; // by block id, for the blocks that were there when the loop was found
+  int known_blocks;
+  IrValue *counter, *first, *last;
+} Loop;
+
+typedef enum { INVARIANT, LINEAR, OTHER } Dependence;
+
+static bool contains(const Loop *loop, const IrBlock *block) {
+  return block && block->id < loop->known_blocks && loop->contains[block->id];
+}
+
+// Collects the loop's blocks. False unless it is innermost, small, and entered from one block.
+static bool find_body(Loop *loop) {
+  Job *job = loop->builder.module->job;
+  const IrBlock *header = loop->header;
+  IrBlock *const *blocks = loop->builder.function->blocks.items;
+  int end = header->predecessors.items[header->predecessors.count - 1]->order, size = 0;
+  loop->entry = header->predecessors.items[0];
+  loop->known_blocks = loop->builder.module->block_count;
+  loop->contains = JOB_NEW(job, bool, loop->known_blocks);
+  loop->contains[header->id] = true;
+  for (int b = end; b > header->order; b--) {
+    for (int t = 0; t < ir_target_count(blocks[b]); t++) {
+      loop->contains[blocks[b]->id] |= contains(loop, blocks[b]->targets[t]) && ir_dominates(header, blocks[b]);
+    }
+  }
+  for (int b = header->order; b <= end; b++) {
+    if (contains(loop, blocks[b])) {
+      if (blocks[b] != header && ir_is_loop_header(blocks[b])) {
+        return false;
+      }
+      size += blocks[b]->instructions.count;
+      LIST_APPEND(job, loop->blocks, blocks[b]);
+    }
+  }
+  return size <= MAX_LOOP_SIZE && header->predecessors.items[1]->order >= header->order;
+}
+
+// Looks for a parameter that every back edge advances toward the same last value.
+static bool find_counter(Loop *loop) {
+  const IrBlock *header = loop->header;
+  for (int i = 0; i < header->parameters.count; i++) {
+    IrValue *counter = header->parameters.items[i], *last = NULL;
+    bool counts = true;
+    for (int p = 1; counts && p < header->predecessors.count; p++) {
+      const IrValue *next = header->predecessors.items[p]->exit->operands[i];
+      counts = next->op == IR_ADVANCE && next->operands[0] == counter && !contains(loop, next->operands[2]->block) &&
+               (!last || ir_same(last, next->operands[2]));
+      last = counts ? next->operands[2] : NULL;
+    }
+    if (counts) {
+      loop->counter = counter;
+      loop->first = loop->entry->exit->operands[i];
+      loop->last = last;
+      return true;
+    }
+  }
+  return false;
+}
+
+static Dependence dependence(const Loop *loop, const IrValue *value, int depth) {
+  if (value == loop->counter || !contains(loop, value->block)) {
+    return value == loop->counter ? LINEAR : INVARIANT;
+  }
+  if (depth == 0 || (value->op != IR_ADD && value->op != IR_SUB && value->op != IR_MUL)) {
+    return OTHER;
+  }
+  Dependence a = dependence(loop, value->operands[0], depth - 1), b = dependence(loop, value->operands[1], depth - 1);
+  return value->op == IR_MUL && a == LINEAR && b == LINEAR ? OTHER : a > b ? a : b;
+}
+
+static bool can_hoist(const Loop *loop, const IrValue *value) {
+  return value->op == IR_BELOW && dependence(loop, value->operands[0], MAX_INDEX_DEPTH) != OTHER &&
+         dependence(loop, value->operands[1], MAX_INDEX_DEPTH) == INVARIANT;
+}
+
+// Computes `value` before the loop, as it is when the counter is `counter`.
+static IrValue *value_at(Loop *loop, IrValue *value, IrValue *counter) {
+  if (value == loop->counter || !contains(loop, value->block)) {
+    return value == loop->counter ? counter : value;
+  }
+  IrValue *a = value_at(loop, value->operands[0], counter);
+  return ir_binary(&loop->builder, value->op, a, value_at(loop, value->operands[1], counter));
+}
+
+static IrValue *both(Loop *loop, IrValue *a, IrValue *b) {
+  return ir_binary(&loop->builder, IR_AND, a, b);
+}
+
+static IrValue *is_modest(Loop *loop, IrValue *value) {
+  IrBuilder *builder = &loop->builder;
+  return ir_binary(builder, IR_BELOW, ir_offset(builder, value, INT32_MAX), ir_integer(builder, UINT32_MAX));
+}
+
+// With a modest slope and a modest count the index cannot wrap round between its ends.
+static IrValue *passes_throughout(Loop *loop, const IrValue *check) {
+  IrBuilder *builder = &loop->builder;
+  IrValue *index = check->operands[0], *limit = value_at(loop, check->operands[1], loop->first);
+  IrValue *at_zero = value_at(loop, index, ir_integer(builder, 0));
+  IrValue *slope = ir_binary(builder, IR_SUB, value_at(loop, index, ir_integer(builder, 1)), at_zero);
+  IrValue *holds = is_modest(loop, slope);
+  holds = both(loop, holds, ir_binary(builder, IR_LE, ir_integer(builder, 0), limit));
+  holds = both(loop, holds, ir_binary(builder, IR_BELOW, value_at(loop, index, loop->first), limit));
+  return both(loop, holds, ir_binary(builder, IR_BELOW, value_at(loop, index, loop->last), limit));
+}
+
+// Puts a block of the loop's own on each edge that leaves it, and returns those.
+static IrBlocks add_exits(Loop *loop) {
+  Job *job = loop->builder.module->job;
+  IrBlocks exits = {0};
+  for (int b = 0; b < loop->blocks.count; b++) {
+    IrBlock *block = loop->blocks.items[b];
+    for (int t = 0; t < ir_target_count(block); t++) {
+      if (!contains(loop, block->targets[t])) {
+        IrBlock *exit = loop->builder.block = ir_new_block(&loop->builder);
+        exit->dominator = block;
+        ir_jump(&loop->builder, block->targets[t], 0, NULL);
+        block->targets[t] = exit;
+        LIST_APPEND(job, exits, exit);
+      }
+    }
+  }
+  return exits;
+}
+
+// A variable that holds `value` after whichever copy of the loop ran.
+static IrValue *carry_out(Loop *loop, const IrBlocks *exits, IrValue *value) {
+  IrBuilder builder = loop->builder;
+  Dtype dtype = value->type == IR_F64   ? DTYPE_F64
+                : value->type == IR_F32 ? DTYPE_F32
+                : value->type == IR_INT ? DTYPE_I64
+                                        : DTYPE_BOOL;
+  builder.block = loop->entry;
+  IrValue *variable = ir_memory(&builder, IR_PRIVATE, dtype, 1);
+  for (int e = 0; e < exits->count; e++) {
+    builder.block = exits->items[e];
+    if (ir_dominates(value->block, builder.block->dominator)) {
+      ir_store(&builder, variable, ir_integer(&builder, 0), value);
+    }
+  }
+  return variable;
+}
+
+static void redirect_later_uses(Loop *loop, const IrBlocks *exits, int block_count) {
+  IrBuilder builder = loop->builder;
+  IrValue **variables = JOB_NEW(builder.module->job, IrValue *, builder.module->value_count);
+  for (int b = loop->header->order; b < block_count; b++) {
+    IrBlock *block = builder.block = builder.function->blocks.items[b], old = *block;
+    if (contains(loop, block) || !ir_dominates(loop->header, block)) {
+      continue;
+    }
+    block->instructions = (IrValues){0};
+    for (int i = 0; i <= old.instructions.count; i++) {
+      IrValue *user = ir_statement(&old, i);
+      for (int k = 0; k < user->operand_count; k++) {
+        IrValue *value = user->operands[k];
+        if (contains(loop, value->block)) {
+          variables[value->id] = variables[value->id] ? variables[value->id] : carry_out(loop, exits, value);
+          user->operands[k] = ir_load(&builder, variables[value->id], ir_integer(&builder, 0), NULL);
+        }
+      }
+      if (user != old.exit) {
+        LIST_APPEND(builder.module->job, block->instructions, user);
+      }
+    }
+  }
+}
+
+static void version(Loop *loop, const IrValues *checks) {
+  IrBuilder *builder = &loop->builder;
+  int block_count = builder->function->blocks.count;
+  IrBlocks exits = add_exits(loop);
+  redirect_later_uses(loop, &exits, block_count);
+
+  const IrValue *jump = loop->entry->exit;
+  builder->block = loop->entry;
+  builder->position = jump->position;
+  IrValue *safe = is_modest(loop, loop->first);
+  safe = both(loop, safe, is_modest(loop, loop->last));
+  for (int i = 0; i < checks->count; i++) {
+    safe = both(loop, safe, passes_throughout(loop, checks->items[i]));
+  }
+
+  Cloner *cloner = cloner_new(builder->module, builder->module, 0);
+  for (int i = 0; i < checks->count; i++) {
+    cloner->values[checks->items[i]->id] = ir_boolean(builder, true);
+  }
+  for (int e = 0; e < exits.count; e++) {
+    LIST_APPEND(builder->module->job, loop->blocks, exits.items[e]);
+  }
+  IrBlock *unchecked = clone_blocks(cloner, builder, loop->blocks.items, loop->blocks.count);
+  IrBlock *otherwise = ir_branch(builder, safe);
+  ir_jump(builder, unchecked, jump->operand_count, jump->operands);
+  builder->block = otherwise;
+  ir_jump(builder, loop->header, jump->operand_count, jump->operands);
+}
+
+// The loop's checks that can be hoisted. There are none if it makes what a variable cannot carry out of it,
+// or if its threads must stay together.
+static IrValues find_checks(const Loop *loop) {
+  IrValues checks = {0};
+  for (int b = 0; b < loop->blocks.count; b++) {
+    const IrValues *instructions = &loop->blocks.items[b]->instructions;
+    for (int i = 0; i < instructions->count; i++) {
+      IrValue *value = instructions->items[i];
+      if (value->type == IR_MEMORY || value->type == IR_PACK || value->op == IR_BARRIER || value->op == IR_SHUFFLE) {
+        return (IrValues){0};
+      }
+      if (can_hoist(loop, value)) {
+        LIST_APPEND(loop->builder.module->job, checks, value);
+      }
+    }
+  }
+  return checks;
+}
+
+static bool version_one_loop(IrModule *module, IrFunction *function) {
+  for (int b = 0; b < function->blocks.count; b++) {
+    Loop loop = {{module, function}, function->blocks.items[b]};
+    if (ir_is_loop_header(loop.header) && !loop.header->is_versioned) {
+      loop.header->is_versioned = true;
+      IrValues checks = find_body(&loop) && find_counter(&loop) ? find_checks(&loop) : (IrValues){0};
+      if (checks.count > 0) {
+        version(&loop, &checks);
+        ir_analyse_flow(module, function);
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+void hoist_checks(IrModule *module) {
+  for (int f = 0; f < module->functions.count; f++) {
+    for (int loops = 0; loops < MAX_LOOPS && version_one_loop(module, module->functions.items[f]); loops++) {
+    }
+  }
+}

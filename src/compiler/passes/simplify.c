@@ -1,0 +1,259 @@
+#include "compiler/passes/passes.h"
+
+#include <string.h>
+
+typedef struct {
+  IrModule *module;
+  IrFunction *function;
+  IrValue **shared; // an open hash table of pure instructions
+  size_t mask;
+  bool changed;
+} Simplifier;
+
+static IrValue *resolve(IrValue *value) {
+  while (value->replacement) {
+    value = value->replacement;
+  }
+  return value;
+}
+
+static void resolve_operands(IrValue *value) {
+  for (int i = 0; i < value->operand_count; i++) {
+    value->operands[i] = resolve(value->operands[i]);
+  }
+}
+
+// The one value that a parameter can have, or NULL.
+static IrValue *only_argument(const IrBlock *block, int index) {
+  IrValue *only = NULL, *undefined = NULL;
+  for (int p = 0; p < block->predecessors.count; p++) {
+    const IrValue *jump = block->predecessors.items[p]->exit;
+    IrValue *argument = resolve(jump->operands[index]);
+    if (argument->op == IR_UNDEFINED) {
+      undefined = argument;
+    } else if (argument != block->parameters.items[index]) {
+      if (only && !ir_same(only, argument)) {
+        return NULL;
+      }
+      only = argument;
+    }
+  }
+  if (!only) {
+    return undefined;
+  }
+  // It may stand in for an undefined argument only if it is at hand on that path too.
+  return !only->block || (only->block != block && ir_dominates(only->block, block)) ? only : NULL;
+}
+
+static bool equal_instructions(const IrValue *a, const IrValue *b) {
+  bool equal = a->op == b->op && a->type == b->type && a->index == b->index;
+  for (int i = 0; equal && i < a->operand_count; i++) {
+    equal = ir_same(a->operands[i], b->operands[i]);
+  }
+  return equal;
+}
+
+// An equal instruction that runs before this one, or else this one.
+static IrValue *share(Simplifier *simplifier, IrValue *value) {
+  uint64_t hash = (uint64_t)value->op + ((uint64_t)value->index << 8);
+  for (int i = 0; i < value->operand_count; i++) {
+    const IrValue *operand = value->operands[i];
+    hash = (hash ^ (uint64_t)(operand->op == IR_CONSTANT ? operand->constant.integer : operand->id)) *
+           UINT64_C(0x9E3779B97F4A7C15);
+    hash ^= hash >> 32;
+  }
+  IrValue **slot = &simplifier->shared[hash & simplifier->mask];
+  while (*slot && !equal_instructions(*slot, value)) {
+    slot = &simplifier->shared[++hash & simplifier->mask];
+  }
+  if (!*slot || !ir_dominates((*slot)->block, value->block)) {
+    *slot = value;
+  }
+  return *slot;
+}
+
+static void take_only_target(Simplifier *simplifier, IrBlock *block, int target) {
+  block->targets[0] = block->targets[target];
+  block->exit->op = IR_JUMP;
+  block->exit->operand_count = 0;
+  simplifier->changed = true;
+}
+
+// With checks off, the failing side of a check is unreachable; so the loads that it guards need no guard.
+static void assume(Simplifier *simplifier, IrBlock *block, IrValue *condition) {
+  for (int i = 0; i < block->instructions.count; i++) {
+    IrValue *load = block->instructions.items[i];
+    if (load->op == IR_LOAD && load->operands[2] == condition) {
+      load->operands[2] = ir_constant(simplifier->module, IR_BOOL, (Scalar){.integer = true});
+    }
+  }
+}
+
+static void simplify_branch(Simplifier *simplifier, IrBlock *block) {
+  IrValue **condition = &block->exit->operands[0];
+  if ((*condition)->op == IR_NOT) {
+    IrBlock *first = block->targets[0];
+    block->targets[0] = block->targets[1];
+    block->targets[1] = first;
+    *condition = (*condition)->operands[0];
+  }
+  if ((*condition)->op <= IR_UNDEFINED) {
+    take_only_target(simplifier, block, !(*condition)->constant.integer);
+  } else if (block->targets[1]->exit->op == IR_UNREACHABLE) {
+    assume(simplifier, block, *condition);
+    take_only_target(simplifier, block, 0);
+  } else if (block->targets[0]->exit->op == IR_UNREACHABLE) {
+    take_only_target(simplifier, block, 1);
+  }
+}
+
+static void simplify_block(Simplifier *simplifier, IrBlock *block) {
+  for (int i = 0; block->order > 0 && i < block->parameters.count; i++) {
+    IrValue *parameter = block->parameters.items[i];
+    if (!parameter->replacement) {
+      parameter->replacement = only_argument(block, i);
+      simplifier->changed |= parameter->replacement != NULL;
+    }
+  }
+  int kept = 0;
+  for (int i = 0; i < block->instructions.count; i++) {
+    IrValue *value = block->instructions.items[i];
+    resolve_operands(value);
+    IrValue *simpler = resolve(value->replacement ? value : ir_fold(simplifier->module, value));
+    if (simpler == value && ir_ops[value->op].flags & IR_PURE) {
+      simpler = share(simplifier, value);
+    }
+    if (simpler == value) {
+      block->instructions.items[kept++] = value;
+    } else {
+      value->replacement = simpler;
+      simplifier->changed = true;
+    }
+  }
+  block->instructions.count = kept;
+  resolve_operands(block->exit);
+  if (block->exit->op == IR_BRANCH) {
+    simplify_branch(simplifier, block);
+  }
+}
+
+static void mark(Job *job, IrValue *value, bool *live, IrValues *unvisited) {
+  if (value->block && !live[value->id]) {
+    live[value->id] = true;
+    LIST_APPEND(job, *unvisited, value);
+  }
+}
+
+static void mark_sources(Job *job, const IrValue *value, bool *live, IrValues *unvisited) {
+  for (int i = 0; i < value->operand_count; i++) {
+    mark(job, value->operands[i], live, unvisited);
+  }
+  const IrBlock *block = value->block;
+  for (int i = 0; value->op == IR_PARAMETER && i < block->parameters.count; i++) {
+    for (int p = 0; block->parameters.items[i] == value && p < block->predecessors.count; p++) {
+      mark(job, block->predecessors.items[p]->exit->operands[i], live, unvisited);
+    }
+  }
+}
+
+static const bool *find_live(const Simplifier *simplifier) {
+  Job *job = simplifier->module->job;
+  bool *live = JOB_NEW(job, bool, simplifier->module->value_count);
+  IrValues unvisited = {0};
+  for (int b = 0; b < simplifier->function->blocks.count; b++) {
+    const IrBlock *block = simplifier->function->blocks.items[b];
+    for (int i = 0; i <= block->instructions.count; i++) {
+      IrValue *value = ir_statement(block, i);
+      if (ir_ops[value->op].flags & IR_EFFECT && value->op != IR_JUMP) {
+        mark(job, value, live, &unvisited);
+      }
+    }
+  }
+  while (unvisited.count > 0) {
+    mark_sources(job, unvisited.items[--unvisited.count], live, &unvisited);
+  }
+  return live;
+}
+
+// Keeps the items whose partner, at the same index, is live.
+static int keep_live(IrValue **items, IrValue *const *partners, int count, const bool *live) {
+  int kept = 0;
+  for (int i = 0; i < count; i++) {
+    if (live[partners[i]->id]) {
+      items[kept++] = items[i];
+    }
+  }
+  return kept;
+}
+
+static void drop_dead_values(const Simplifier *simplifier) {
+  const bool *live = find_live(simplifier);
+  for (int b = 0; b < simplifier->function->blocks.count; b++) {
+    IrBlock *block = simplifier->function->blocks.items[b];
+    IrValues *parameters = &block->parameters, *instructions = &block->instructions;
+    for (int p = 0; parameters->count > 0 && p < block->predecessors.count; p++) {
+      IrValue *jump = block->predecessors.items[p]->exit;
+      jump->operand_count = keep_live(jump->operands, parameters->items, parameters->count, live);
+    }
+    if (b > 0) {
+      parameters->count = keep_live(parameters->items, parameters->items, parameters->count, live);
+    }
+    instructions->count = keep_live(instructions->items, instructions->items, instructions->count, live);
+  }
+}
+
+static bool is_bare_jump(const IrBlock *block) {
+  return block->instructions.count == 0 && block->exit->op == IR_JUMP && block->exit->operand_count == 0;
+}
+
+// Joins each block to the blocks that only it leads to, and drops branches that choose nothing.
+static void join_blocks(Simplifier *simplifier) {
+  const IrBlocks *blocks = &simplifier->function->blocks;
+  for (int b = 0; b < blocks->count; b++) {
+    IrBlock *block = blocks->items[b];
+    while (block->exit && block->exit->op == IR_JUMP && block->targets[0]->predecessors.count == 1 &&
+           block->targets[0]->parameters.count == 0) {
+      IrBlock *next = block->targets[0];
+      for (int i = 0; i < next->instructions.count; i++) {
+        next->instructions.items[i]->block = block;
+        LIST_APPEND(simplifier->module->job, block->instructions, next->instructions.items[i]);
+      }
+      block->exit = next->exit;
+      block->exit->block = block;
+      memcpy(block->targets, next->targets, sizeof block->targets);
+      next->exit = NULL;
+      simplifier->changed = true;
+    }
+    IrBlock *const *targets = block->targets;
+    if (block->exit && block->exit->op == IR_BRANCH && is_bare_jump(targets[0]) && is_bare_jump(targets[1]) &&
+        targets[0]->targets[0] == targets[1]->targets[0]) {
+      take_only_target(simplifier, block, 0);
+    }
+  }
+}
+
+static void simplify_function(IrModule *module, IrFunction *function) {
+  ir_analyse_flow(module, function);
+  Simplifier simplifier = {module, function, .mask = 15, .changed = true};
+  for (size_t size = (size_t)ir_function_size(function); simplifier.mask < 2 * size;) {
+    simplifier.mask = 2 * simplifier.mask + 1;
+  }
+  simplifier.shared = JOB_NEW(module->job, IrValue *, simplifier.mask + 1);
+  while (simplifier.changed) {
+    simplifier.changed = false;
+    memset(simplifier.shared, 0, (simplifier.mask + 1) * sizeof(IrValue *));
+    for (int b = 0; b < function->blocks.count; b++) {
+      simplify_block(&simplifier, function->blocks.items[b]);
+    }
+    ir_analyse_flow(module, function);
+    drop_dead_values(&simplifier);
+    join_blocks(&simplifier);
+    ir_analyse_flow(module, function);
+  }
+}
+
+void simplify(IrModule *module) {
+  for (int f = 0; f < module->functions.count; f++) {
+    simplify_function(module, module->functions.items[f]);
+  }
+}

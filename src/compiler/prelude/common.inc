@@ -1,0 +1,96 @@
+// [Fault]
+typedef struct {
+  u32 site, padding;
+  i64 element, details[3];
+} Fault;
+
+FUNCTION void report_fault(GLOBAL Fault *fault, u32 site, i64 element, i64 a, i64 b, i64 c) {
+  if (*(volatile GLOBAL u32 *)&fault->site == 0 && claim_site(&fault->site, site)) {
+    fault->element = element;
+    fault->details[0] = a;
+    fault->details[1] = b;
+    fault->details[2] = c;
+  }
+}
+
+// [floor_divide]
+FUNCTION i64 floor_divide(i64 a, i64 b) {
+  if (b == -1) return (i64)(0 - (u64)a);
+  i64 quotient = a / b;
+  return quotient - ((a ^ b) < 0 && quotient * b != a);
+}
+
+// [floor_modulo]
+FUNCTION i64 floor_modulo(i64 a, i64 b) {
+  if (b == -1) return 0;
+  i64 rest = a % b;
+  return rest != 0 && (rest ^ b) < 0 ? rest + b : rest;
+}
+
+// [floor_mod_T]
+FUNCTION REAL floor_mod_T(REAL a, REAL b) {
+  REAL rest = remainder_T(a, b);
+  return (rest > 0 ? b < 0 : rest < 0 && b > 0) ? rest + b : rest;
+}
+
+// [shift_left]
+FUNCTION i64 shift_left(i64 a, i64 count) {
+  if (count <= -64 || count >= 64) return 0;
+  return (i64)(count >= 0 ? (u64)a << count : (u64)a >> -count);
+}
+
+// [excess_T]
+FUNCTION i64 excess_T(i64 a) {
+  REAL rounded = (REAL)a;
+  return (i64)((u64)a - (rounded >= 0x1p63f ? (u64)1 << 63 : (u64)(i64)rounded));
+}
+
+// [exponent_T]
+FUNCTION int exponent_T(REAL x) { return x == 0 || x - x != 0 ? 0 : ilogb(x) + 1; }
+
+// [exact_log2_T]
+// Programs floor these logarithms, so the powers of the base must come out whole, as they do in Lua.
+FUNCTION REAL exact_log2_T(REAL x) {
+  int exponent = exponent_T(x) - 1;
+  return scale_T(x, -exponent) == 1 ? (REAL)exponent : log2(x);
+}
+
+// [whole_power_T]
+// A power of a whole number, if it is small enough to be exact; else 0.
+FUNCTION REAL whole_power_T(REAL base, REAL exponent) {
+  if (!(base == floor(base) && exponent == floor(exponent) && exponent >= 0 && exponent <= 64)) return 0;
+  REAL result = 1, error = 0;
+  for (int count = (int)exponent; count > 0; count--) {
+    REAL product = result * base;
+    error += fabs(fma(result, base, -product));
+    result = product;
+  }
+  return error == 0 ? result : 0;
+}
+
+// [exact_log10_T]
+FUNCTION REAL exact_log10_T(REAL x) {
+  REAL result = log10(x), whole = rint(result);
+  return result != whole && fabs(result - whole) < 0x1p-16f && whole_power_T(10, whole) == x ? whole : result;
+}
+
+// [power_T]
+// Programs use 2^k and 10^k as exact integers, which they are in Lua.
+FUNCTION REAL power_T(REAL base, REAL exponent) {
+  if (base == 2 && exponent == floor(exponent) && fabs(exponent) < 4096) return scale_T(1, (int)exponent);
+  REAL exact = whole_power_T(base, exponent);
+  return exact != 0 ? exact : pow(base, exponent);
+}
+
+// [shuffle_integer]
+FUNCTION i64 shuffle_integer(i64 value, int lane) {
+  u64 high = shuffle_word((u32)((u64)value >> 32), lane);
+  return (i64)(high << 32 | shuffle_word((u32)value, lane));
+}
+
+// [shuffle_f32]
+FUNCTION float shuffle_f32(float value, int lane) { return f32_of_bits(shuffle_word(bits_of_f32(value), lane)); }
+
+// [shuffle_f64]
+FUNCTION double shuffle_f64(double value, int lane) { return f64_of_bits(shuffle_integer(bits_of_f64(value), lane)); }
+

@@ -1,0 +1,66 @@
+typedef long long i64;
+typedef unsigned long long u64;
+typedef int i32;
+typedef unsigned u32;
+typedef short i16;
+typedef unsigned short u16;
+typedef signed char i8;
+typedef unsigned char u8;
+#define KERNEL extern "C" __global__
+#define FUNCTION static __device__
+#define OUT_OF_LINE static __device__ __noinline__
+#define GLOBAL
+#define SHARED __shared__
+#define RESTRICT __restrict__
+#define MEMORY(type, name) type name
+#define OPEN(name)
+#define GROUP_ID blockIdx.x
+#define LOCAL_ID threadIdx.x
+#define BARRIER __syncthreads()
+
+// [claim_site]
+FUNCTION bool claim_site(u32 *slot, u32 site) { return atomicCAS(slot, 0, site) == 0; }
+
+// [bits_of_f32]
+FUNCTION u32 bits_of_f32(float x) { return __float_as_uint(x); }
+
+// [bits_of_f64]
+FUNCTION i64 bits_of_f64(double x) { return __double_as_longlong(x); }
+
+// [f32_of_bits]
+FUNCTION float f32_of_bits(u32 bits) { return __uint_as_float(bits); }
+
+// [f64_of_bits]
+FUNCTION double f64_of_bits(i64 bits) { return __longlong_as_double(bits); }
+
+// [to_integer_f32]
+FUNCTION i64 to_integer_f32(float x) { return __float2ll_rz(x); }
+
+// [to_integer_f64]
+FUNCTION i64 to_integer_f64(double x) { return __double2ll_rz(x); }
+
+// [remainder_T]
+FUNCTION REAL remainder_T(REAL a, REAL b) { return fmod(a, b); }
+
+// [scale_T]
+FUNCTION REAL scale_T(REAL x, int exponent) { return ldexp(x, max(-4096, min(exponent, 4096))); }
+
+// [shuffle_word]
+FUNCTION u32 shuffle_word(u32 word, int lane) { return __shfl_sync(0xffffffff, word, lane); }
+
+// [fast_]
+FUNCTION float fast_divide(float a, float b) {
+  float inverse;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b));
+  return a * inverse;
+}
+FUNCTION float fast_root(float x) {
+  float root;
+  asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(x));
+  return root;
+}
+#define fast_exp __expf
+#define fast_log __logf
+#define fast_sin __sinf
+#define fast_cos __cosf
+
