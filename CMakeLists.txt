@@ -41,7 +41,7 @@ target_include_directories(gpu SYSTEM PRIVATE ${LUA_INCDIR} ${OPENCL_INCDIR} ${X
 target_compile_definitions(gpu PRIVATE _GNU_SOURCE XXH_INLINE_ALL CL_TARGET_OPENCL_VERSION=120)
 # Constants folded on the host must round as Lua does, so nothing is contracted.
 target_compile_options(gpu PRIVATE
-  -ffp-contract=off
+  -ffp-contract=off -fno-plt
   -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
   -Wwrite-strings -Wno-missing-field-initializers -Wno-format-nonliteral)
 target_link_libraries(gpu PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})

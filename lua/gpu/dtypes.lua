@@ -43,7 +43,7 @@ function dtypes.promote(a, b)
   end
 end
 
-local function identity(x)
+function dtypes.identity(x)
   return x
 end
 
@@ -60,7 +60,7 @@ function dtypes.convert(name, array, dtype)
   if from == "bool" or dtype == "bool" then
     core.raise(string.format("%s: %s cannot be converted to %s: use map to say what is meant", name, from, dtype))
   end
-  return core.map(array, identity, dtypes.options[dtype])
+  return core.map(array, dtypes.identity, dtypes.options[dtype])
 end
 
 return dtypes

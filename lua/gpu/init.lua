@@ -37,6 +37,7 @@ local functions = {
   each = core.each,
   frombytes = core.frombytes,
   generate = core.generate,
+  clock = core.clock,
   configure = core.configure,
   device = core.device,
   devices = core.devices,

@@ -151,3 +151,12 @@ bool precision_option(lua_State *L, int index, bool otherwise) {
   lua_pop(L, 1);
   return single;
 }
+
+int64_t steps_option(lua_State *L, int index, int64_t otherwise) {
+  lua_Integer steps = lua_getfield(L, index, "steps") == LUA_TNIL ? otherwise : 0;
+  if (lua_toboolean(L, -1) && (!test_integer(L, -1, &steps) || steps < 1)) {
+    raise_error(L, "the option 'steps' must be a positive count or false, got %s", push_value_text(L, -1));
+  }
+  lua_pop(L, 1);
+  return steps;
+}

@@ -26,5 +26,7 @@ bool check_options(lua_State *L, int index, const char *const *names);
 bool boolean_option(lua_State *L, int index, const char *name, bool otherwise);
 // The option `precision` there, "f32" or "f64", as "is it single?".
 bool precision_option(lua_State *L, int index, bool otherwise);
+// The option `steps` there: a positive count, or false for no limit, which is 0.
+int64_t steps_option(lua_State *L, int index, int64_t otherwise);
 
 #endif

@@ -19,6 +19,7 @@ typedef struct {
   const void *array_metatable; // compared by address, which is quicker than a look-up by name
   Caches *caches;              // see caches.h; NULL until the first compilation
   bool single_precision;       // the default of the option `precision`
+  int64_t steps;               // the default of the option `steps`; 0 for no limit
   Storage *storages;           // every live one, since Lua finalizes no array made while it closes
   int array_metatable_ref;     // in the registry
   int device_tables_ref;       // in the registry: each Device to its Lua table, and back

@@ -150,7 +150,7 @@ static lua_Integer bytes_setting(lua_State *L, const char *name) {
 }
 
 static int configure(lua_State *L) {
-  static const char *const names[] = {"memory_limit", "cache_dir", "cache_limit", "precision", NULL};
+  static const char *const names[] = {"memory_limit", "cache_dir", "cache_limit", "precision", "steps", NULL};
   Context *context = context_get(L);
   if (!check_options(L, 1, names)) {
     raise_error(L, "configure: expected a table of settings, got nil");
@@ -158,6 +158,7 @@ static int configure(lua_State *L) {
   lua_Integer memory_limit = bytes_setting(L, "memory_limit");
   lua_Integer cache_limit = bytes_setting(L, "cache_limit");
   bool single = precision_option(L, 1, context->single_precision);
+  int64_t steps = steps_option(L, 1, context->steps);
   // Last to be checked and first to be applied, as only it can fail.
   if (lua_getfield(L, 1, "cache_dir") != LUA_TNIL) {
     const char *path = test_name(L, -1);
@@ -173,6 +174,7 @@ static int configure(lua_State *L) {
     runtime_set_cache_limit(context->runtime, (uint64_t)cache_limit);
   }
   context->single_precision = single;
+  context->steps = steps;
   return 0;
 }
 
@@ -186,10 +188,21 @@ static int set_test_switches(lua_State *L) {
   return 0;
 }
 
+static int read_clock(lua_State *L) {
+  lua_pushnumber(L, runtime_clock());
+  return 1;
+}
+
 const luaL_Reg device_functions[] = {
-    {"configure", configure},     {"device", current_device},
-    {"devices", list_devices},    {"info", describe_back_ends},
-    {"reset_stats", reset_stats}, {"stats", read_stats},
-    {"sync", synchronize},        {"testing", set_test_switches},
-    {"use", use_device},          {NULL, NULL},
+    {"clock", read_clock},
+    {"configure", configure},
+    {"device", current_device},
+    {"devices", list_devices},
+    {"info", describe_back_ends},
+    {"reset_stats", reset_stats},
+    {"stats", read_stats},
+    {"sync", synchronize},
+    {"testing", set_test_switches},
+    {"use", use_device},
+    {NULL, NULL},
 };

@@ -11,7 +11,8 @@ Dtype chain_output_dtype(const Chain *chain, int output) {
 int chain_lanes(const Chain *chain) {
   int widest = chain->output_count > 0 ? 1 : PACK_BYTES, size = 0;
   for (int i = 0; i < chain->leaf_count + chain->output_count; i++) {
-    Dtype dtype = i < chain->leaf_count ? chain->leaves[i].dtype : chain_output_dtype(chain, i - chain->leaf_count);
+    Dtype dtype =
+        i < chain->leaf_count ? chain->leaves[i].dtype : chain_output_dtype(chain, i - chain->leaf_count);
     widest = dtype_info[dtype].size > widest ? dtype_info[dtype].size : widest;
   }
   for (int i = 0; i < chain->link_count; i++) {
@@ -31,7 +32,8 @@ ChainCode *import_chain(IrModule *module, const Chain *chain, int read) {
   code->chain = chain;
   code->count = ir_add_argument(module, (Argument){FROM_BOUND, read, next++, IR_INT, .range = counts});
   for (int i = 0; i < chain->leaf_count; i++) {
-    code->leaves[i] = ir_add_argument(module, (Argument){FROM_BOUND, read, next++, IR_MEMORY, chain->leaves[i].dtype});
+    code->leaves[i] =
+        ir_add_argument(module, (Argument){FROM_BOUND, read, next++, IR_MEMORY, chain->leaves[i].dtype});
   }
   for (int i = 0; i < chain->link_count; i++) {
     code->links[i] = import_routine(module, chain->links[i], read, next);
@@ -48,7 +50,8 @@ static IrValue *load_lane(IrBuilder *builder, IrValue *memory, IrValue *pack, in
   return ir_indexed(builder, IR_LANE, ir_type_of(memory->dtype), lane, ir_append(builder, load));
 }
 
-void splice_chain(ChainCode *code, IrBuilder *builder, IrValue *index, int lane, IrBlock *on_abort, IrValue **outputs) {
+void splice_chain(ChainCode *code, IrBuilder *builder, IrValue *index, int lane, IrBlock *on_abort,
+                  IrValue **outputs) {
   const Chain *chain = code->chain;
   int lanes = lane == WHOLE_ELEMENT ? 1 : chain_lanes(chain);
   IrValue *element = ir_binary(builder, IR_MUL, index, ir_integer(builder, lanes));
@@ -56,8 +59,9 @@ void splice_chain(ChainCode *code, IrBuilder *builder, IrValue *index, int lane,
   IrValue **values[LEAF + 1];
   values[LEAF] = JOB_NEW(builder->module->job, IrValue *, chain->leaf_count);
   for (int i = 0; i < chain->leaf_count; i++) {
-    values[LEAF][i] = lanes > 1 && chain->leaves[i].is_aligned ? load_lane(builder, code->leaves[i], index, lanes, lane)
-                                                               : ir_load(builder, code->leaves[i], element, NULL);
+    values[LEAF][i] = lanes > 1 && chain->leaves[i].is_aligned
+                          ? load_lane(builder, code->leaves[i], index, lanes, lane)
+                          : ir_load(builder, code->leaves[i], element, NULL);
   }
   const Wire *wire = chain->wires;
   for (int i = 0; i < chain->link_count; i++) {

@@ -16,7 +16,8 @@ enum { WHOLE_ELEMENT = -1 };
 // Adds the chain's arguments to `module`, as those of the value at `read`.
 ChainCode *import_chain(IrModule *module, const Chain *chain, int read);
 // Computes the outputs for element `index`; or, given a lane, for that lane of pack `index`.
-void splice_chain(ChainCode *code, IrBuilder *builder, IrValue *index, int lane, IrBlock *on_abort, IrValue **outputs);
+void splice_chain(ChainCode *code, IrBuilder *builder, IrValue *index, int lane, IrBlock *on_abort,
+                  IrValue **outputs);
 Dtype chain_output_dtype(const Chain *chain, int output);
 
 #endif

@@ -204,6 +204,11 @@ Routine *compile_routine(Job *job, Host *host, const Request *request);
 Routine *routine_retain(Routine *routine);
 // Takes NULL.
 void routine_release(Routine *routine);
+// Calls `visit` with each constant or argument that the routine compares a number with: the places where
+// its behaviour can turn. `argument` is -1 for a constant.
+void routine_visit_thresholds(const Routine *routine,
+                              void (*visit)(void *data, IrType type, int argument, Scalar constant),
+                              void *data);
 // The value of a FROM_FORMULA argument.
 Scalar routine_compute(const Routine *routine, const Argument *formula, const Scalar operands[3]);
 

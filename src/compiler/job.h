@@ -43,10 +43,10 @@ void arena_free(Arena arena);
 
 #define JOB_NEW(job, type, count) ((type *)job_allocate((job), sizeof(type) * (size_t)(count)))
 
-#define LIST(type)                                                                                          \
-  struct {                                                                                                  \
-    type *items;                                                                                            \
-    int count, capacity;                                                                                    \
+#define LIST(type)       \
+  struct {               \
+    type *items;         \
+    int count, capacity; \
   }
 
 // `item` must not itself append to `list`.

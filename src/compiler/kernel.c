@@ -70,7 +70,8 @@ static void schedule_for_gpu(Schedule *schedule, Kernel *kernel) {
   IrValue *count = schedule->code->count;
   int lanes = kernel->elements_per_thread = chain_lanes(chain);
   int threads = kernel->threads = kernel->has_loops ? LOOPING_THREADS : THREADS;
-  IrValue *group = ir_position(ir, IR_GROUP_ID, chain->is_small ? SMALL_COUNT / (threads * lanes) + 1 : INT32_MAX);
+  IrValue *group =
+      ir_position(ir, IR_GROUP_ID, chain->is_small ? SMALL_COUNT / (threads * lanes) + 1 : INT32_MAX);
   IrValue *start = ir_binary(ir, IR_MUL, group, ir_integer(ir, threads));
   IrValue *pack = ir_binary(ir, IR_ADD, start, ir_position(ir, IR_LOCAL_ID, threads));
   if (lanes == 1) {
@@ -100,10 +101,12 @@ static IrModule *build(Job *job, const Chain *chain, const Target *target, Kerne
   Schedule schedule = {ir_new_function(module), import_chain(module, chain, 0)};
   schedule.done = ir_new_block(&schedule.ir);
   for (int i = 0; i < chain->output_count; i++) {
-    Argument output = {FROM_BOUND, .type = IR_MEMORY, .dtype = chain_output_dtype(chain, i), .is_written = true};
+    Argument output = {FROM_BOUND, .type = IR_MEMORY, .dtype = chain_output_dtype(chain, i),
+                       .is_written = true};
     schedule.outputs[i] = ir_add_argument(module, output);
   }
-  schedule.chunk = ir_add_argument(module, (Argument){FROM_BOUND, .type = IR_INT, .range = {1, INT64_C(1) << 48}});
+  schedule.chunk =
+      ir_add_argument(module, (Argument){FROM_BOUND, .type = IR_INT, .range = {1, INT64_C(1) << 48}});
   for (int i = 0; i < chain->link_count; i++) {
     kernel->has_loops |= chain->links[i]->has_loops;
   }

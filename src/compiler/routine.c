@@ -43,8 +43,8 @@ static Values make_inputs(Evaluator *ev, Routine *routine) {
       inputs.items[i] = element_value(ev, ir_add_parameter(ev->ir.module, entry, ir_type_of(dtype)));
     } else {
       Capture *input = capture_root(ev, i + 1);
-      inputs.items[i] =
-          request->input_kinds[i] == INPUT_VALUE ? capture_value(ev, input) : broadcast_element(ev, input, coordinates);
+      inputs.items[i] = request->input_kinds[i] == INPUT_VALUE ? capture_value(ev, input)
+                                                               : broadcast_element(ev, input, coordinates);
     }
   }
   for (int i = request->input_count; i < inputs.count; i++) {
@@ -54,21 +54,25 @@ static Values make_inputs(Evaluator *ev, Routine *routine) {
 }
 
 static Dtype requested_dtype(const Request *request, int result) {
-  return request->dtype_is_for_all ? request->dtypes[0] : result < request->dtype_count ? request->dtypes[result] : DTYPE_NONE;
+  return request->dtype_is_for_all       ? request->dtypes[0]
+         : result < request->dtype_count ? request->dtypes[result]
+                                         : DTYPE_NONE;
 }
 
 static Dtype result_dtype(Evaluator *ev, const Value *value, int result) {
   for (int i = 0; i < alternative_count(value); i++) {
     if (alternative(value, i)->kind > VALUE_FLOAT) {
-      refuse(ev, job_format(ev->job, "a function whose result %d is a %s: arrays hold numbers or booleans", result + 1,
-                            type_name(alternative(value, i))));
+      refuse(ev, job_format(ev->job, "a function whose result %d is a %s: arrays hold numbers or booleans",
+                            result + 1, type_name(alternative(value, i))));
     }
   }
   Dtype dtype = requested_dtype(ev->request, result);
   dtype = dtype == DTYPE_NONE ? natural_dtype(value) : dtype;
   if (dtype == DTYPE_NONE) {
-    refuse(ev, job_format(ev->job, "a function whose result %d may be nil, or mixes booleans and numbers: return one "
-                          "type on every path, or give the option 'dtype' to make the others faults", result + 1));
+    refuse(ev, job_format(ev->job,
+                          "a function whose result %d may be nil, or mixes booleans and numbers: return one "
+                          "type on every path, or give the option 'dtype' to make the others faults",
+                          result + 1));
   }
   return dtype;
 }
@@ -77,13 +81,17 @@ static void return_results(Evaluator *ev, Routine *routine, Values results) {
   const Request *request = ev->request;
   routine->always_faults = !ev->ir.block;
   if (request->purpose == PURPOSE_MAP) {
-    routine->result_count = !routine->always_faults ? results.count : request->dtype_count ? request->dtype_count : 1;
+    routine->result_count = !routine->always_faults ? results.count
+                            : request->dtype_count  ? request->dtype_count
+                                                    : 1;
     if (routine->result_count == 0 || routine->result_count > MAX_RESULTS) {
       refuse(ev, results.count ? "a function with more than 24 results"
                                : "a function that returns nothing: use gpu.each to run one for its effects");
     }
-    if (request->dtype_count > 0 && !request->dtype_is_for_all && request->dtype_count != routine->result_count) {
-      refuse(ev, job_format(ev->job, "a function with %d results for a 'dtype' that lists %d", results.count, request->dtype_count));
+    if (request->dtype_count > 0 && !request->dtype_is_for_all &&
+        request->dtype_count != routine->result_count) {
+      refuse(ev, job_format(ev->job, "a function with %d results for a 'dtype' that lists %d", results.count,
+                            request->dtype_count));
     }
   }
   IrValue *elements[MAX_RESULTS];
@@ -105,7 +113,8 @@ static void evaluate(Evaluator *ev, Routine *routine) {
   Values inputs = make_inputs(ev, routine);
   if (ev->request->counts_steps) {
     ev->steps_left = ir_memory(ir, IR_PRIVATE, DTYPE_I64, 1);
-    ir_store(ir, ev->steps_left, ir_integer(ir, 0), add_argument(ev, (Argument){FROM_STEPS, .type = IR_INT, .range = FULL_RANGE}));
+    ir_store(ir, ev->steps_left, ir_integer(ir, 0),
+             add_argument(ev, (Argument){FROM_STEPS, .type = IR_INT, .range = FULL_RANGE}));
   }
   return_results(ev, routine, call_value(ev, function, inputs, NO_ORIGIN));
 }
@@ -226,5 +235,25 @@ void routine_release(Routine *routine) {
 }
 
 Scalar routine_compute(const Routine *routine, const Argument *formula, const Scalar operands[3]) {
-  return ir_compute((IrOp)formula->op, formula->type, routine->arguments[formula->operands[0]].type, operands);
+  return ir_compute((IrOp)formula->op, formula->type, routine->arguments[formula->operands[0]].type,
+                    operands);
+}
+
+void routine_visit_thresholds(const Routine *routine,
+                              void (*visit)(void *data, IrType type, int argument, Scalar constant),
+                              void *data) {
+  for (int f = 0; f < routine->module->functions.count; f++) {
+    const IrBlocks *blocks = &routine->module->functions.items[f]->blocks;
+    for (int b = 0; b < blocks->count; b++) {
+      for (int i = 0; i < blocks->items[b]->instructions.count; i++) {
+        const IrValue *value = blocks->items[b]->instructions.items[i];
+        for (int k = 0; value->op >= IR_EQ && value->op <= IR_LE && k < 2; k++) {
+          const IrValue *side = value->operands[k];
+          if (side->type != IR_BOOL && (side->op == IR_CONSTANT || side->op == IR_ARGUMENT)) {
+            visit(data, side->type, side->op == IR_ARGUMENT ? (int)side->index : -1, side->constant);
+          }
+        }
+      }
+    }
+  }
 }

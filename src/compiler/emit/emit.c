@@ -26,15 +26,18 @@ static const char *argument_type(Emitter *emitter, int index) {
   if (argument->type != IR_MEMORY) {
     return value_type(emitter, emitter->module->argument_values.items[index]);
   }
-  return job_format(emitter->job, "GLOBAL %s%s *", argument->is_written ? "" : "const ", element_type(argument->dtype));
+  return job_format(emitter->job, "GLOBAL %s%s *", argument->is_written ? "" : "const ",
+                    element_type(argument->dtype));
 }
 
 static void emit_helper(Emitter *emitter, const IrFunction *function) {
   const FunctionUse *use = &emitter->uses[function->id];
   const IrValues *parameters = &function->blocks.items[0]->parameters;
-  EMIT(emitter, "\n%s bool f%d(", use->expanded_size > MAX_INLINED_SIZE ? "OUT_OF_LINE" : "FUNCTION", function->id);
+  EMIT(emitter, "\n%s bool f%d(", use->expanded_size > MAX_INLINED_SIZE ? "OUT_OF_LINE" : "FUNCTION",
+       function->id);
   for (int i = 0; i < parameters->count; i++) {
-    EMIT(emitter, "%s%s v%d", i > 0 ? ", " : "", scalar_type(parameters->items[i]->type), parameters->items[i]->id);
+    EMIT(emitter, "%s%s v%d", i > 0 ? ", " : "", scalar_type(parameters->items[i]->type),
+         parameters->items[i]->id);
   }
   for (int a = 0; a < emitter->module->arguments.count; a++) {
     if (use->uses[a]) {
@@ -60,13 +63,15 @@ static void note_call(Emitter *emitter, FunctionUse *caller, const IrFunction *f
     caller->uses[a] |= callee->uses[a];
   }
   caller->can_report |= callee->can_report;
-  caller->expanded_size += callee->expanded_size > MAX_INLINED_SIZE ? MAX_INLINED_SIZE : callee->expanded_size;
+  caller->expanded_size +=
+      callee->expanded_size > MAX_INLINED_SIZE ? MAX_INLINED_SIZE : callee->expanded_size;
 }
 
 // Finds what a function uses, and emits the functions that it calls.
 static void reach(Emitter *emitter, const IrFunction *function) {
   FunctionUse *use = &emitter->uses[function->id];
-  *use = (FunctionUse){true, false, JOB_NEW(emitter->job, bool, emitter->module->arguments.count), ir_function_size(function)};
+  *use = (FunctionUse){true, false, JOB_NEW(emitter->job, bool, emitter->module->arguments.count),
+                       ir_function_size(function)};
   renumber(function);
   for (int b = 0; b < function->blocks.count; b++) {
     const IrBlock *block = function->blocks.items[b];
@@ -102,10 +107,13 @@ static void choose_parameters(Emitter *emitter, Kernel *kernel) {
       bool is_spilled = room < 0 || parameters.count >= MAX_PARAMETERS;
       if (is_spilled && is_memory) {
         job_fail(emitter->job, (Position){0},
-                 job_format(emitter->job, "cannot compile a function that uses more than %d arrays on this device", parameters.count));
+                 job_format(emitter->job,
+                            "cannot compile a function that uses more than %d arrays on this device",
+                            parameters.count));
       }
       kernel->spilled_count += is_spilled;
-      LIST_APPEND(emitter->job, parameters, ((Parameter){a, value->type, is_narrow(value) || value->type == IR_BOOL, is_spilled}));
+      LIST_APPEND(emitter->job, parameters,
+                  ((Parameter){a, value->type, is_narrow(value) || value->type == IR_BOOL, is_spilled}));
     }
   }
   kernel->parameters = parameters.items;
@@ -131,23 +139,28 @@ static void emit_signature(Emitter *emitter, const Kernel *kernel) {
   if (emitter->uses[0].can_report) {
     EMIT(emitter, "%sMEMORY(GLOBAL Fault *, fault)", kernel->parameter_count > 0 ? ", " : "");
   }
-  EMIT(emitter, ") {\n%s%s", kernel->spilled_count > 0 ? "  OPEN(spill);\n" : "", emitter->uses[0].can_report ? "  OPEN(fault);\n" : "");
+  EMIT(emitter, ") {\n%s%s", kernel->spilled_count > 0 ? "  OPEN(spill);\n" : "",
+       emitter->uses[0].can_report ? "  OPEN(fault);\n" : "");
 }
 
 static void emit_prologue(Emitter *emitter, const Kernel *kernel) {
   for (int p = 0, cell = 0; p < kernel->parameter_count; p++) {
     const Parameter *parameter = &kernel->parameters[p];
-    const char *unpack = parameter->type == IR_F32 ? "f32_of_bits" : parameter->type == IR_F64 ? "f64_of_bits" : "";
+    const char *unpack = parameter->type == IR_F32   ? "f32_of_bits"
+                         : parameter->type == IR_F64 ? "f64_of_bits"
+                                                     : "";
     if (parameter->type == IR_MEMORY) {
       EMIT(emitter, "  OPEN(a%d);\n", parameter->argument);
     } else if (parameter->is_spilled) {
-      EMIT(emitter, "  %s a%d = %s(spill[%d]);\n", argument_type(emitter, parameter->argument), parameter->argument, unpack, cell++);
+      EMIT(emitter, "  %s a%d = %s(spill[%d]);\n", argument_type(emitter, parameter->argument),
+           parameter->argument, unpack, cell++);
     }
   }
 }
 
 void emit_kernel(IrModule *module, const EmitOptions *options, Kernel *kernel) {
-  Emitter emitter = {module->job, module, options, .uses = JOB_NEW(module->job, FunctionUse, module->functions.count)};
+  Emitter emitter = {module->job, module, options,
+                     .uses = JOB_NEW(module->job, FunctionUse, module->functions.count)};
   reach(&emitter, module->functions.items[0]);
   choose_parameters(&emitter, kernel);
   emit_signature(&emitter, kernel);

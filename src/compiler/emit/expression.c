@@ -14,7 +14,9 @@ const char *scalar_type(IrType type) {
 }
 
 const char *element_type(Dtype dtype) {
-  return dtype_is_float(dtype) ? scalar_type(ir_type_of(dtype)) : dtype == DTYPE_BOOL ? "u8" : dtype_info[dtype].name;
+  return dtype_is_float(dtype) ? scalar_type(ir_type_of(dtype))
+         : dtype == DTYPE_BOOL ? "u8"
+                               : dtype_info[dtype].name;
 }
 
 const char *pack_type(Emitter *emitter, Dtype dtype, int lanes) {
@@ -33,7 +35,8 @@ const char *value_type(Emitter *emitter, const IrValue *value) {
 static void emit_float(Emitter *emitter, IrType type, double real) {
   const char *sign = signbit(real) ? "-" : "", *suffix = type == IR_F32 ? "f" : "";
   if (!isfinite(real)) {
-    EMIT(emitter, "(%s(%s)f32_of_bits(%s))", sign, scalar_type(type), isnan(real) ? "0x7fc00000" : "0x7f800000");
+    EMIT(emitter, "(%s(%s)f32_of_bits(%s))", sign, scalar_type(type),
+         isnan(real) ? "0x7fc00000" : "0x7f800000");
     return;
   }
   int exponent = 0;
@@ -41,7 +44,8 @@ static void emit_float(Emitter *emitter, IrType type, double real) {
   for (exponent -= 53; mantissa != 0 && mantissa % 2 == 0; mantissa /= 2) {
     exponent++;
   }
-  EMIT(emitter, "%s%s0x%" PRIx64 "p%d%s%s", *sign ? "(" : "", sign, mantissa, mantissa ? exponent : 0, suffix, *sign ? ")" : "");
+  EMIT(emitter, "%s%s0x%" PRIx64 "p%d%s%s", *sign ? "(" : "", sign, mantissa, mantissa ? exponent : 0, suffix,
+       *sign ? ")" : "");
 }
 
 static void emit_integer(Emitter *emitter, int64_t integer) {

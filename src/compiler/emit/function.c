@@ -5,8 +5,8 @@
 
 static void declare(Emitter *emitter, const IrValue *value) {
   if (value->type == IR_MEMORY) {
-    EMIT(emitter, "  %s%s v%d[%" PRId64 "];\n", value->op == IR_SHARED ? "SHARED " : "", element_type(value->dtype),
-         value->id, value->index);
+    EMIT(emitter, "  %s%s v%d[%" PRId64 "];\n", value->op == IR_SHARED ? "SHARED " : "",
+         element_type(value->dtype), value->id, value->index);
   } else if (value->type != IR_VOID) {
     EMIT(emitter, "  %s v%d;\n", value_type(emitter, value), value->id);
   }
@@ -153,7 +153,8 @@ static void emit_exit(Emitter *emitter, const IrFunction *function, const IrValu
   } else if (exit->op == IR_BRANCH) {
     EMIT(emitter, "if (");
     emit_operand(emitter, exit->operands[0]);
-    EMIT(emitter, ") goto b%d; else goto b%d;", exit->block->targets[0]->order, exit->block->targets[1]->order);
+    EMIT(emitter, ") goto b%d; else goto b%d;", exit->block->targets[0]->order,
+         exit->block->targets[1]->order);
   } else if (function->id == 0) {
     EMIT(emitter, "return;");
   } else {

@@ -57,13 +57,15 @@ static const char *include_sections(Emitter *emitter, Text *helpers, const char 
 }
 
 static void declare_pack(Emitter *emitter, Text *text, Dtype dtype, int lanes) {
-  static const char *const opencl_names[DTYPE_NONE] = {"double", "float", "long", "int", "short", "char", "uint", "ushort", "uchar"};
+  static const char *const opencl_names[DTYPE_NONE] = {"double", "float", "long",   "int",  "short",
+                                                       "char",   "uint",  "ushort", "uchar"};
   const char *name = pack_type(emitter, dtype, lanes);
   if (emitter->options->target->dialect == DIALECT_OPENCL) {
     text_print(emitter->job, text, "typedef %s%d %s;\n", opencl_names[dtype], lanes, name);
     return;
   }
-  text_print(emitter->job, text, "struct __align__(%d) %s { %s s0", lanes * dtype_info[dtype].size, name, element_type(dtype));
+  text_print(emitter->job, text, "struct __align__(%d) %s { %s s0", lanes * dtype_info[dtype].size, name,
+             element_type(dtype));
   for (int lane = 1; lane < lanes; lane++) {
     text_print(emitter->job, text, ", s%x", (unsigned)lane);
   }
@@ -88,7 +90,8 @@ Text add_prelude(Emitter *emitter) {
   text_append(job, &text, helpers.bytes, helpers.length);
   text_append(job, &text, emitter->text.bytes, emitter->text.length);
   if (!target->has_fp64 && strstr(text.bytes, "double")) {
-    job_fail(job, (Position){0}, "this device has no doubles: use f32 arrays and the option precision = \"f32\"");
+    job_fail(job, (Position){0},
+             "this device has no doubles: use f32 arrays and the option precision = \"f32\"");
   }
   return text;
 }

@@ -39,7 +39,8 @@ IrValue *integer_part(Evaluator *ev, const Value *number, IrValue **is_exact) {
 static IrValue *bitwise_operand(Evaluator *ev, const Value *number, Origin origin) {
   IrValue *is_exact, *integer = integer_part(ev, number, &is_exact);
   if (number->kind == VALUE_FLOAT) {
-    fault(ev, is_exact, job_format(ev->job, "number%s has no integer representation", origin_text(ev, origin)));
+    fault(ev, is_exact,
+          job_format(ev->job, "number%s has no integer representation", origin_text(ev, origin)));
   }
   return integer;
 }
@@ -51,7 +52,8 @@ static IrValue *bitwise(Evaluator *ev, const Operation *operation, Values operan
     return ir_binary(ir, IR_XOR, a, ir_integer(ir, -1));
   }
   IrValue *b = bitwise_operand(ev, operands.items[1], operation->origins[1]);
-  static const IrOp ops[] = {[OP_BAND] = IR_AND, [OP_BOR] = IR_OR, [OP_BXOR] = IR_XOR, [OP_SHL] = IR_SHIFT, [OP_SHR] = IR_SHIFT};
+  static const IrOp ops[] = {
+      [OP_BAND] = IR_AND, [OP_BOR] = IR_OR, [OP_BXOR] = IR_XOR, [OP_SHL] = IR_SHIFT, [OP_SHR] = IR_SHIFT};
   return ir_binary(ir, ops[operation->op], a, operation->op == OP_SHR ? ir_unary(ir, IR_NEG, b) : b);
 }
 
@@ -152,7 +154,8 @@ static IrValue *compare_numbers(Evaluator *ev, IrOp op, const Value *a, const Va
   }
   IrValue *zero = ir_integer(ir, 0);
   IrValue *excess = ir_unary(ir, IR_EXCESS_F64, (a->kind == VALUE_INTEGER ? a : b)->parts[0]);
-  IrValue *on_tie = a->kind == VALUE_INTEGER ? ir_binary(ir, op, excess, zero) : ir_binary(ir, op, zero, excess);
+  IrValue *on_tie =
+      a->kind == VALUE_INTEGER ? ir_binary(ir, op, excess, zero) : ir_binary(ir, op, zero, excess);
   if (op == IR_EQ) {
     return ir_binary(ir, IR_AND, ir_binary(ir, IR_EQ, x, y), on_tie);
   }
@@ -171,13 +174,15 @@ static Values order(Evaluator *ev, Values operands, const void *data) {
   refuse_objects(ev, operands, "an ordering of");
   const char *first = type_name(a), *second = type_name(b);
   fault_about(ev, a->kind == VALUE_MISSING ? a : b,
-              strcmp(first, second) == 0 ? job_format(ev->job, "attempt to compare two %s values", first)
-                                         : job_format(ev->job, "attempt to compare %s with %s", first, second));
+              strcmp(first, second) == 0
+                  ? job_format(ev->job, "attempt to compare two %s values", first)
+                  : job_format(ev->job, "attempt to compare %s with %s", first, second));
   return (Values){0};
 }
 
 Value *less_than(Evaluator *ev, Value *a, Value *b, bool or_equal) {
-  return value_at(ev, dispatch(ev, (Values){(Value *[]){a, b}, 2}, order, &(IrOp){or_equal ? IR_LE : IR_LT}), 0);
+  return value_at(ev, dispatch(ev, (Values){(Value *[]){a, b}, 2}, order, &(IrOp){or_equal ? IR_LE : IR_LT}),
+                  0);
 }
 
 static bool same_object(Evaluator *ev, const Value *a, const Value *b) {
@@ -210,7 +215,8 @@ static IrValue *plain_equals(Evaluator *ev, const Value *a, const Value *b) {
 
 static Value *equals_other(Evaluator *ev, Value *value, void *data) {
   Value *other = data;
-  return boolean_value(ev, other->kind == VALUE_UNION ? truth_of(ev, equals(ev, other, value)) : plain_equals(ev, value, other));
+  return boolean_value(ev, other->kind == VALUE_UNION ? truth_of(ev, equals(ev, other, value))
+                                                      : plain_equals(ev, value, other));
 }
 
 // The result keeps a union's tag, so that a branch on it narrows that union.

@@ -36,10 +36,13 @@ Value *any_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int
 Value *number_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index) {
   Value *value = index < arguments.count ? arguments.items[index] : value_new(ev, (Value){VALUE_ABSENT});
   if (value->kind == VALUE_STRING) {
-    refuse(ev, job_format(ev->job, "a string passed to %s: convert it with tonumber outside the function", builtin->name));
+    refuse(ev, job_format(ev->job, "a string passed to %s: convert it with tonumber outside the function",
+                          builtin->name));
   }
   if (!is_number(value)) {
-    fault_about(ev, value, bad_argument(ev, builtin, index, job_format(ev->job, "number expected, got %s", type_name(value))));
+    fault_about(
+        ev, value,
+        bad_argument(ev, builtin, index, job_format(ev->job, "number expected, got %s", type_name(value))));
   }
   return ev->ir.block ? value : NULL;
 }
@@ -62,7 +65,8 @@ static Values raise_message(Evaluator *ev, Values operands, const void *data) {
   } else if (is_number(message)) {
     fault_with_number(ev, NULL, "", message);
   } else {
-    fault(ev, NULL, job_format(ev->job, "(error object is a %s value)", is_nil(message) ? "nil" : type_name(message)));
+    fault(ev, NULL,
+          job_format(ev->job, "(error object is a %s value)", is_nil(message) ? "nil" : type_name(message)));
   }
   return (Values){0};
 }
@@ -74,12 +78,14 @@ static Values raise(Evaluator *ev, Values arguments, const void *builtin) {
   bool has_level = level->kind == VALUE_INTEGER && level->parts[0]->op == IR_CONSTANT;
   Position position = ev->ir.position;
   Frame *frame = ev->frame;
-  for (int64_t up = has_level ? level->parts[0]->constant.integer : 1; up > 1 && frame; up--, frame = frame->caller) {
+  for (int64_t up = has_level ? level->parts[0]->constant.integer : 1; up > 1 && frame;
+       up--, frame = frame->caller) {
     frame->function->blames_caller = true;
     if (frame->is_outlined || !frame->caller || !frame->caller->proto->source) {
       break;
     }
-    ev->ir.position = (Position){frame->caller->proto->source, frame->caller->proto->code[frame->caller->pc].line};
+    ev->ir.position =
+        (Position){frame->caller->proto->source, frame->caller->proto->code[frame->caller->pc].line};
   }
   dispatch(ev, one_value(ev, value_at(ev, arguments, 0)), raise_message, NULL);
   ev->ir.position = position;
@@ -97,7 +103,8 @@ static Values require_truth(Evaluator *ev, Values operands, const void *data) {
     fault(ev, NULL, "assertion failed!");
   }
   ev->ir.block = passed;
-  return value->kind == VALUE_BOOLEAN ? one_value(ev, boolean_value(ev, ir_boolean(&ev->ir, true))) : operands;
+  return value->kind == VALUE_BOOLEAN ? one_value(ev, boolean_value(ev, ir_boolean(&ev->ir, true)))
+                                      : operands;
 }
 
 static Values assertion(Evaluator *ev, Values arguments, const void *builtin) {

@@ -21,10 +21,12 @@ Value *source_length(Evaluator *ev, Capture *source) {
 }
 
 Value *source_field(Evaluator *ev, Capture *source, const Value *key) {
-  return string_equals(key, "lanes") ? integer_constant(ev, chain_lanes(source->read.seen.object)) : nil_value(ev);
+  return string_equals(key, "lanes") ? integer_constant(ev, chain_lanes(source->read.seen.object))
+                                     : nil_value(ev);
 }
 
-static int read_source(Evaluator *ev, Capture *source, Values arguments, IrBlock *on_abort, IrValue **results) {
+static int read_source(Evaluator *ev, Capture *source, Values arguments, IrBlock *on_abort,
+                       IrValue **results) {
   const Chain *chain = source->read.seen.object;
   IrValue *index = ir_offset(&ev->ir, to_element(ev, value_at(ev, arguments, 0), DTYPE_I64), -1);
   int lane = WHOLE_ELEMENT;
@@ -39,7 +41,8 @@ static int read_source(Evaluator *ev, Capture *source, Values arguments, IrBlock
   return chain->output_count;
 }
 
-static int apply_routine(Evaluator *ev, Capture *bound, Values arguments, IrBlock *on_abort, IrValue **results) {
+static int apply_routine(Evaluator *ev, Capture *bound, Values arguments, IrBlock *on_abort,
+                         IrValue **results) {
   const Routine *routine = bound->read.seen.object;
   IrValue *inputs[MAX_INPUTS + 1] = {ev->element};
   for (int i = 0; i < routine->input_count; i++) {
@@ -56,7 +59,8 @@ static int apply_routine(Evaluator *ev, Capture *bound, Values arguments, IrBloc
 Values call_bound(Evaluator *ev, Capture *bound, Values arguments) {
   IrValue *results[MAX_RESULTS];
   IrBlock *on_abort = ir_new_block(&ev->ir);
-  int count = (bound->read.seen.kind == SEEN_SOURCE ? read_source : apply_routine)(ev, bound, arguments, on_abort, results);
+  int count = (bound->read.seen.kind == SEEN_SOURCE ? read_source : apply_routine)(ev, bound, arguments,
+                                                                                   on_abort, results);
   Values computed = values_new(ev, count), zeros = values_new(ev, count);
   for (int i = 0; i < count; i++) {
     computed.items[i] = element_value(ev, results[i]);

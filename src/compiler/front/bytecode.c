@@ -55,8 +55,13 @@ static const char *take_name(Reader *reader) {
 }
 
 static Instruction decode(uint32_t word, int pc) {
-  Instruction instruction = {word & 0x7f, (int)(word >> 7 & 0xff), (int)(word >> 16 & 0xff),
-                             (int)(word >> 24), word >> 15 & 1, (int)(word >> 15), pc + 2};
+  Instruction instruction = {word & 0x7f,
+                             (int)(word >> 7 & 0xff),
+                             (int)(word >> 16 & 0xff),
+                             (int)(word >> 24),
+                             word >> 15 & 1,
+                             (int)(word >> 15),
+                             pc + 2};
   switch (instruction.op) {
   case OP_EXTRAARG:
     instruction.wide = (int)(word >> 7);

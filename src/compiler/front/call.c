@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-  LARGE_FUNCTION = 400,   // IR values, constants included
+  LARGE_FUNCTION = 400,     // IR values, constants included
   SPECIALISED_OUTLINES = 4, // how many may have constant arguments built in
   MAX_RECURSION = 32
 };
@@ -22,7 +22,8 @@ struct Outline {
 static bool differs_in_a_constant(Values a, Values b) {
   for (int i = 0; i < a.count && i < b.count; i++) {
     const Value *x = a.items[i], *y = b.items[i];
-    if (is_number(x) && is_number(y) && x->parts[0]->op == IR_CONSTANT && !ir_same(x->parts[0], y->parts[0])) {
+    if (is_number(x) && is_number(y) && x->parts[0]->op == IR_CONSTANT &&
+        !ir_same(x->parts[0], y->parts[0])) {
       return true;
     }
   }
@@ -32,8 +33,10 @@ static bool differs_in_a_constant(Values a, Values b) {
 static bool is_recursive(Evaluator *ev, const Capture *function, Values arguments) {
   int depth = 0;
   for (const Frame *frame = ev->frame; frame; frame = frame->caller) {
-    if (frame->function == function && (++depth > MAX_RECURSION || !differs_in_a_constant(arguments, frame->arguments))) {
-      refuse(ev, job_format(ev->job, "recursion in %s: write it as a loop", capture_text(ev, function, "this function")));
+    if (frame->function == function &&
+        (++depth > MAX_RECURSION || !differs_in_a_constant(arguments, frame->arguments))) {
+      refuse(ev, job_format(ev->job, "recursion in %s: write it as a loop",
+                            capture_text(ev, function, "this function")));
     }
   }
   return depth > 0;
@@ -80,7 +83,8 @@ static void build_outline(Evaluator *ev, Capture *function, Outline *outline) {
   ev->ir = ir_new_function(caller.module);
   outline->function = ev->ir.function;
   ev->element = ir_add_parameter(caller.module, ev->ir.block, IR_INT);
-  Values results = run_function(ev, function, receive_all(ev, outline->arguments, outline->argument_count, ev->ir.block), true);
+  Values results = run_function(
+      ev, function, receive_all(ev, outline->arguments, outline->argument_count, ev->ir.block), true);
   outline->returns = ev->ir.block != NULL;
   outline->result_count = results.count;
   outline->results = patterns_of(ev, results, true);
@@ -177,7 +181,8 @@ static Values call_plain(Evaluator *ev, Values operands, const void *data) {
   Capture *capture = (Capture *)callee->identity;
   if (callee->kind == VALUE_BUILTIN) {
     const Builtin *builtin = callee->identity;
-    return builtin->takes_unions ? call_builtin(ev, call->arguments, builtin) : dispatch(ev, call->arguments, call_builtin, builtin);
+    return builtin->takes_unions ? call_builtin(ev, call->arguments, builtin)
+                                 : dispatch(ev, call->arguments, call_builtin, builtin);
   }
   if (is_captured(callee, SEEN_FUNCTION)) {
     return call_function(ev, capture, call->arguments);
@@ -186,10 +191,13 @@ static Values call_plain(Evaluator *ev, Values operands, const void *data) {
     return call_bound(ev, capture, call->arguments);
   }
   if (is_captured(callee, SEEN_OTHER) && strcmp(type_name(callee), "function") == 0) {
-    refuse(ev, job_format(ev->job, "a call of %s, a C function that the device does not have", capture_text(ev, capture, "this")));
+    refuse(ev, job_format(ev->job, "a call of %s, a C function that the device does not have",
+                          capture_text(ev, capture, "this")));
   }
-  if (callee->kind == VALUE_ROW || (callee->kind == VALUE_CAPTURED && (is_captured(callee, SEEN_OTHER) || capture->read.seen.detail))) {
-    refuse(ev, job_format(ev->job, "a call of %s through its metatable: call a plain function", capture_text(ev, capture, "a value")));
+  if (callee->kind == VALUE_ROW ||
+      (callee->kind == VALUE_CAPTURED && (is_captured(callee, SEEN_OTHER) || capture->read.seen.detail))) {
+    refuse(ev, job_format(ev->job, "a call of %s through its metatable: call a plain function",
+                          capture_text(ev, capture, "a value")));
   }
   fault_on_type(ev, "call", callee, call->origin);
   return (Values){0};

@@ -5,7 +5,8 @@
 
 static Capture *add_capture(Evaluator *ev, Read read, const char *name) {
   if (ev->captures.count == MAX_READS) {
-    refuse(ev, "a function that reads more than 16384 captured values: index a table with a variable instead");
+    refuse(ev,
+           "a function that reads more than 16384 captured values: index a table with a variable instead");
   }
   Capture *capture = JOB_NEW(ev->job, Capture, 1);
   *capture = (Capture){ev->captures.count, read, name};
@@ -46,8 +47,8 @@ IrValue *add_argument(Evaluator *ev, Argument argument) {
 
 IrValue *array_memory(Evaluator *ev, ArrayInfo *array) {
   if (!array->memory) {
-    array->memory =
-        add_argument(ev, (Argument){FROM_ELEMENTS, array->capture->number, .type = IR_MEMORY, .dtype = array->dtype});
+    array->memory = add_argument(
+        ev, (Argument){FROM_ELEMENTS, array->capture->number, .type = IR_MEMORY, .dtype = array->dtype});
   }
   return array->memory;
 }
@@ -58,7 +59,8 @@ static Value *array_value(Evaluator *ev, Capture *capture) {
   *array = (ArrayInfo){capture, NULL, seen->dtype, seen->rank};
   Range range = {0, seen->detail ? SMALL_COUNT : INT64_MAX};
   for (int axis = 0; axis < seen->rank; axis++) {
-    array->extents[axis] = add_argument(ev, (Argument){FROM_EXTENT, capture->number, axis, IR_INT, .range = range});
+    array->extents[axis] =
+        add_argument(ev, (Argument){FROM_EXTENT, capture->number, axis, IR_INT, .range = range});
   }
   return value_new(ev, (Value){VALUE_ARRAY, .identity = array, .parts = {ir_integer(&ev->ir, 0)}});
 }
@@ -72,7 +74,8 @@ static Value *object_value(Evaluator *ev, Capture *capture) {
       return earlier->value;
     }
   }
-  return seen->kind == SEEN_ARRAY ? array_value(ev, capture) : value_new(ev, (Value){VALUE_CAPTURED, .identity = capture});
+  return seen->kind == SEEN_ARRAY ? array_value(ev, capture)
+                                  : value_new(ev, (Value){VALUE_CAPTURED, .identity = capture});
 }
 
 static Value *make_value(Evaluator *ev, Capture *capture) {
@@ -83,7 +86,8 @@ static Value *make_value(Evaluator *ev, Capture *capture) {
   case SEEN_STRING:
     return constant_value(ev, &(Constant){seen->kind, {seen->detail}, seen->text, seen->length});
   case SEEN_INTEGER:
-    return integer_value(ev, add_argument(ev, (Argument){FROM_NUMBER, capture->number, .type = IR_INT, .range = FULL_RANGE}));
+    return integer_value(
+        ev, add_argument(ev, (Argument){FROM_NUMBER, capture->number, .type = IR_INT, .range = FULL_RANGE}));
   case SEEN_FLOAT: {
     IrType type = precision_type(plain_precision(ev));
     return plain_float(ev, add_argument(ev, (Argument){FROM_NUMBER, capture->number, .type = type}));
@@ -91,7 +95,8 @@ static Value *make_value(Evaluator *ev, Capture *capture) {
   case SEEN_BUILTIN:
     return value_new(ev, (Value){VALUE_BUILTIN, .identity = builtin_at((int)seen->detail)});
   case SEEN_PROBLEM:
-    refuse(ev, job_format(ev->job, "a read of %s: %s", capture_text(ev, capture, "a captured value"), seen->text));
+    refuse(ev, job_format(ev->job, "a read of %s: %s", capture_text(ev, capture, "a captured value"),
+                          seen->text));
   default:
     return object_value(ev, capture);
   }

@@ -57,16 +57,17 @@ RegisterSet registers_written(const Instruction *in) {
     add_run(&set, in->a + 3, 1);
   } else if (op == OP_TFORLOOP) {
     add_run(&set, in->a + 2, 1);
-  } else if (op <= OP_GETUPVAL || is_between(op, OP_GETTABUP, OP_GETFIELD) || is_between(op, OP_NEWTABLE, OP_SHR) ||
-             is_between(op, OP_UNM, OP_CONCAT) || op == OP_TESTSET || op == OP_CLOSURE) {
+  } else if (op <= OP_GETUPVAL || is_between(op, OP_GETTABUP, OP_GETFIELD) ||
+             is_between(op, OP_NEWTABLE, OP_SHR) || is_between(op, OP_UNM, OP_CONCAT) || op == OP_TESTSET ||
+             op == OP_CLOSURE) {
     add_run(&set, in->a, 1);
   }
   return set;
 }
 
 static bool jumps(Opcode op) {
-  return op == OP_LFALSESKIP || is_between(op, OP_JMP, OP_TESTSET) || is_between(op, OP_FORLOOP, OP_TFORPREP) ||
-         op == OP_TFORLOOP;
+  return op == OP_LFALSESKIP || is_between(op, OP_JMP, OP_TESTSET) ||
+         is_between(op, OP_FORLOOP, OP_TFORPREP) || op == OP_TFORLOOP;
 }
 
 static bool goes_on(Opcode op) {

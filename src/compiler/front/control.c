@@ -47,7 +47,8 @@ static Value *assume_truth(Evaluator *ev, Value *value, bool truth) {
   Value *known = value;
   TagSet possible = 0;
   for (int i = 0; value->kind == VALUE_UNION && i < value->count; i++) {
-    possible |= (TagSet)!ir_is_constant(truth_of(ev, alternative(value, i)), !truth) << value->alternatives[i].tag;
+    possible |= (TagSet)!ir_is_constant(truth_of(ev, alternative(value, i)), !truth)
+                << value->alternatives[i].tag;
   }
   narrow(ev, (Values){&known, 1}, value->parts[0], possible);
   if (has_class(known, &(Value){VALUE_BOOLEAN})) {
@@ -126,7 +127,7 @@ typedef struct {
   int head;
   IrBlock *entry, *header;
   Values entry_values;
-  Pattern *patterns; // by register; empty for one that the loop does not carry
+  Pattern *patterns;        // by register; empty for one that the loop does not carry
   Edge **pending, *returns; // the frame's, before the loop
 } Loop;
 
@@ -145,8 +146,13 @@ static size_t pending_size(const Frame *frame) {
 static Loop begin_loop(Evaluator *ev, int head) {
   const Frame *frame = ev->frame;
   const CodeBlock *block = &frame->proto->blocks[head];
-  Loop loop = {head, ev->ir.block, NULL, frame->registers, JOB_NEW(ev->job, Pattern, frame->registers.count),
-               job_copy(ev->job, frame->pending, pending_size(frame)), frame->returns};
+  Loop loop = {head,
+               ev->ir.block,
+               NULL,
+               frame->registers,
+               JOB_NEW(ev->job, Pattern, frame->registers.count),
+               job_copy(ev->job, frame->pending, pending_size(frame)),
+               frame->returns};
   for (int r = 0; r < frame->registers.count; r++) {
     if (register_set_has(&block->live, r) && register_set_has(&block->assigned_in_loop, r)) {
       pattern_add(ev, &loop.patterns[r], frame->registers.items[r]);

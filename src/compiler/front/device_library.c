@@ -32,7 +32,8 @@ static Values to_wrapped(Evaluator *ev, Values arguments, const void *builtin) {
   if (!number) {
     return (Values){0};
   }
-  IrValue *integer = number->kind == VALUE_FLOAT ? wrap_float(ev, builtin, number->parts[0]) : number->parts[0];
+  IrValue *integer =
+      number->kind == VALUE_FLOAT ? wrap_float(ev, builtin, number->parts[0]) : number->parts[0];
   if (dtype != DTYPE_I64) {
     int64_t min = dtype_info[dtype].min;
     IrValue *biased = ir_offset(ir, integer, -min);
@@ -83,7 +84,8 @@ static Values barrier(Evaluator *ev, Values arguments, const void *builtin) {
 static Values shared(Evaluator *ev, Values arguments, const void *builtin) {
   require_kernel(ev, builtin);
   const Value *name = value_at(ev, arguments, 0), *count = pin_number(ev, value_at(ev, arguments, 1));
-  Dtype dtype = name->kind == VALUE_STRING ? dtype_named(((const Constant *)name->identity)->text) : DTYPE_NONE;
+  Dtype dtype =
+      name->kind == VALUE_STRING ? dtype_named(((const Constant *)name->identity)->text) : DTYPE_NONE;
   if (dtype == DTYPE_NONE || !count || count->kind != VALUE_INTEGER ||
       !range_within(count->parts[0]->range, 1, MAX_SHARED_COUNT)) {
     refuse(ev, "gpu.shared without a dtype and a count from 1 to 65536 that are known at the call");
@@ -91,7 +93,8 @@ static Values shared(Evaluator *ev, Values arguments, const void *builtin) {
   ArrayInfo *array = JOB_NEW(ev->job, ArrayInfo, 1);
   IrValue *memory = ir_memory(&ev->ir, IR_SHARED, dtype, count->parts[0]->constant.integer);
   *array = (ArrayInfo){NULL, memory, dtype, 1, {count->parts[0]}};
-  return one_value(ev, value_new(ev, (Value){VALUE_ARRAY, .identity = array, .parts = {ir_integer(&ev->ir, 0)}}));
+  return one_value(ev,
+                   value_new(ev, (Value){VALUE_ARRAY, .identity = array, .parts = {ir_integer(&ev->ir, 0)}}));
 }
 
 static Values warp_size(Evaluator *ev, Values arguments, const void *builtin) {

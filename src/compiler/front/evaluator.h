@@ -184,7 +184,8 @@ int alternative_count(const Value *value);
 Value *alternative(const Value *value, int index);
 IrValue *tag_is(Evaluator *ev, IrValue *tag, int number);
 // Applies `change`, which can neither fault nor branch, to each alternative, and keeps the tag.
-Value *map_alternatives(Evaluator *ev, Value *value, Value *(*change)(Evaluator *, Value *, void *), void *data);
+Value *map_alternatives(Evaluator *ev, Value *value, Value *(*change)(Evaluator *, Value *, void *),
+                        void *data);
 // Drops from each union with this tag the alternatives outside `kept`.
 void narrow(Evaluator *ev, Values values, const IrValue *tag, TagSet kept);
 IrValue *truth_of(Evaluator *ev, Value *value);

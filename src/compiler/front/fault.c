@@ -78,6 +78,7 @@ const char *origin_text(Evaluator *ev, Origin origin) {
 }
 
 void fault_on_type(Evaluator *ev, const char *action, const Value *culprit, Origin origin) {
-  fault_about(ev, culprit,
-              job_format(ev->job, "attempt to %s a %s value%s", action, type_name(culprit), origin_text(ev, origin)));
+  fault_about(
+      ev, culprit,
+      job_format(ev->job, "attempt to %s a %s value%s", action, type_name(culprit), origin_text(ev, origin)));
 }

@@ -30,9 +30,11 @@ static Slot array_slot(Evaluator *ev, const Value *row, IrValue *key) {
 static Value *array_read(Evaluator *ev, const Value *row, IrValue *key) {
   ArrayInfo *array = (ArrayInfo *)row->identity;
   Slot slot = array_slot(ev, row, key);
-  Value *found = row->level + 1 < array->rank
-                     ? value_new(ev, (Value){VALUE_ARRAY, .identity = array, .level = row->level + 1, .parts = {slot.offset}})
-                     : element_value(ev, ir_load(&ev->ir, array_memory(ev, array), slot.offset, slot.is_inside));
+  Value *found =
+      row->level + 1 < array->rank
+          ? value_new(
+                ev, (Value){VALUE_ARRAY, .identity = array, .level = row->level + 1, .parts = {slot.offset}})
+          : element_value(ev, ir_load(&ev->ir, array_memory(ev, array), slot.offset, slot.is_inside));
   return either(ev, slot.is_inside, found, slot.missing);
 }
 
@@ -41,8 +43,12 @@ static Value *array_field(Evaluator *ev, const Value *row, const Value *key) {
     return value_new(ev, (Value){VALUE_SHAPE, .identity = row->identity, .level = row->level});
   }
   if (!string_equals(key, "dtype")) {
-    refuse(ev, job_format(ev->job, "'%s' of an array inside a device function: only indexing, '#', 'shape' and 'dtype' work there",
-                          ((const Constant *)key->identity)->text));
+    refuse(
+        ev,
+        job_format(
+            ev->job,
+            "'%s' of an array inside a device function: only indexing, '#', 'shape' and 'dtype' work there",
+            ((const Constant *)key->identity)->text));
   }
   const char *name = dtype_info[((const ArrayInfo *)row->identity)->dtype].name;
   return string_value(ev, name, strlen(name));
@@ -62,7 +68,8 @@ static Value *shape_read(Evaluator *ev, const Value *shape, IrValue *key) {
 
 static Value *table_field(Evaluator *ev, Capture *table, const Constant *key) {
   const char *name = table->name ? job_format(ev->job, "%.100s.%.100s", table->name, key->text) : key->text;
-  return capture_value(ev, capture_step(ev, table, (Read){STEP_FIELD, .name = key->text, .name_length = key->length}, name));
+  return capture_value(
+      ev, capture_step(ev, table, (Read){STEP_FIELD, .name = key->text, .name_length = key->length}, name));
 }
 
 static Value *table_length(Evaluator *ev, Capture *table) {
@@ -75,8 +82,10 @@ static Value *table_element(Evaluator *ev, Value *object, IrValue *key) {
   if (key->op != IR_CONSTANT || is_written_table(ev, table)) {
     return sequence_read(ev, object, key);
   }
-  const char *name = job_format(ev->job, "%.100s[%" PRId64 "]", table->name ? table->name : "?", key->constant.integer);
-  Value *value = capture_value(ev, capture_step(ev, table, (Read){STEP_ELEMENT, .index = key->constant.integer}, name));
+  const char *name =
+      job_format(ev->job, "%.100s[%" PRId64 "]", table->name ? table->name : "?", key->constant.integer);
+  Value *value =
+      capture_value(ev, capture_step(ev, table, (Read){STEP_ELEMENT, .index = key->constant.integer}, name));
   if (value->kind != VALUE_NIL || table->read.seen.detail) {
     return value;
   }
@@ -122,7 +131,8 @@ static bool require_indexable(Evaluator *ev, const Value *object, const char *ac
     refuse(ev, "a string's methods or length: strings can only be compared with == and ~=");
   }
   if (strcmp(type_name(object), "userdata") == 0) {
-    refuse(ev, job_format(ev->job, "a use of %s, a userdata that is not an array", capture_text(ev, object->identity, "a value")));
+    refuse(ev, job_format(ev->job, "a use of %s, a userdata that is not an array",
+                          capture_text(ev, object->identity, "a value")));
   }
   fault_on_type(ev, action, object, origin);
   return false;
@@ -130,8 +140,10 @@ static bool require_indexable(Evaluator *ev, const Value *object, const char *ac
 
 static Value *read_at_string(Evaluator *ev, const Value *object, const Value *key) {
   if (object->kind == VALUE_ROW) {
-    refuse(ev, job_format(ev->job, "the field '%s' of a table chosen at run time: keep each field in a table of its own",
-                          ((const Constant *)key->identity)->text));
+    refuse(ev,
+           job_format(ev->job,
+                      "the field '%s' of a table chosen at run time: keep each field in a table of its own",
+                      ((const Constant *)key->identity)->text));
   }
   return object->kind == VALUE_ARRAY   ? array_field(ev, object, key)
          : object->kind == VALUE_SHAPE ? nil_value(ev)
@@ -149,7 +161,8 @@ static Values read_index(Evaluator *ev, Values operands, const void *origin) {
   if (is_number(key) || key->kind == VALUE_STRING) {
     return one_value(ev, is_number(key) ? read_at_number(ev, object, key) : read_at_string(ev, object, key));
   }
-  bool has_metatable = is_captured(object, SEEN_TABLE) && ((const Capture *)object->identity)->read.seen.detail;
+  bool has_metatable =
+      is_captured(object, SEEN_TABLE) && ((const Capture *)object->identity)->read.seen.detail;
   if (is_nil(key) && !has_metatable) {
     // Passing a missing key on lets a later fault say which read was out of range.
     return one_value(ev, key);
@@ -191,15 +204,19 @@ static Values write_index(Evaluator *ev, Values operands, const void *data) {
     return (Values){0};
   }
   if (key->kind == VALUE_STRING) {
-    refuse(ev, job_format(ev->job, "an assignment to the field or global '%s': make it a local, or write to an array",
+    refuse(ev, job_format(ev->job,
+                          "an assignment to the field or global '%s': make it a local, or write to an array",
                           ((const Constant *)key->identity)->text));
   }
   if (ev->request->purpose == PURPOSE_MAP || object->kind == VALUE_SHAPE) {
-    refuse(ev, job_format(ev->job, "a write to a captured %s%s here: return the value, or use gpu.each",
-                          object->kind == VALUE_ARRAY ? "array" : "table", origin_text(ev, assignment->origin)));
+    refuse(ev,
+           job_format(ev->job, "a write to a captured %s%s here: return the value, or use gpu.each",
+                      object->kind == VALUE_ARRAY ? "array" : "table", origin_text(ev, assignment->origin)));
   }
   if (!is_number(key)) {
-    fault_about(ev, key, is_nil(key) ? "table index is nil" : job_format(ev->job, "attempt to write at a %s key", type_name(key)));
+    fault_about(ev, key,
+                is_nil(key) ? "table index is nil"
+                            : job_format(ev->job, "attempt to write at a %s key", type_name(key)));
     return (Values){0};
   }
   IrValue *is_exact, *integer = integer_part(ev, key, &is_exact);

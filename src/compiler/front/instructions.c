@@ -50,7 +50,8 @@ static Value *compute(Evaluator *ev, const Instruction *in) {
     return arithmetic(ev, op == OP_ADDI ? OP_ADD : OP_SHR, register_at(ev, in->b),
                       integer_constant(ev, in->c - SIGNED_BIAS), in->b, NO_ORIGIN);
   case OP_SHLI:
-    return arithmetic(ev, OP_SHL, integer_constant(ev, in->c - SIGNED_BIAS), register_at(ev, in->b), NO_ORIGIN, in->b);
+    return arithmetic(ev, OP_SHL, integer_constant(ev, in->c - SIGNED_BIAS), register_at(ev, in->b),
+                      NO_ORIGIN, in->b);
   case OP_UNM:
   case OP_BNOT:
     return arithmetic(ev, op, register_at(ev, in->b), register_at(ev, in->b), in->b, in->b);
@@ -60,7 +61,8 @@ static Value *compute(Evaluator *ev, const Instruction *in) {
     return length_of(ev, register_at(ev, in->b), in->b);
   default:
     if (op <= OP_BXORK) {
-      return arithmetic(ev, op - OP_ADDK + OP_ADD, register_at(ev, in->b), constant_at(ev, in->c), in->b, NO_ORIGIN);
+      return arithmetic(ev, op - OP_ADDK + OP_ADD, register_at(ev, in->b), constant_at(ev, in->c), in->b,
+                        NO_ORIGIN);
     }
     return arithmetic(ev, op, register_at(ev, in->b), register_at(ev, in->c), in->b, in->c);
   }
@@ -94,8 +96,8 @@ static void assign(Evaluator *ev, const Instruction *in) {
   Value *key = in->op == OP_SETTABLE ? register_at(ev, in->b)
                : in->op == OP_SETI   ? integer_constant(ev, in->b)
                                      : constant_at(ev, in->b);
-  assign_index(ev, is_upvalue ? upvalue_value(ev, in->a) : register_at(ev, in->a), key, register_or_constant(ev, in),
-               is_upvalue ? upvalue_origin(in->a) : in->a);
+  assign_index(ev, is_upvalue ? upvalue_value(ev, in->a) : register_at(ev, in->a), key,
+               register_or_constant(ev, in), is_upvalue ? upvalue_origin(in->a) : in->a);
 }
 
 // The `count` registers from `first`; or, if it is -1, those up to the last call and all its results.
@@ -140,7 +142,8 @@ static void return_values(Evaluator *ev, Values values) {
     }
     // A result that does not fit is blamed on the return, or on the function if it has several.
     bool is_only = !frame->returns || ev->return_position.line == ev->ir.position.line;
-    ev->return_position = is_only ? ev->ir.position : (Position){frame->proto->source, frame->proto->first_line};
+    ev->return_position =
+        is_only ? ev->ir.position : (Position){frame->proto->source, frame->proto->first_line};
   }
   leave_to(ev, &frame->returns, values);
 }

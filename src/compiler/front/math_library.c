@@ -10,7 +10,8 @@ static Values one_float(Evaluator *ev, Precision precision, IrValue *part) {
 }
 
 // The first argument as a float, at the precision that it has or, being an integer, takes.
-static IrValue *float_argument(Evaluator *ev, const Builtin *builtin, Values arguments, Precision *precision) {
+static IrValue *float_argument(Evaluator *ev, const Builtin *builtin, Values arguments,
+                               Precision *precision) {
   const Value *x = number_argument(ev, builtin, arguments, 0);
   *precision = x ? common_precision(ev, x, x) : plain_precision(ev);
   return x ? float_part(ev, x, *precision) : ir_undefined(&ev->ir, precision_type(*precision));
@@ -91,7 +92,8 @@ static Values split_fraction(Evaluator *ev, Values arguments, const void *builti
   IrValue *x = float_argument(ev, builtin, arguments, &precision), *whole = ir_unary(ir, IR_TRUNC, x);
   IrValue *is_whole = ir_binary(ir, IR_EQ, x, whole), *fraction = ir_binary(ir, IR_SUB, x, whole);
   results.items[0] = whole_number(ev, precision, whole);
-  results.items[1] = float_value(ev, precision, ir_ternary(ir, IR_SELECT, is_whole, ir_float(ir, x->type, 0), fraction));
+  results.items[1] =
+      float_value(ev, precision, ir_ternary(ir, IR_SELECT, is_whole, ir_float(ir, x->type, 0), fraction));
   return results;
 }
 
@@ -101,7 +103,8 @@ static Values truncated_modulo(Evaluator *ev, Values arguments, const void *buil
     return binary(ev, arguments, builtin);
   }
   IrValue *a = arguments.items[0]->parts[0], *b = arguments.items[1]->parts[0];
-  fault(ev, ir_unary(ir, IR_NOT, ir_binary(ir, IR_EQ, b, ir_integer(ir, 0))), bad_argument(ev, builtin, 1, "zero"));
+  fault(ev, ir_unary(ir, IR_NOT, ir_binary(ir, IR_EQ, b, ir_integer(ir, 0))),
+        bad_argument(ev, builtin, 1, "zero"));
   return one_value(ev, integer_value(ev, ir_binary(ir, IR_FMOD, a, b)));
 }
 
@@ -126,7 +129,8 @@ static Values logarithm(Evaluator *ev, Values arguments, const void *builtin) {
     ir->block = other;
   }
   IrValue *numerator = ir_unary(ir, IR_LOG, pair[0]);
-  leave_to(ev, &outcomes, one_float(ev, precision, ir_binary(ir, IR_DIV, numerator, ir_unary(ir, IR_LOG, pair[1]))));
+  leave_to(ev, &outcomes,
+           one_float(ev, precision, ir_binary(ir, IR_DIV, numerator, ir_unary(ir, IR_LOG, pair[1]))));
   return merge(ev, outcomes, NULL);
 }
 
@@ -185,7 +189,8 @@ static Values unsigned_less(Evaluator *ev, Values arguments, const void *builtin
 static Values scale(Evaluator *ev, Values arguments, const void *builtin) {
   Precision precision;
   IrValue *x = float_argument(ev, builtin, arguments, &precision);
-  return one_float(ev, precision, ir_binary(&ev->ir, IR_LDEXP, x, integer_argument(ev, builtin, arguments, 1)));
+  return one_float(ev, precision,
+                   ir_binary(&ev->ir, IR_LDEXP, x, integer_argument(ev, builtin, arguments, 1)));
 }
 
 static Values split_exponent(Evaluator *ev, Values arguments, const void *builtin) {

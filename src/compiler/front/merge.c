@@ -19,7 +19,9 @@ static int part_count(const Value *value) {
 }
 
 static IrType part_type(const Value *value) {
-  return value->kind == VALUE_FLOAT ? precision_type(value->precision) : value->kind == VALUE_BOOLEAN ? IR_BOOL : IR_INT;
+  return value->kind == VALUE_FLOAT     ? precision_type(value->precision)
+         : value->kind == VALUE_BOOLEAN ? IR_BOOL
+                                        : IR_INT;
 }
 
 bool same_class(const Value *a, const Value *b) {
@@ -121,11 +123,13 @@ static IrType tag_type(const Pattern *pattern) {
 }
 
 Value *pattern_receive(Evaluator *ev, const Pattern *pattern, IrBlock *block) {
-  Value result = {VALUE_UNION, .count = pattern->count, .alternatives = JOB_NEW(ev->job, Alternative, pattern->count)};
+  Value result = {VALUE_UNION, .count = pattern->count,
+                  .alternatives = JOB_NEW(ev->job, Alternative, pattern->count)};
   for (int c = 0; c < pattern->count; c++) {
     Value *class = value_new(ev, pattern->items[c]);
     for (int p = 0; p < part_count(class); p++) {
-      class->parts[p] = class->parts[p] ? class->parts[p] : ir_add_parameter(ev->ir.module, block, part_type(class));
+      class->parts[p] =
+          class->parts[p] ? class->parts[p] : ir_add_parameter(ev->ir.module, block, part_type(class));
     }
     result.alternatives[c] = (Alternative){c, class};
   }
@@ -141,7 +145,8 @@ static IrValue *choose(Evaluator *ev, const Value *value, int index, IrValue *pa
   if (!otherwise) {
     return part;
   }
-  return ir_ternary(&ev->ir, IR_SELECT, tag_is(ev, value->parts[0], value->alternatives[index].tag), part, otherwise);
+  return ir_ternary(&ev->ir, IR_SELECT, tag_is(ev, value->parts[0], value->alternatives[index].tag), part,
+                    otherwise);
 }
 
 static IrValue *part_to_send(Evaluator *ev, const Value *class, int p, const Value *value) {
@@ -149,7 +154,8 @@ static IrValue *part_to_send(Evaluator *ev, const Value *class, int p, const Val
   for (int i = alternative_count(value) - 1; i >= 0; i--) {
     const Value *member = alternative(value, i);
     if (same_class(member, class)) {
-      IrValue *part = class->kind == VALUE_FLOAT ? float_part(ev, member, class->precision) : member->parts[p];
+      IrValue *part =
+          class->kind == VALUE_FLOAT ? float_part(ev, member, class->precision) : member->parts[p];
       sent = choose(ev, value, i, part, sent);
     }
   }
@@ -209,7 +215,9 @@ Values merge(Evaluator *ev, const Edge *edges, const RegisterSet *live) {
     for (const Edge *edge = edges; differs && edge; edge = edge->next) {
       pattern_add(ev, &patterns[i], edge_value(edge, i));
     }
-    merged.items[i] = differs ? pattern_receive(ev, &patterns[i], meeting) : is_live ? edge_value(edges, i) : nil;
+    merged.items[i] = differs   ? pattern_receive(ev, &patterns[i], meeting)
+                      : is_live ? edge_value(edges, i)
+                                : nil;
   }
   for (const Edge *edge = edges; edge; edge = edge->next) {
     IrValues arguments = {0};
@@ -261,7 +269,8 @@ static void run_case(Evaluator *ev, Dispatch *dispatch, Values operands) {
     }
     const Value *original = dispatch->operands.items[i];
     for (int a = 0; original->kind == VALUE_UNION && a < original->count; a++) {
-      dispatch->survivors[i] |= (TagSet)(alternative(original, a) == operands.items[i]) << original->alternatives[a].tag;
+      dispatch->survivors[i] |= (TagSet)(alternative(original, a) == operands.items[i])
+                                << original->alternatives[a].tag;
     }
   }
   leave_to(ev, &dispatch->outcomes, results);

@@ -44,7 +44,8 @@ static bool require_number(Evaluator *ev, const Value *value, const char *role) 
     refuse(ev, "a string as a bound of a 'for' loop: convert it outside the function");
   }
   if (!is_number(value)) {
-    fault_about(ev, value, job_format(ev->job, "bad 'for' %s (number expected, got %s)", role, type_name(value)));
+    fault_about(ev, value,
+                job_format(ev->job, "bad 'for' %s (number expected, got %s)", role, type_name(value)));
   }
   return is_number(value);
 }
@@ -121,7 +122,8 @@ static Values advance(Evaluator *ev, Values registers, const void *data) {
   if (items[COUNTER]->kind == VALUE_FLOAT) {
     return one_value(ev, arithmetic(ev, OP_ADD, items[COUNTER], items[STEP], NO_ORIGIN, NO_ORIGIN));
   }
-  IrValue *next = ir_ternary(&ev->ir, IR_ADVANCE, items[COUNTER]->parts[0], items[STEP]->parts[0], items[LAST]->parts[0]);
+  IrValue *next =
+      ir_ternary(&ev->ir, IR_ADVANCE, items[COUNTER]->parts[0], items[STEP]->parts[0], items[LAST]->parts[0]);
   return one_value(ev, integer_value(ev, next));
 }
 

@@ -31,7 +31,8 @@ static Sequence *sequence_of(Evaluator *ev, const Value *object) {
   Capture *survey = capture_step(ev, table, (Read){STEP_SEQUENCE}, NULL);
   const Seen *seen = &survey->read.seen;
   if (seen->kind == SEEN_PROBLEM) {
-    refuse(ev, job_format(ev->job, "a run-time index into %s, a table that %s", capture_text(ev, table, "this"), seen->text));
+    refuse(ev, job_format(ev->job, "a run-time index into %s, a table that %s",
+                          capture_text(ev, table, "this"), seen->text));
   }
   const WrittenTable *written = find_written(ev, table);
   Sequence *sequence = table->sequence = JOB_NEW(ev->job, Sequence, 1);
@@ -39,7 +40,8 @@ static Sequence *sequence_of(Evaluator *ev, const Value *object) {
   survey->read.is_written = written != NULL;
   for (int field = 0; field < ROW_FIELDS; field++) {
     Range range = {field == ROW_FIRST ? INT64_MIN : 0, field == ROW_BASE ? 0 : INT64_MAX};
-    sequence->root[field] = add_argument(ev, (Argument){FROM_ROOT_ROW, survey->number, field, IR_INT, .range = range});
+    sequence->root[field] =
+        add_argument(ev, (Argument){FROM_ROOT_ROW, survey->number, field, IR_INT, .range = range});
   }
   Argument memory = {FROM_ROWS, survey->number, .type = IR_MEMORY, .dtype = DTYPE_I64};
   sequence->rows = add_argument(ev, memory);
@@ -103,7 +105,8 @@ Value *sequence_read(Evaluator *ev, const Value *object, IrValue *key) {
     }
   }
   if (cell.count <= 1) {
-    return cell.count == 0 ? slot.missing : either(ev, slot.is_inside, cell.alternatives[0].value, slot.missing);
+    return cell.count == 0 ? slot.missing
+                           : either(ev, slot.is_inside, cell.alternatives[0].value, slot.missing);
   }
   IrValue *tag = ir_load(ir, sequence->tags, slot.offset, slot.is_inside);
   cell.parts[0] = ir_ternary(ir, IR_SELECT, slot.is_inside, tag, ir_integer(ir, CELL_KINDS));
@@ -139,7 +142,8 @@ static Values write_cell(Evaluator *ev, Values operands, const void *data) {
     kind = CELL_BOOLEAN;
     bits = ir_ternary(ir, IR_SELECT, bits, ir_integer(ir, 1), ir_integer(ir, 0));
   } else if (value->kind != VALUE_INTEGER) {
-    fault_about(ev, value, job_format(ev->job, "attempt to store a %s value in a captured table", type_name(value)));
+    fault_about(ev, value,
+                job_format(ev->job, "attempt to store a %s value in a captured table", type_name(value)));
     return (Values){0};
   }
   note_write(ev, cell->table, kind);
@@ -152,7 +156,8 @@ void sequence_write(Evaluator *ev, const Value *object, IrValue *key, Value *val
   const Sequence *sequence = sequence_of(ev, object);
   const char *name = capture_text(ev, object->identity, "a captured table");
   if (sequence->survey->read.seen.layout.kinds == 0) {
-    refuse(ev, job_format(ev->job, "a write to %s, which is empty: fill it first, or use gpu.generate", name));
+    refuse(ev,
+           job_format(ev->job, "a write to %s, which is empty: fill it first, or use gpu.generate", name));
   }
   if (object->level + 1 < sequence->depth) {
     refuse(ev, job_format(ev->job, "an assignment to a whole row of %s: assign each element", name));

@@ -25,8 +25,10 @@ static IrValue *to_integer_element(Evaluator *ev, const Value *number, Dtype dty
   IrBuilder *ir = &ev->ir;
   IrValue *element = integer_part(ev, number, holds);
   if (dtype != DTYPE_I64) {
-    *holds = ir_binary(ir, IR_AND, *holds, ir_binary(ir, IR_LE, ir_integer(ir, dtype_info[dtype].min), element));
-    *holds = ir_binary(ir, IR_AND, *holds, ir_binary(ir, IR_LE, element, ir_integer(ir, dtype_info[dtype].max)));
+    *holds =
+        ir_binary(ir, IR_AND, *holds, ir_binary(ir, IR_LE, ir_integer(ir, dtype_info[dtype].min), element));
+    *holds =
+        ir_binary(ir, IR_AND, *holds, ir_binary(ir, IR_LE, element, ir_integer(ir, dtype_info[dtype].max)));
   }
   return element;
 }
@@ -37,7 +39,8 @@ static Values convert(Evaluator *ev, Values operands, const void *data) {
   const char *text = job_format(ev->job, "%s cannot hold ", dtype_info[dtype].name);
   if (!is_number(value)) {
     if (value->kind != VALUE_BOOLEAN || dtype != DTYPE_BOOL) {
-      fault_about(ev, value, job_format(ev->job, "%sa %s value", text, is_nil(value) ? "nil" : type_name(value)));
+      fault_about(ev, value,
+                  job_format(ev->job, "%sa %s value", text, is_nil(value) ? "nil" : type_name(value)));
     }
     return operands;
   }

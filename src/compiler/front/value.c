@@ -84,8 +84,8 @@ Value *either(Evaluator *ev, IrValue *condition, Value *when_true, Value *when_f
     return condition->constant.integer ? when_true : when_false;
   }
   Alternative pair[] = {{true, when_true}, {false, when_false}};
-  return value_new(
-      ev, (Value){VALUE_UNION, .parts = {condition}, .count = 2, .alternatives = job_copy(ev->job, pair, sizeof pair)});
+  return value_new(ev, (Value){VALUE_UNION, .parts = {condition}, .count = 2,
+                               .alternatives = job_copy(ev->job, pair, sizeof pair)});
 }
 
 Values values_new(Evaluator *ev, int count) {
@@ -106,7 +106,8 @@ static Value *absent_as_nil(Evaluator *ev, Value *value, void *data) {
 }
 
 Value *value_at(Evaluator *ev, Values values, int index) {
-  return index < values.count ? map_alternatives(ev, values.items[index], absent_as_nil, NULL) : nil_value(ev);
+  return index < values.count ? map_alternatives(ev, values.items[index], absent_as_nil, NULL)
+                              : nil_value(ev);
 }
 
 bool is_nil(const Value *value) {
@@ -135,9 +136,10 @@ const char *type_name(const Value *value) {
                                          : "userdata";
   }
   static const char *const names[] = {
-      [VALUE_ABSENT] = "no value", [VALUE_NIL] = "nil",      [VALUE_MISSING] = "nil",   [VALUE_BOOLEAN] = "boolean",
-      [VALUE_INTEGER] = "number",  [VALUE_FLOAT] = "number", [VALUE_STRING] = "string", [VALUE_BUILTIN] = "function",
-      [VALUE_ARRAY] = "userdata",  [VALUE_SHAPE] = "table",  [VALUE_ROW] = "table"};
+      [VALUE_ABSENT] = "no value", [VALUE_NIL] = "nil",          [VALUE_MISSING] = "nil",
+      [VALUE_BOOLEAN] = "boolean", [VALUE_INTEGER] = "number",   [VALUE_FLOAT] = "number",
+      [VALUE_STRING] = "string",   [VALUE_BUILTIN] = "function", [VALUE_ARRAY] = "userdata",
+      [VALUE_SHAPE] = "table",     [VALUE_ROW] = "table"};
   return names[value->kind];
 }
 
@@ -156,14 +158,16 @@ IrValue *tag_is(Evaluator *ev, IrValue *tag, int number) {
   return ir_binary(&ev->ir, IR_EQ, tag, ir_integer(&ev->ir, number));
 }
 
-Value *map_alternatives(Evaluator *ev, Value *value, Value *(*change)(Evaluator *, Value *, void *), void *data) {
+Value *map_alternatives(Evaluator *ev, Value *value, Value *(*change)(Evaluator *, Value *, void *),
+                        void *data) {
   if (value->kind != VALUE_UNION) {
     return change(ev, value, data);
   }
   Value *result = value_new(ev, *value);
   result->alternatives = JOB_NEW(ev->job, Alternative, value->count);
   for (int i = 0; i < value->count; i++) {
-    result->alternatives[i] = (Alternative){value->alternatives[i].tag, change(ev, alternative(value, i), data)};
+    result->alternatives[i] =
+        (Alternative){value->alternatives[i].tag, change(ev, alternative(value, i), data)};
   }
   return result;
 }
@@ -174,7 +178,8 @@ void narrow(Evaluator *ev, Values values, const IrValue *tag, TagSet kept) {
     if (value->kind != VALUE_UNION || value->parts[0] != tag) {
       continue;
     }
-    Value narrowed = {VALUE_UNION, .parts = {value->parts[0]}, .alternatives = JOB_NEW(ev->job, Alternative, value->count)};
+    Value narrowed = {VALUE_UNION, .parts = {value->parts[0]},
+                      .alternatives = JOB_NEW(ev->job, Alternative, value->count)};
     for (int i = 0; i < value->count; i++) {
       if (kept >> value->alternatives[i].tag & 1) {
         narrowed.alternatives[narrowed.count++] = value->alternatives[i];

@@ -61,7 +61,9 @@ static IrValue *clone_value(Cloner *cloner, const IrValue *value) {
 
 static void clone_exit(Cloner *cloner, IrBuilder *builder, const IrBlock *block) {
   const IrValue *exit = clone_value(cloner, block->exit);
-  IrBlock *redirect = exit->op == IR_RETURN ? cloner->on_return : exit->op == IR_ABORT ? cloner->on_abort : NULL;
+  IrBlock *redirect = exit->op == IR_RETURN  ? cloner->on_return
+                      : exit->op == IR_ABORT ? cloner->on_abort
+                                             : NULL;
   builder->position = clone_position(cloner, block->exit->position);
   if (redirect) {
     ir_jump(builder, redirect, exit->operand_count, exit->operands);

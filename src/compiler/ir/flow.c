@@ -79,7 +79,8 @@ void ir_analyse_flow(IrModule *module, IrFunction *function) {
 }
 
 bool ir_dominates(const IrBlock *a, const IrBlock *b) {
-  return b->dominated_first >= a->dominated_first && b->dominated_first < a->dominated_first + a->dominated_count;
+  return b->dominated_first >= a->dominated_first &&
+         b->dominated_first < a->dominated_first + a->dominated_count;
 }
 
 bool ir_is_loop_header(const IrBlock *block) {

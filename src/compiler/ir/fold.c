@@ -77,9 +77,10 @@ static double floor_modulo(double a, double b) {
 // A double holds enough digits that rounding these results to f32 gives the f32 operation's.
 static double compute_float(IrOp op, const Scalar *operands) {
   static double (*const unary[])(double) = {
-      [IR_ABS] = fabs,  [IR_FLOOR] = floor, [IR_CEIL] = ceil, [IR_TRUNC] = trunc, [IR_SQRT] = sqrt, [IR_EXP] = exp,
-      [IR_LOG] = log,   [IR_LOG2] = log2,   [IR_LOG10] = log10, [IR_SIN] = sin,   [IR_COS] = cos,   [IR_TAN] = tan,
-      [IR_ASIN] = asin, [IR_ACOS] = acos,   [IR_SINH] = sinh, [IR_COSH] = cosh,   [IR_TANH] = tanh};
+      [IR_ABS] = fabs,  [IR_FLOOR] = floor, [IR_CEIL] = ceil, [IR_TRUNC] = trunc, [IR_SQRT] = sqrt,
+      [IR_EXP] = exp,   [IR_LOG] = log,     [IR_LOG2] = log2, [IR_LOG10] = log10, [IR_SIN] = sin,
+      [IR_COS] = cos,   [IR_TAN] = tan,     [IR_ASIN] = asin, [IR_ACOS] = acos,   [IR_SINH] = sinh,
+      [IR_COSH] = cosh, [IR_TANH] = tanh};
   double a = operands[0].real, b = operands[1].real;
   switch (op) {
   case IR_ADD:
@@ -177,7 +178,8 @@ static IrValue *fold_sum(IrModule *module, IrValue *value) {
   }
   const IrValue *inner = operands[0];
   if (inner->op == IR_ADD && inner->operands[1]->op == IR_CONSTANT) {
-    int64_t sum = compute_integer(IR_ADD, inner->operands[1]->constant.integer, operands[1]->constant.integer);
+    int64_t sum =
+        compute_integer(IR_ADD, inner->operands[1]->constant.integer, operands[1]->constant.integer);
     operands[0] = inner->operands[0];
     operands[1] = integer(module, sum);
     value->cannot_wrap = false;
@@ -246,7 +248,8 @@ static IrValue *fold_constants(IrModule *module, IrValue *value) {
     }
     constants[i] = value->operands[i]->constant;
   }
-  return ir_constant(module, value->type, ir_compute(value->op, value->type, value->operands[0]->type, constants));
+  return ir_constant(module, value->type,
+                     ir_compute(value->op, value->type, value->operands[0]->type, constants));
 }
 
 IrValue *ir_fold(IrModule *module, IrValue *value) {

@@ -7,7 +7,8 @@
 #define UNIFORM_TYPE IR_UNIFORM_TYPE
 
 const IrOpInfo ir_ops[] = {
-#define OP(name, operands, flags, spelling, float_spelling) {#name, operands, flags, spelling, float_spelling},
+#define OP(name, operands, flags, spelling, float_spelling) \
+  {#name, operands, flags, spelling, float_spelling},
 #include "compiler/ir/ops.def"
 #undef OP
 };
@@ -182,7 +183,8 @@ IrValue *ir_load(IrBuilder *builder, IrValue *memory, IrValue *offset, IrValue *
 }
 
 void ir_store(IrBuilder *builder, IrValue *memory, IrValue *offset, IrValue *value) {
-  ir_append(builder, ir_new_value(builder->module, IR_STORE, IR_VOID, 3, (IrValue *[]){memory, offset, value}));
+  ir_append(builder,
+            ir_new_value(builder->module, IR_STORE, IR_VOID, 3, (IrValue *[]){memory, offset, value}));
 }
 
 void ir_exit(IrBuilder *builder, IrOp op, int count, IrValue *const *operands) {

@@ -4,15 +4,16 @@
 static void require(IrModule *module, const IrValue *value, bool holds, const char *rule) {
   if (!holds) {
     job_fail(module->job, value->position,
-             job_format(module->job, "internal error in the compiler: %s (%s v%d)", rule, ir_ops[value->op].name,
-                        value->id));
+             job_format(module->job, "internal error in the compiler: %s (%s v%d)", rule,
+                        ir_ops[value->op].name, value->id));
   }
 }
 
 static void verify_passing(IrModule *module, const IrValue *value, const IrBlock *target) {
   require(module, value, value->operand_count == target->parameters.count, "wrong number of arguments");
   for (int i = 0; i < value->operand_count; i++) {
-    require(module, value, value->operands[i]->type == target->parameters.items[i]->type, "wrong argument type");
+    require(module, value, value->operands[i]->type == target->parameters.items[i]->type,
+            "wrong argument type");
   }
 }
 
@@ -38,7 +39,8 @@ static void verify_types(IrModule *module, const IrFunction *function, const IrV
     holds = operands[0]->type == IR_BOOL;
     for (int t = 0; t < 2; t++) {
       const IrBlock *target = value->block->targets[t];
-      require(module, value, target->parameters.count == 0 && target->predecessors.count == 1, "shared target");
+      require(module, value, target->parameters.count == 0 && target->predecessors.count == 1,
+              "shared target");
     }
     break;
   case IR_JUMP:

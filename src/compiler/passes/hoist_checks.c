@@ -32,7 +32,8 @@ static bool find_body(Loop *loop) {
   loop->contains[header->id] = true;
   for (int b = end; b > header->order; b--) {
     for (int t = 0; t < ir_target_count(blocks[b]); t++) {
-      loop->contains[blocks[b]->id] |= contains(loop, blocks[b]->targets[t]) && ir_dominates(header, blocks[b]);
+      loop->contains[blocks[b]->id] |=
+          contains(loop, blocks[b]->targets[t]) && ir_dominates(header, blocks[b]);
     }
   }
   for (int b = header->order; b <= end; b++) {
@@ -55,8 +56,8 @@ static bool find_counter(Loop *loop) {
     bool counts = true;
     for (int p = 1; counts && p < header->predecessors.count; p++) {
       const IrValue *next = header->predecessors.items[p]->exit->operands[i];
-      counts = next->op == IR_ADVANCE && next->operands[0] == counter && !contains(loop, next->operands[2]->block) &&
-               (!last || ir_same(last, next->operands[2]));
+      counts = next->op == IR_ADVANCE && next->operands[0] == counter &&
+               !contains(loop, next->operands[2]->block) && (!last || ir_same(last, next->operands[2]));
       last = counts ? next->operands[2] : NULL;
     }
     if (counts) {
@@ -76,7 +77,8 @@ static Dependence dependence(const Loop *loop, const IrValue *value, int depth) 
   if (depth == 0 || (value->op != IR_ADD && value->op != IR_SUB && value->op != IR_MUL)) {
     return OTHER;
   }
-  Dependence a = dependence(loop, value->operands[0], depth - 1), b = dependence(loop, value->operands[1], depth - 1);
+  Dependence a = dependence(loop, value->operands[0], depth - 1),
+             b = dependence(loop, value->operands[1], depth - 1);
   return value->op == IR_MUL && a == LINEAR && b == LINEAR ? OTHER : a > b ? a : b;
 }
 
@@ -214,7 +216,8 @@ static IrValues find_checks(const Loop *loop) {
     const IrValues *instructions = &loop->blocks.items[b]->instructions;
     for (int i = 0; i < instructions->count; i++) {
       IrValue *value = instructions->items[i];
-      if (value->type == IR_MEMORY || value->type == IR_PACK || value->op == IR_BARRIER || value->op == IR_SHUFFLE) {
+      if (value->type == IR_MEMORY || value->type == IR_PACK || value->op == IR_BARRIER ||
+          value->op == IR_SHUFFLE) {
         return (IrValues){0};
       }
       if (can_hoist(loop, value)) {

@@ -29,7 +29,8 @@ static void hoist(IrModule *module, IrValue *value, IrValue **formulas) {
   Argument formula = {FROM_FORMULA, .type = value->type, .range = FULL_RANGE, .op = (int)value->op};
   for (int i = 0; i < 3; i++) {
     IrValue *operand = i < value->operand_count ? value->operands[i] : NULL;
-    formula.operands[i] = !operand ? formula.operands[0] : argument_for(module, operand->block ? formulas[operand->id] : operand);
+    formula.operands[i] = !operand ? formula.operands[0]
+                                   : argument_for(module, operand->block ? formulas[operand->id] : operand);
   }
   formulas[value->id] = ir_add_argument(module, formula);
   // Integer work stays on the device too, where its range is known.

@@ -93,7 +93,8 @@ static Range restrict_range(Range range, Relation relation, Range other) {
 
 static Range range_in(const Analysis *analysis, const IrValue *value, const IrBlock *block) {
   Range range = value->range;
-  for (const Fact *fact = value->op > IR_UNDEFINED ? analysis->facts[value->id] : NULL; fact; fact = fact->next) {
+  for (const Fact *fact = value->op > IR_UNDEFINED ? analysis->facts[value->id] : NULL; fact;
+       fact = fact->next) {
     if (ir_dominates(fact->block, block)) {
       range = restrict_range(range, fact->relation, fact->other->range);
     }
@@ -140,7 +141,8 @@ static Range division_range(IrOp op, Range a, Range b) {
     int64_t smallest = most(b.low, 1);
     return (Range){a.low < 0 ? a.low : a.low / b.high, a.high < 0 ? -1 : a.high / smallest};
   }
-  return (Range){op == IR_FMOD && a.low < 0 ? 1 - b.high : 0, a.low >= 0 ? least(a.high, b.high - 1) : b.high - 1};
+  return (Range){op == IR_FMOD && a.low < 0 ? 1 - b.high : 0,
+                 a.low >= 0 ? least(a.high, b.high - 1) : b.high - 1};
 }
 
 static Range truth_range(bool always, bool never) {
@@ -204,9 +206,12 @@ static Range operation_range(IrValue *value, const Range *in) {
     if (b.low < 0 || b.high > 62) {
       return FULL_RANGE;
     }
-    return arithmetic_range(IR_MUL, a, (Range){INT64_C(1) << b.low, INT64_C(1) << b.high}, &value->cannot_wrap);
+    return arithmetic_range(IR_MUL, a, (Range){INT64_C(1) << b.low, INT64_C(1) << b.high},
+                            &value->cannot_wrap);
   case IR_SHR:
-    return a.low >= 0 ? (Range){0, a.high >> b.low} : b.low > 0 ? (Range){0, INT64_MAX >> (b.low - 1)} : FULL_RANGE;
+    return a.low >= 0  ? (Range){0, a.high >> b.low}
+           : b.low > 0 ? (Range){0, INT64_MAX >> (b.low - 1)}
+                       : FULL_RANGE;
   case IR_EQ:
   case IR_LT:
   case IR_LE:
@@ -292,7 +297,8 @@ static void use_range(const Analysis *analysis, IrValue *value) {
   if (value->range.low == value->range.high && ir_ops[value->op].flags & IR_PURE) {
     value->replacement = ir_constant(analysis->module, value->type, (Scalar){.integer = value->range.low});
   }
-  if (value->op != IR_FLOOR_DIV && value->op != IR_FLOOR_MOD && value->op != IR_FMOD && value->op != IR_SHIFT) {
+  if (value->op != IR_FLOOR_DIV && value->op != IR_FLOOR_MOD && value->op != IR_FMOD &&
+      value->op != IR_SHIFT) {
     return;
   }
   Range a = range_in(analysis, value->operands[0], value->block);
@@ -334,7 +340,8 @@ static void analyse_function(Analysis *analysis) {
 
 void analyse_ranges(IrModule *module) {
   for (int f = 0; f < module->functions.count; f++) {
-    Analysis analysis = {module, module->functions.items[f], JOB_NEW(module->job, Fact *, module->value_count),
+    Analysis analysis = {module, module->functions.items[f],
+                         JOB_NEW(module->job, Fact *, module->value_count),
                          JOB_NEW(module->job, int, module->value_count)};
     analyse_function(&analysis);
   }

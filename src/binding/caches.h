@@ -1,0 +1,44 @@
+// What the binding remembers between calls, and the boxes that own C memory across Lua errors.
+#ifndef LUAGPU_CACHES_H
+#define LUAGPU_CACHES_H
+
+#include "binding/context.h"
+#include "compiler/compiler.h"
+
+// Boxes by 64-bit hash, in a Lua table. When it is full it starts again; the collector frees what is no
+// longer in use.
+typedef struct {
+  int ref, count;
+} BoxCache;
+
+// Each `_ref` is a place in the registry.
+struct Caches {
+  int box_metatable_ref;
+  int hashes_ref;   // weak: a Lua function to the hash of its code
+  int builtins_ref; // a C function to its builtin's index
+  int callers_ref;  // keeps the strings of callers' positions
+  BoxCache variants, plans;
+  int64_t routine_count;
+};
+
+Caches *caches_get(lua_State *L, Context *context);
+
+// Pushes a zeroed userdata with one user value. `release` runs on it once, when it is collected or closed.
+void *box_push(lua_State *L, Context *context, size_t size, void (*release)(void *body));
+// The box at `index` if it was made with this `release`; else NULL.
+void *box_test(lua_State *L, Context *context, int index, void (*release)(void *body));
+// The value at `index` is known to be a box or nil.
+void *box_at(lua_State *L, int index);
+// Runs its `release` now.
+void box_release(lua_State *L, int index);
+Job *job_push(lua_State *L, Context *context);
+// Raises the refusal of the failed job.
+_Noreturn void raise_refusal(lua_State *L, Job *job);
+
+uint64_t hash_bytes(const void *bytes, size_t size);
+// Pushes the box with this hash, or nil. Allocates nothing, so runs no finalizer.
+void *cache_find(lua_State *L, const BoxCache *cache, uint64_t hash);
+// Stores the box at the top of the stack, and leaves it there.
+void cache_store(lua_State *L, BoxCache *cache, uint64_t hash);
+
+#endif

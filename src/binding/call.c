@@ -1,0 +1,193 @@
+// A call's options, and the search among a function's routines for one whose guards hold.
+#include "binding/call.h"
+
+#include "binding/arguments.h"
+#include "binding/plan.h"
+
+#include <string.h>
+
+enum { MAX_VARIANTS = 64 };
+
+// In a box, whose user value is the next variant with the same hash.
+typedef struct {
+  Request request;
+  Routine *routine;
+} Variant;
+
+void call_begin(Call *call, lua_State *L, Context *context, Purpose purpose, int function_index) {
+  call->L = L;
+  call->context = context;
+  call->device = NULL;
+  call->may_change_device = false;
+  memset(&call->request, 0, sizeof call->request);
+  call->request.purpose = purpose;
+  call->request.single_precision = context->single_precision;
+  call->steps = purpose == PURPOSE_KERNEL ? 0 : context->steps;
+  call->shape.rank = 0;
+  call->shape.count = 0;
+  call->function_index = function_index;
+  call->first_input_index = 1;
+  call->caller = NULL;
+}
+
+static void read_dtypes(Call *call, int options) {
+  lua_State *L = call->L;
+  Request *request = &call->request;
+  int type = lua_getfield(L, options, "dtype");
+  if (type == LUA_TTABLE) {
+    lua_Unsigned count = lua_rawlen(L, -1);
+    if (count == 0 || count > MAX_RESULTS) {
+      raise_error(L, "the option 'dtype' must be a dtype, or a list of one for each result");
+    }
+    for (; request->dtype_count < count; lua_pop(L, 1)) {
+      lua_rawgeti(L, -1, request->dtype_count + 1);
+      request->dtypes[request->dtype_count++] = check_dtype(L, -1);
+    }
+  } else if (type != LUA_TNIL) {
+    request->dtypes[request->dtype_count++] = check_dtype(L, -1);
+    request->dtype_is_for_all = true;
+  }
+  lua_pop(L, 1);
+}
+
+bool call_read_options(Call *call, int index, const char *extra) {
+  lua_State *L = call->L;
+  if (lua_gettop(L) < index) {
+    return false;
+  }
+  if (lua_gettop(L) > index) {
+    raise_error(L, "too many arguments: the function comes after the data, and only options after it");
+  }
+  // The last three bound what a device function cannot do yet: random numbers, recursion and tables.
+  const char *const names[] = {"dtype", "precision", "fast",     "checks", "steps",
+                               "seed",  "depth",     "capacity", extra,    NULL};
+  if (!check_options(L, index, names)) {
+    return false;
+  }
+  Request *request = &call->request;
+  read_dtypes(call, index);
+  request->single_precision = precision_option(L, index, request->single_precision);
+  request->fast = boolean_option(L, index, "fast", false);
+  request->unchecked = !boolean_option(L, index, "checks", true);
+  call->steps = steps_option(L, index, call->steps);
+  return true;
+}
+
+static void make_room(lua_State *L, int count) {
+  luaL_checkstack(L, count + LUA_MINSTACK, "too many captured values");
+}
+
+// Leaves the reads' values on the stack if every guard holds.
+static bool replay(Call *call, const Routine *routine) {
+  make_room(call->L, routine->read_count);
+  call->first_read_index = lua_gettop(call->L) + 1;
+  for (int i = 0; i < routine->read_count; i++) {
+    Seen seen;
+    take_step(call, &routine->reads[i], &seen);
+    if (!seen_equal(&seen, &routine->reads[i].seen)) {
+      lua_settop(call->L, call->first_read_index - 1);
+      return false;
+    }
+  }
+  return true;
+}
+
+typedef struct {
+  Host host;
+  Call *call;
+} CallHost;
+
+static void host_read(Host *host, int number, Read *read) {
+  Call *call = ((CallHost *)host)->call;
+  lua_settop(call->L, call->first_read_index + number - 1);
+  make_room(call->L, 1);
+  take_step(call, read, &read->seen);
+}
+
+static Dump host_dump(Host *host, Job *job, int number) {
+  const Call *call = ((CallHost *)host)->call;
+  return dump_function(call->L, job, call->first_read_index + number);
+}
+
+static void release_variant(void *variant) {
+  routine_release(((Variant *)variant)->routine);
+}
+
+// Puts the variant at `index` first in its list, and lets the oldest go.
+static void remember(Call *call, int index, uint64_t hash) {
+  lua_State *L = call->L;
+  BoxCache *variants = &call->context->caches->variants;
+  cache_find(L, variants, hash);
+  lua_setiuservalue(L, index, 1);
+  lua_pushvalue(L, index);
+  cache_store(L, variants, hash);
+  for (int count = 1; count < MAX_VARIANTS && !lua_isnil(L, -1); count++) {
+    lua_getiuservalue(L, -1, 1);
+    lua_replace(L, -2);
+  }
+  if (!lua_isnil(L, -1)) {
+    lua_pushnil(L);
+    lua_setiuservalue(L, -2, 1);
+  }
+  lua_pop(L, 1);
+}
+
+static void compile(Call *call, uint64_t hash) {
+  lua_State *L = call->L;
+  Context *context = call->context;
+  double start = runtime_clock();
+  Variant *variant = box_push(L, context, sizeof *variant, release_variant);
+  Job *job = job_push(L, context);
+  int job_index = lua_gettop(L);
+  call->first_read_index = job_index + 1;
+  memcpy(&variant->request, &call->request, sizeof call->request);
+  CallHost host = {{host_read, host_dump}, call};
+  call->routine = variant->routine = compile_routine(job, &host.host, &call->request);
+  runtime_stats(context->runtime)->seconds.translate += runtime_clock() - start;
+  if (!call->routine) {
+    raise_refusal(L, job);
+  }
+  box_release(L, job_index);
+  call->routine->serial = ++context->caches->routine_count;
+  remember(call, job_index - 1, hash);
+}
+
+static void find_routine(Call *call) {
+  lua_State *L = call->L;
+  Target target = device_target(call->context, call->device);
+  memcpy(&call->request.target, &target, sizeof target);
+  uint64_t hash = hash_bytes(&call->request, sizeof call->request) ^ (uint64_t)call->function.detail;
+  const Variant *variant = cache_find(L, &call->context->caches->variants, hash);
+  for (; variant; lua_getiuservalue(L, -1, 1), lua_replace(L, -2), variant = box_at(L, -1)) {
+    if (memcmp(&variant->request, &call->request, sizeof call->request) == 0 &&
+        replay(call, variant->routine)) {
+      call->routine = variant->routine;
+      return;
+    }
+  }
+  compile(call, hash);
+}
+
+static Device *captured_device(const Call *call) {
+  for (int i = 0; i < call->routine->read_count; i++) {
+    if (call->routine->reads[i].seen.kind == SEEN_ARRAY) {
+      return array_content(lua_touserdata(call->L, call->first_read_index + i))->device;
+    }
+  }
+  return call->device;
+}
+
+void call_specialise(Call *call) {
+  lua_State *L = call->L;
+  caches_get(L, call->context);
+  call->request.counts_steps = call->steps > 0;
+  lua_pushvalue(L, call->function_index);
+  observe(call, &call->function);
+  lua_pop(L, 1);
+  find_routine(call);
+  Device *device = call->may_change_device ? captured_device(call) : call->device;
+  if (device != call->device) {
+    call->device = device;
+    find_routine(call);
+  }
+}

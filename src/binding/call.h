@@ -1,0 +1,84 @@
+// One call of an operation with a user's function: which routine serves it, and with what arguments.
+#ifndef LUAGPU_CALL_H
+#define LUAGPU_CALL_H
+
+#include "binding/array.h"
+#include "binding/caches.h"
+#include "binding/sequence.h"
+
+// The value of a routine's argument.
+typedef struct {
+  Content *content; // held, if it is memory
+  union {
+    Scalar scalar; // for memory, the offset in bytes
+    const char *caller;
+  };
+} Bound;
+
+typedef struct {
+  lua_State *L;
+  Context *context;
+  Device *device;
+  bool may_change_device; // to that of a captured array
+  Request request;
+  Shape shape;
+  int64_t steps;
+  int function_index, first_input_index; // on the stack
+  // Set by call_specialise, which leaves the value of each read on the stack, from `first_read_index`.
+  Seen function;
+  Routine *routine;
+  int first_read_index;
+  const char *caller; // set by call_prepare
+} Call;
+
+// What stands on the stack for a STEP_SEQUENCE. Its user value is the packed array, once there is one.
+typedef struct {
+  SequenceSurvey survey;
+  SequenceParts parts;
+} CapturedSequence;
+
+// A routine or a chain, with its arguments' values: a user's function or a pending array, for a kernel
+// to call. It lives in a box.
+typedef struct {
+  Device *device;
+  Routine *routine; // held; or NULL, and
+  Chain *chain;     // this holds its links
+  int64_t identity;
+  int count;
+  Bound arguments[];
+} Callable;
+
+// call.c
+
+void call_begin(Call *call, lua_State *L, Context *context, Purpose purpose, int function_index);
+// Reads the options at `index`, which may be absent, into the request. `extra` is one more that is
+// allowed, or NULL. Returns whether a table is there.
+bool call_read_options(Call *call, int index, const char *extra);
+// Finds or compiles the routine. Something on the stack keeps it alive.
+void call_specialise(Call *call);
+
+// reads.c
+
+// Says what the value at the top of the stack is.
+void observe(Call *call, Seen *seen);
+// Pushes the value of the next read, and says what it is.
+void take_step(Call *call, const Read *read, Seen *seen);
+bool seen_equal(const Seen *a, const Seen *b);
+// The function is at `index`.
+Dump dump_function(lua_State *L, Job *job, int index);
+
+// bind.c
+
+void call_require_device(const Call *call, const Device *device);
+// Does all that can fail before the arguments are bound: stores captured arrays, uploads captured tables.
+void call_prepare(Call *call);
+// Fills in one Bound for each of the routine's arguments. Never raises.
+void call_bind(const Call *call, Bound *arguments);
+// The content is not yet held.
+Bound array_bound(const Array *array);
+void bound_release(Bound *arguments, int count);
+// Copies back the captured tables that the launched routine writes.
+void call_write_back(Call *call);
+void callable_release(void *callable);
+
+#endif

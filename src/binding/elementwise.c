@@ -1,0 +1,194 @@
+// gpu.map, gpu.generate, gpu.each, and the text of a pending array.
+#include "binding/arguments.h"
+#include "binding/node.h"
+#include "binding/operations.h"
+
+#include <string.h>
+
+static void require_function(lua_State *L, int index, const char *operation) {
+  if (!lua_isfunction(L, index)) {
+    raise_error(L, "%s: expected a function, got %s", operation, push_value_text(L, index));
+  }
+}
+
+static void use_coordinates(Call *call) {
+  call->request.rank = (uint8_t)call->shape.rank;
+  call->request.is_small = call->shape.count <= SMALL_COUNT;
+}
+
+static _Noreturn void raise_mismatch(lua_State *L, const Shape *shape, const Array *array) {
+  const char *so_far = push_shape_text(L, shape->rank, shape->extent);
+  raise_error(L, "the shapes %s and %s do not match", so_far, push_shape_text(L, array->rank, array->extent));
+}
+
+// Grows `shape` to hold the array too. Axes are matched from the last, and one of extent 1 repeats.
+static void broadcast(lua_State *L, Shape *shape, const Array *array) {
+  if (shape->rank == 0 || array_has_shape(array, shape)) {
+    array_shape(array, shape);
+    return;
+  }
+  Shape wider = {shape->rank > array->rank ? shape->rank : array->rank};
+  for (int back = 1; back <= wider.rank; back++) {
+    int64_t a = back <= shape->rank ? shape->extent[shape->rank - back] : 1;
+    int64_t b = back <= array->rank ? array->extent[array->rank - back] : 1;
+    if (a != b && a != 1 && b != 1) {
+      raise_mismatch(L, shape, array);
+    }
+    wider.extent[wider.rank - back] = a == 1 ? b : a;
+  }
+  count_shape(L, &wider);
+  *shape = wider;
+}
+
+// Finds the arrays among the inputs, and the device that they share.
+static void find_arrays(Call *call, Array **arrays) {
+  lua_State *L = call->L;
+  for (int i = 0; i < call->request.input_count; i++) {
+    int type = lua_type(L, i + 1);
+    arrays[i] = type == LUA_TUSERDATA ? array_test(L, call->context, i + 1) : NULL;
+    if (arrays[i]) {
+      call->device = call->device ? call->device : array_content(arrays[i])->device;
+      call_require_device(call, array_content(arrays[i])->device);
+    } else if (type != LUA_TTABLE && type != LUA_TNUMBER && type != LUA_TBOOLEAN) {
+      raise_error(L, "expected an array, a table or a number, got %s", push_value_text(L, i + 1));
+    }
+  }
+  call->device = call->device ? call->device : context_device(L, call->context);
+}
+
+// Leaves first in `arrays` those that give an element each.
+static void classify_inputs(Call *call, Array **arrays) {
+  Request *request = &call->request;
+  int count = 0;
+  for (int i = 0; i < request->input_count; i++) {
+    if (!arrays[i]) {
+      request->input_kinds[i] = INPUT_VALUE;
+    } else if (arrays[i]->count != call->shape.count) {
+      request->input_kinds[i] = INPUT_BROADCAST;
+      use_coordinates(call);
+    } else {
+      request->input_kinds[i] = INPUT_ELEMENT;
+      request->input_dtypes[i] = array_content(arrays[i])->dtype;
+      arrays[count++] = arrays[i];
+    }
+  }
+}
+
+static int find_function(lua_State *L) {
+  int index = 1, top = lua_gettop(L);
+  while (index <= top && !lua_isfunction(L, index)) {
+    index++;
+  }
+  if (index > top) {
+    raise_error(L, "map: expected a function after the data");
+  }
+  if (index > MAX_INPUTS + 1) {
+    raise_error(L, "map: there are %d inputs, and at most %d are allowed", index - 1, MAX_INPUTS);
+  }
+  return index;
+}
+
+static int map(lua_State *L) {
+  Context *context = context_get(L);
+  Call call;
+  call_begin(&call, L, context, PURPOSE_MAP, find_function(L));
+  Request *request = &call.request;
+  request->input_count = (uint8_t)(call.function_index - 1);
+  if (call_read_options(&call, call.function_index + 1, "index")) {
+    request->indexed = boolean_option(L, call.function_index + 1, "index", false);
+  }
+  Array *arrays[MAX_INPUTS], *copies[MAX_INPUTS];
+  int copy_count = 0;
+  find_arrays(&call, arrays);
+  for (int i = 0; i < request->input_count; i++) {
+    if (!arrays[i] && lua_istable(L, i + 1)) {
+      arrays[i] = copies[copy_count++] =
+          array_check(L, context, i + 1, call.device, request->single_precision);
+    }
+    if (arrays[i]) {
+      broadcast(L, &call.shape, arrays[i]);
+    }
+  }
+  if (call.shape.rank == 0) {
+    raise_error(L, "map: expected an array or a table before the function");
+  }
+  if (request->indexed) {
+    use_coordinates(&call);
+  }
+  classify_inputs(&call, arrays);
+  call_specialise(&call);
+  int count = node_push(&call, arrays);
+  // The node holds the tables' copies now, and lets them go when it has run.
+  while (copy_count > 0) {
+    array_release(copies[--copy_count]);
+  }
+  return count;
+}
+
+// (shape, function [, options])
+static void specialise_for_shape(Call *call, lua_State *L, Purpose purpose, const char *operation) {
+  Context *context = context_get(L);
+  call_begin(call, L, context, purpose, 2);
+  check_shape(L, 1, &call->shape);
+  require_function(L, 2, operation);
+  call_read_options(call, 3, NULL);
+  call->device = context_device(L, context);
+  call->may_change_device = true;
+  call->request.indexed = true;
+  use_coordinates(call);
+  call_specialise(call);
+}
+
+static int generate(lua_State *L) {
+  Call call;
+  specialise_for_shape(&call, L, PURPOSE_MAP, "generate");
+  return node_push(&call, NULL);
+}
+
+static int each(lua_State *L) {
+  Call call;
+  specialise_for_shape(&call, L, PURPOSE_EACH, "each");
+  node_run(&call, NULL);
+  return 0;
+}
+
+// The device's own target if it speaks the dialect; else an NVIDIA GPU's.
+static Target target_named(lua_State *L, Context *context, const Device *device, const char *name) {
+  Target target = device_target(context, device);
+  if (strcmp(name, "cuda") != 0 && strcmp(name, "opencl") != 0) {
+    raise_error(L, "source: the target must be \"cuda\" or \"opencl\", got %s", push_value_text(L, 2));
+  }
+  Dialect dialect = strcmp(name, "cuda") == 0 ? DIALECT_CUDA : DIALECT_OPENCL;
+  return dialect == target.dialect ? target : (Target){dialect, 32, 4096, true, true};
+}
+
+// (array [, target])
+static int push_text(lua_State *L, TextStyle style) {
+  Context *context = context_get(L);
+  Content *content = array_content(array_require(L, context, 1, "source"));
+  Target target = device_target(context, content->device);
+  if (!lua_isnoneornil(L, 2)) {
+    target = target_named(L, context, content->device, test_name(L, 2) ? test_name(L, 2) : "");
+  }
+  plan_begin(L, context);
+  Graph graph;
+  if (!node_settle_graph(L, context, content, &graph)) {
+    raise_error(L, "source: the array is already computed, and only a pending one has source text");
+  }
+  const Text *text = &plan_translate(L, context, &graph.chain, &target, style)->kernel->text;
+  lua_pushlstring(L, text->bytes, text->length);
+  box_release(L, -2);
+  return 1;
+}
+
+static int source(lua_State *L) {
+  return push_text(L, TEXT_WITH_LINES);
+}
+
+static int dump_ir(lua_State *L) {
+  return push_text(L, TEXT_IR);
+}
+
+const luaL_Reg elementwise_functions[] = {
+    {"map", map}, {"generate", generate}, {"each", each}, {"source", source}, {"ir", dump_ir}, {NULL, NULL},
+};

@@ -1,0 +1,183 @@
+// Decides what is fused: gathers pending nodes into one chain, within the bounds of one kernel.
+#include "binding/node.h"
+
+#include <string.h>
+
+enum {
+  MAX_CHAIN_MEMORY = 56,  // arrays; what the least OpenCL device takes
+  MAX_CHAIN_SIZE = 10000, // instructions
+  CHEAP_SIZE = 24
+};
+
+typedef struct {
+  Graph *graph;
+  bool fuses, fuses_again;
+  Content *blocker;
+} Builder;
+
+// Computing such a node again costs less than reading it.
+static bool is_cheap(const Node *node) {
+  const Routine *routine = node->routine;
+  return routine->input_count + routine->memory_count == 0 && routine->size <= CHEAP_SIZE &&
+         !routine->has_loops;
+}
+
+static bool add_leaf(Graph *graph, Bound input, Wire *wire) {
+  Chain *chain = &graph->chain;
+  int leaf = 0;
+  while (leaf < chain->leaf_count && (graph->leaves[leaf].content != input.content ||
+                                      graph->leaves[leaf].scalar.integer != input.scalar.integer)) {
+    leaf++;
+  }
+  *wire = (Wire){LEAF, (uint8_t)leaf};
+  if (leaf == chain->leaf_count && leaf < MAX_LEAVES) {
+    graph->leaves[chain->leaf_count++] = input;
+    graph->memory_count++;
+    chain->leaves[leaf].dtype = input.content->dtype;
+    chain->leaves[leaf].is_aligned = input.scalar.integer % PACK_BYTES == 0;
+  }
+  return leaf < MAX_LEAVES;
+}
+
+static bool add_node(Builder *builder, Node *node);
+
+// These return false if the graph is full, or if they found a blocker.
+static bool add_input(Builder *builder, Bound input, Wire *wire) {
+  Graph *graph = builder->graph;
+  Node *node = input.content->node;
+  if (!node && content_is_prepared(input.content)) {
+    return add_leaf(graph, input, wire);
+  }
+  if (!node || !builder->fuses || (node->was_fused && !builder->fuses_again && !is_cheap(node))) {
+    builder->blocker = input.content;
+    return false;
+  }
+  int link = 0;
+  while (link < graph->chain.link_count && graph->nodes[link] != node) {
+    link++;
+  }
+  if (link == graph->chain.link_count) {
+    if (!add_node(builder, node)) {
+      return false;
+    }
+    link = graph->chain.link_count - 1;
+  }
+  *wire = (Wire){(uint8_t)link, (uint8_t)input.content->result};
+  return true;
+}
+
+static bool add_node(Builder *builder, Node *node) {
+  Graph *graph = builder->graph;
+  Chain *chain = &graph->chain;
+  Routine *routine = node->routine;
+  Wire wires[MAX_INPUTS];
+  for (int i = 0; i < routine->input_count; i++) {
+    if (!add_input(builder, node->inputs[i], &wires[i])) {
+      return false;
+    }
+  }
+  for (int i = 0; routine->memory_count > 0 && i < routine->argument_count; i++) {
+    if (node->arguments[i].content && !content_is_prepared(node->arguments[i].content)) {
+      builder->blocker = node->arguments[i].content;
+      return false;
+    }
+  }
+  if (chain->link_count == MAX_LINKS || chain->wire_count + routine->input_count > MAX_WIRES) {
+    return false;
+  }
+  memcpy(chain->wires + chain->wire_count, wires, (size_t)routine->input_count * sizeof(Wire));
+  chain->wire_count += routine->input_count;
+  graph->nodes[chain->link_count] = node;
+  chain->links[chain->link_count++] = routine;
+  graph->memory_count += routine->memory_count;
+  graph->size += routine->size;
+  return chain->link_count == 1 || graph->size <= MAX_CHAIN_SIZE;
+}
+
+static Builder begin(Graph *graph, const Context *context, int64_t count) {
+  Chain *chain = &graph->chain;
+  chain->link_count = chain->leaf_count = chain->wire_count = chain->output_count = 0;
+  chain->is_small = count <= SMALL_COUNT;
+  chain->is_kernel = chain->is_aliased = false;
+  graph->count = count;
+  graph->memory_count = graph->size = 0;
+  return (Builder){graph, !context->no_fusion};
+}
+
+static bool has_room(const Graph *graph) {
+  return graph->chain.link_count <= 1 || graph->memory_count + graph->chain.output_count <= MAX_CHAIN_MEMORY;
+}
+
+Content *graph_of_input(Graph *graph, const Context *context, Bound input, int64_t count) {
+  Builder builder = begin(graph, context, count);
+  if (add_input(&builder, input, &graph->chain.outputs[graph->chain.output_count++]) && has_room(graph)) {
+    return NULL;
+  }
+  return builder.blocker ? builder.blocker : input.content;
+}
+
+static bool writes_what_it_also_reads(const Node *node) {
+  const Routine *routine = node->routine;
+  for (int w = 0; w < routine->argument_count; w++) {
+    for (int r = 0;
+         routine->arguments[w].is_written && node->arguments[w].content && r < routine->argument_count; r++) {
+      if (r != w && node->arguments[r].content == node->arguments[w].content) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+// A node with no pending input always fits.
+static Content *longest_pending_input(const Node *node) {
+  Content *longest = NULL;
+  for (int i = 0; i < node->routine->input_count; i++) {
+    Content *input = node->inputs[i].content;
+    if (input->node && (!longest || input->node->chain_length > longest->node->chain_length)) {
+      longest = input;
+    }
+  }
+  return longest;
+}
+
+Content *graph_of_node(Graph *graph, const Context *context, Node *node, bool fuses_again) {
+  Builder builder = begin(graph, context, node->count);
+  Chain *chain = &graph->chain;
+  builder.fuses_again = fuses_again;
+  bool is_whole = add_node(&builder, node);
+  for (int i = 0; i < node->routine->result_count; i++) {
+    if (node->results[i]) {
+      chain->outputs[chain->output_count++] = (Wire){(uint8_t)(chain->link_count - 1), (uint8_t)i};
+    }
+  }
+  chain->is_kernel = node->is_kernel;
+  chain->is_aliased = node->routine->result_count == 0 && writes_what_it_also_reads(node);
+  return builder.blocker ? builder.blocker : is_whole && has_room(graph) ? NULL : longest_pending_input(node);
+}
+
+void graph_mark_fused(const Graph *graph) {
+  for (int i = 0; i < graph->chain.link_count; i++) {
+    graph->nodes[i]->was_fused = true;
+  }
+}
+
+int graph_argument_count(const Graph *graph) {
+  int count = 1 + graph->chain.leaf_count;
+  for (int i = 0; i < graph->chain.link_count; i++) {
+    count += graph->chain.links[i]->argument_count;
+  }
+  return count;
+}
+
+Bound graph_argument(const Graph *graph, int index) {
+  if (index <= graph->chain.leaf_count) {
+    return index == 0 ? (Bound){.scalar = {.integer = graph->count}} : graph->leaves[index - 1];
+  }
+  index -= 1 + graph->chain.leaf_count;
+  Node *const *node = graph->nodes;
+  for (; index >= (*node)->routine->argument_count; node++) {
+    index -= (*node)->routine->argument_count;
+  }
+  return (*node)->arguments[index];
+}

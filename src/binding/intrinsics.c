@@ -1,0 +1,115 @@
+// What the device library's functions do in plain Lua, and how they and Lua's own are recognised.
+#include "binding/intrinsics.h"
+
+#include "binding/operations.h"
+#include "compiler/compiler.h"
+
+#include <lualib.h>
+#include <math.h>
+#include <string.h>
+
+enum { MAX_BUILTINS = 256 };
+
+static int to_f32(lua_State *L) {
+  lua_pushnumber(L, lua_isinteger(L, 1) ? (float)lua_tointeger(L, 1) : (float)luaL_checknumber(L, 1));
+  return 1;
+}
+
+static int to_f64(lua_State *L) {
+  lua_pushnumber(L, luaL_checknumber(L, 1));
+  return 1;
+}
+
+static int wrap(lua_State *L, Dtype dtype) {
+  uint64_t bits = (uint64_t)lua_tointeger(L, 1), min = (uint64_t)dtype_info[dtype].min;
+  if (!lua_isinteger(L, 1)) {
+    double number = luaL_checknumber(L, 1);
+    luaL_argcheck(L, isfinite(number), 1, "number has no integer representation");
+    uint64_t magnitude = (uint64_t)fmod(fabs(number), 0x1p64);
+    bits = number < 0 ? 0 - magnitude : magnitude;
+  }
+  lua_pushinteger(L, (lua_Integer)(((bits - min) & ((uint64_t)dtype_info[dtype].max - min)) + min));
+  return 1;
+}
+
+// A function is known by its address, so each needs one of its own.
+#define WRAPPER(name, dtype)      \
+  static int name(lua_State *L) { \
+    return wrap(L, dtype);        \
+  }
+WRAPPER(to_i64, DTYPE_I64)
+WRAPPER(to_i32, DTYPE_I32)
+WRAPPER(to_i16, DTYPE_I16)
+WRAPPER(to_i8, DTYPE_I8)
+WRAPPER(to_u32, DTYPE_U32)
+WRAPPER(to_u16, DTYPE_U16)
+WRAPPER(to_u8, DTYPE_U8)
+
+#define KERNEL_ONLY(name)                                       \
+  static int name(lua_State *L) {                               \
+    raise_error(L, "gpu." #name " works only inside a kernel"); \
+  }
+KERNEL_ONLY(local_id)
+KERNEL_ONLY(group_id)
+KERNEL_ONLY(barrier)
+KERNEL_ONLY(shared)
+KERNEL_ONLY(warp_size)
+KERNEL_ONLY(shuffle)
+
+static int target(lua_State *L) {
+  lua_pushliteral(L, "lua");
+  return 1;
+}
+
+static int make_static(lua_State *L) {
+  lua_settop(L, 1);
+  return 1;
+}
+
+const luaL_Reg intrinsic_functions[] = {
+    {"f32", to_f32},        {"f64", to_f64},      {"i64", to_i64},         {"i32", to_i32},
+    {"i16", to_i16},        {"i8", to_i8},        {"u32", to_u32},         {"u16", to_u16},
+    {"u8", to_u8},          {"target", target},   {"static", make_static}, {"local_id", local_id},
+    {"group_id", group_id}, {"barrier", barrier}, {"shared", shared},      {"warp_size", warp_size},
+    {"shuffle", shuffle},   {NULL, NULL},
+};
+
+// Runs in a state of its own, whose libraries no program has touched.
+static int find_builtins(lua_State *fresh) {
+  lua_CFunction *found = lua_touserdata(fresh, 1);
+  luaL_requiref(fresh, LUA_GNAME, luaopen_base, false);
+  luaL_requiref(fresh, LUA_MATHLIBNAME, luaopen_math, true);
+  luaL_newlib(fresh, intrinsic_functions);
+  lua_setglobal(fresh, "gpu");
+  for (int i = 0; builtin_name(i); i++) {
+    const char *name = builtin_name(i), *dot = strchr(name, '.');
+    lua_getglobal(fresh, dot ? lua_pushlstring(fresh, name, (size_t)(dot - name)) : LUA_GNAME);
+    lua_getfield(fresh, -1, dot ? dot + 1 : name);
+    found[i] = lua_tocfunction(fresh, -1);
+    lua_settop(fresh, 0);
+  }
+  return 0;
+}
+
+void push_builtin_indices(lua_State *L) {
+  lua_CFunction found[MAX_BUILTINS] = {NULL};
+  lua_State *fresh = luaL_newstate();
+  if (!fresh) {
+    raise_out_of_memory(L);
+  }
+  lua_pushcfunction(fresh, find_builtins);
+  lua_pushlightuserdata(fresh, found);
+  int status = lua_pcall(fresh, 1, 0, 0);
+  lua_close(fresh);
+  if (status != LUA_OK) {
+    raise_out_of_memory(L);
+  }
+  lua_newtable(L);
+  for (int i = 0; i < MAX_BUILTINS; i++) {
+    if (found[i]) {
+      lua_pushcfunction(L, found[i]);
+      lua_pushinteger(L, i);
+      lua_rawset(L, -3);
+    }
+  }
+}

@@ -1,0 +1,180 @@
+// What the algorithms in lua/gpu/ are written with: kernels, and the values that kernels call.
+#include "binding/arguments.h"
+#include "binding/node.h"
+#include "binding/operations.h"
+
+enum { TRIAL_INSTRUCTIONS = 20000 };
+
+static Callable *callable_push(lua_State *L, Context *context, Device *device, int count, bool has_chain) {
+  size_t size = sizeof(Callable) + (size_t)count * sizeof(Bound) + (has_chain ? sizeof(Chain) : 0);
+  Callable *callable = box_push(L, context, size, callable_release);
+  callable->device = device;
+  return callable;
+}
+
+static Callable *check_callable(lua_State *L, int index) {
+  Callable *callable = box_test(L, context_get(L), index, callable_release);
+  luaL_argexpected(L, callable, index, "bound function or source");
+  return callable;
+}
+
+// Changes when the routine or anything that it captured does.
+static int64_t behaviour_of(const Callable *callable) {
+  uint64_t hash = hash_bytes(callable->arguments, (size_t)callable->count * sizeof(Bound));
+  return (int64_t)(hash ^ (uint64_t)callable->identity);
+}
+
+// (like, function, dtype, count [, options]): the function of `count` elements of that dtype, with what it
+// captures now. Also returns a key to its behaviour, or nil if that depends on memory, and its results'
+// dtypes.
+static int bind_function(lua_State *L) {
+  Context *context = context_get(L);
+  Call call;
+  call_begin(&call, L, context, PURPOSE_MAP, 2);
+  call.device = array_content(array_require(L, context, 1, "bind"))->device;
+  lua_Integer count = luaL_checkinteger(L, 4);
+  luaL_argcheck(L, count >= 0 && count <= MAX_INPUTS, 4, "out of range");
+  for (Dtype dtype = check_dtype(L, 3); call.request.input_count < count;) {
+    call.request.input_dtypes[call.request.input_count++] = dtype;
+  }
+  call_read_options(&call, 5, NULL);
+  call_specialise(&call);
+  Routine *routine = call.routine;
+  luaL_checkstack(L, routine->result_count + LUA_MINSTACK, NULL);
+  Callable *callable = callable_push(L, context, call.device, routine->argument_count, false);
+  call_prepare(&call);
+  call_bind(&call, callable->arguments);
+  callable->count = routine->argument_count;
+  callable->routine = routine_retain(routine);
+  callable->identity = routine->serial;
+  if (routine->memory_count == 0) {
+    lua_pushinteger(L, behaviour_of(callable));
+  } else {
+    lua_pushnil(L);
+  }
+  for (int i = 0; i < routine->result_count; i++) {
+    lua_pushstring(L, dtype_info[routine->results[i]].name);
+  }
+  return 2 + routine->result_count;
+}
+
+static void fill_source(Callable *source, const Graph *graph) {
+  source->count = graph_argument_count(graph);
+  for (int i = 0; i < source->count; i++) {
+    source->arguments[i] = graph_argument(graph, i);
+    if (source->arguments[i].content) {
+      content_retain(source->arguments[i].content);
+    }
+  }
+  source->chain = (Chain *)(source->arguments + source->count);
+  *source->chain = graph->chain;
+  for (int i = 0; i < graph->chain.link_count; i++) {
+    routine_retain(graph->chain.links[i]);
+  }
+  unsigned char key[MAX_CHAIN_KEY];
+  source->identity = (int64_t)hash_bytes(key, chain_key(source->chain, key));
+  graph_mark_fused(graph);
+}
+
+// (array): its elements as they are now, computed inside the kernel if they are pending. Also returns how
+// many it loads at once.
+static int bind_array(lua_State *L) {
+  Context *context = context_get(L);
+  Array *array = array_require(L, context, 1, "source");
+  Callable *source = NULL;
+  Graph graph;
+  // Making the box can run finalizers, so the graph is found again after it.
+  for (int room = -1;;) {
+    node_graph_of_array(L, context, array, &graph);
+    if (graph_argument_count(&graph) <= room) {
+      break;
+    }
+    room = graph_argument_count(&graph);
+    source = callable_push(L, context, array_content(array)->device, room, true);
+  }
+  fill_source(source, &graph);
+  lua_pushinteger(L, chain_lanes(source->chain));
+  return 2;
+}
+
+// (like, groups, threads, kernel, arguments...), without range checks.
+static int launch_kernel(lua_State *L) {
+  Context *context = context_get(L);
+  Call call;
+  call_begin(&call, L, context, PURPOSE_KERNEL, 4);
+  call.device = array_content(array_require(L, context, 1, "launch"))->device;
+  Geometry geometry = {{(uint64_t)luaL_checkinteger(L, 2), 1, 1}, {(unsigned)luaL_checkinteger(L, 3), 1, 1}};
+  call.first_input_index = 5;
+  luaL_argcheck(L, lua_gettop(L) >= 4 && lua_gettop(L) - 4 <= MAX_INPUTS, 4, "wrong number of arguments");
+  while (call.request.input_count < lua_gettop(L) - 4) {
+    call.request.input_kinds[call.request.input_count++] = INPUT_VALUE;
+  }
+  call.request.unchecked = true;
+  call_specialise(&call);
+  node_run(&call, &geometry);
+  return 0;
+}
+
+// (array): whether its device takes the GPU schedules.
+static int is_on_gpu(lua_State *L) {
+  Context *context = context_get(L);
+  lua_pushboolean(
+      L, device_target(context, array_content(array_require(L, context, 1, "on_gpu"))->device).is_gpu);
+  return 1;
+}
+
+typedef struct {
+  lua_State *L;
+  const Callable *callable;
+  lua_Integer count;
+} Thresholds;
+
+static void add_threshold(void *data, IrType type, int argument, Scalar constant) {
+  Thresholds *list = data;
+  Scalar number = argument < 0 ? constant : list->callable->arguments[argument].scalar;
+  if (type == IR_INT) {
+    lua_pushinteger(list->L, number.integer);
+  } else {
+    lua_pushnumber(list->L, number.real);
+  }
+  lua_rawseti(list->L, -2, ++list->count);
+}
+
+// (bound function): the numbers that it compares things with.
+static int list_thresholds(lua_State *L) {
+  Thresholds list = {L, check_callable(L, 1)};
+  luaL_argexpected(L, list.callable->routine, 1, "bound function");
+  lua_newtable(L);
+  routine_visit_thresholds(list.callable->routine, add_threshold, &list);
+  return 1;
+}
+
+static void stop_trial(lua_State *L, lua_Debug *where) {
+  (void)where;
+  lua_pushnil(L);
+  lua_error(L);
+}
+
+// (function, a, b): its first result in the interpreter; nil if it raises or runs for long.
+static int try_call(lua_State *L) {
+  lua_settop(L, 3);
+  lua_State *trial = lua_newthread(L);
+  lua_insert(L, 1);
+  lua_xmove(L, trial, 3);
+  lua_sethook(trial, stop_trial, LUA_MASKCOUNT, TRIAL_INSTRUCTIONS);
+  if (lua_pcall(trial, 2, 1, 0) != LUA_OK) {
+    return 0;
+  }
+  lua_xmove(trial, L, 1);
+  return 1;
+}
+
+const luaL_Reg kernel_functions[] = {
+    {"bind_function", bind_function},
+    {"bind_array", bind_array},
+    {"launch", launch_kernel},
+    {"on_gpu", is_on_gpu},
+    {"thresholds", list_thresholds},
+    {"try", try_call},
+    {NULL, NULL},
+};

@@ -1,0 +1,258 @@
+// Reading the live Lua state: the same steps serve the compiler and, at each later call, the guards.
+#include "binding/call.h"
+
+#include <string.h>
+
+// lua_dump hands over a few bytes at a time, so they are gathered before they are hashed.
+typedef struct {
+  size_t length;
+  unsigned char bytes[1024];
+} Hasher;
+
+static int hash_piece(lua_State *L, const void *piece, size_t size, void *data) {
+  (void)L;
+  Hasher *hasher = data;
+  if (size == 1 && hasher->length < sizeof hasher->bytes) {
+    hasher->bytes[hasher->length++] = *(const unsigned char *)piece;
+  } else if (size <= sizeof hasher->bytes - hasher->length) {
+    memcpy(hasher->bytes + hasher->length, piece, size);
+    hasher->length += size;
+  } else {
+    uint64_t so_far[] = {hash_bytes(hasher->bytes, hasher->length), hash_bytes(piece, size)};
+    memcpy(hasher->bytes, so_far, sizeof so_far);
+    hasher->length = sizeof so_far;
+  }
+  return 0;
+}
+
+// Lines and names count too, since messages hold them.
+static int64_t function_hash(lua_State *L, const Caches *caches) {
+  lua_rawgeti(L, LUA_REGISTRYINDEX, caches->hashes_ref);
+  lua_pushvalue(L, -2);
+  if (lua_rawget(L, -2) == LUA_TNUMBER) {
+    int64_t known = lua_tointeger(L, -1);
+    lua_pop(L, 2);
+    return known;
+  }
+  Hasher hasher;
+  hasher.length = 0;
+  lua_copy(L, -3, -1);
+  lua_dump(L, hash_piece, &hasher, false);
+  int64_t hash = (int64_t)hash_bytes(hasher.bytes, hasher.length);
+  lua_pushinteger(L, hash);
+  lua_rawset(L, -3);
+  lua_pop(L, 1);
+  return hash;
+}
+
+static int copy_piece(lua_State *L, const void *piece, size_t size, void *data) {
+  (void)L;
+  Text *text = data;
+  if (text->bytes && size > 0) {
+    memcpy(text->bytes + text->length, piece, size);
+  }
+  text->length += size;
+  return 0;
+}
+
+// Measured first, because a job that runs out of memory must not jump out of lua_dump.
+Dump dump_function(lua_State *L, Job *job, int index) {
+  Dump dump = {0};
+  lua_pushvalue(L, index);
+  lua_dump(L, copy_piece, &dump.bytecode, false);
+  dump.bytecode = (Text){job_allocate(job, dump.bytecode.length)};
+  lua_dump(L, copy_piece, &dump.bytecode, false);
+  lua_Debug info;
+  lua_getinfo(L, ">S", &info);
+  if (strncmp(info.source, LIBRARY_SOURCE, strlen(LIBRARY_SOURCE)) != 0) {
+    dump.source = job_copy_string(job, info.short_src);
+  }
+  return dump;
+}
+
+static void observe_other(lua_State *L, Seen *seen) {
+  seen->kind = SEEN_OTHER;
+  seen->text = luaL_typename(L, -1);
+  seen->length = strlen(seen->text);
+}
+
+static void observe_function(Call *call, Seen *seen) {
+  lua_State *L = call->L;
+  const Caches *caches = call->context->caches;
+  lua_CFunction function = lua_tocfunction(L, -1);
+  if (!function) {
+    seen->kind = SEEN_FUNCTION;
+    seen->detail = function_hash(L, caches);
+    return;
+  }
+  lua_rawgeti(L, LUA_REGISTRYINDEX, caches->builtins_ref);
+  lua_pushcfunction(L, function);
+  bool is_builtin = lua_rawget(L, -2) == LUA_TNUMBER;
+  seen->kind = SEEN_BUILTIN;
+  seen->detail = lua_tointeger(L, -1);
+  lua_pop(L, 2);
+  if (!is_builtin) {
+    observe_other(L, seen);
+  }
+}
+
+static void observe_userdata(Call *call, Seen *seen) {
+  const Array *array = array_test(call->L, call->context, -1);
+  const Callable *callable = array ? NULL : box_test(call->L, call->context, -1, callable_release);
+  if (array) {
+    seen->kind = SEEN_ARRAY;
+    seen->dtype = array_content(array)->dtype;
+    seen->rank = array->rank;
+    seen->detail = array->count <= SMALL_COUNT;
+    for (int axis = 0; axis < array->rank; axis++) {
+      seen->detail &= array->extent[axis] <= SMALL_COUNT;
+    }
+  } else if (callable) {
+    seen->kind = callable->routine ? SEEN_ROUTINE : SEEN_SOURCE;
+    seen->detail = callable->identity;
+    seen->object = callable->routine ? (const void *)callable->routine : callable->chain;
+  } else {
+    observe_other(call->L, seen);
+  }
+}
+
+void observe(Call *call, Seen *seen) {
+  lua_State *L = call->L;
+  *seen = (Seen){SEEN_NIL};
+  int type = lua_type(L, -1);
+  seen->object = type > LUA_TSTRING || type == LUA_TLIGHTUSERDATA ? lua_topointer(L, -1) : NULL;
+  switch (type) {
+  case LUA_TNIL:
+    break;
+  case LUA_TBOOLEAN:
+    seen->kind = SEEN_BOOLEAN;
+    seen->detail = lua_toboolean(L, -1);
+    break;
+  case LUA_TNUMBER:
+    seen->kind = lua_isinteger(L, -1) ? SEEN_INTEGER : SEEN_FLOAT;
+    break;
+  case LUA_TSTRING:
+    seen->kind = SEEN_STRING;
+    seen->text = lua_tolstring(L, -1, &seen->length);
+    break;
+  case LUA_TTABLE:
+    seen->kind = SEEN_TABLE;
+    seen->detail = lua_getmetatable(L, -1);
+    lua_pop(L, (int)seen->detail);
+    break;
+  case LUA_TFUNCTION:
+    observe_function(call, seen);
+    break;
+  case LUA_TUSERDATA:
+    observe_userdata(call, seen);
+    break;
+  default:
+    observe_other(L, seen);
+  }
+}
+
+static void see_problem(Seen *seen, const char *text) {
+  *seen = (Seen){SEEN_PROBLEM, .text = text, .length = strlen(text)};
+}
+
+// (table [, key]): the field, or without a key the length. A metamethod runs here once for all elements,
+// which is the same only if it gives the same each time.
+static int read_through_metatable(lua_State *L) {
+  bool has_key = lua_gettop(L) > 1;
+  for (int i = 0; i < 2; i++) {
+    if (has_key) {
+      lua_pushvalue(L, 2);
+      lua_gettable(L, 1);
+    } else {
+      lua_len(L, 1);
+    }
+  }
+  bool are_nans = !lua_rawequal(L, -1, -1) && !lua_rawequal(L, -2, -2);
+  if (!lua_rawequal(L, -1, -2) && !are_nans) {
+    lua_pushliteral(L, "its metamethod gives a different value each time");
+    return lua_error(L);
+  }
+  return 1;
+}
+
+static void push_key(lua_State *L, const Read *read) {
+  if (read->step == STEP_FIELD) {
+    lua_pushlstring(L, read->name, read->name_length);
+  } else if (read->step == STEP_ELEMENT) {
+    lua_pushinteger(L, read->index);
+  }
+}
+
+static void read_table(Call *call, int table, const Read *read, Seen *seen) {
+  lua_State *L = call->L;
+  if (read->step == STEP_LENGTH) {
+    lua_pushinteger(L, (lua_Integer)lua_rawlen(L, table));
+  } else {
+    push_key(L, read);
+    lua_rawget(L, table);
+  }
+  if ((read->step == STEP_LENGTH || lua_isnil(L, -1)) && lua_getmetatable(L, table)) {
+    lua_pop(L, 2);
+    lua_pushcfunction(L, read_through_metatable);
+    lua_pushvalue(L, table);
+    push_key(L, read);
+    if (lua_pcall(L, read->step == STEP_LENGTH ? 1 : 2, 1, 0) != LUA_OK) {
+      see_problem(seen,
+                  lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "its metamethod raised an error");
+      return;
+    }
+  }
+  observe(call, seen);
+}
+
+static void read_sequence(lua_State *L, int table, Seen *seen) {
+  CapturedSequence *sequence = lua_newuserdatauv(L, sizeof *sequence, 1);
+  const char *problem = sequence_survey(L, table, &sequence->survey);
+  if (problem) {
+    see_problem(seen, problem);
+  } else {
+    *seen = (Seen){SEEN_SEQUENCE, .layout = sequence->survey.layout};
+  }
+}
+
+void take_step(Call *call, const Read *read, Seen *seen) {
+  lua_State *L = call->L;
+  int parent = call->first_read_index + read->parent;
+  switch (read->step) {
+  case STEP_ROOT:
+    if (read->index == 0) {
+      lua_pushvalue(L, call->function_index);
+      *seen = call->function;
+      return;
+    }
+    lua_pushvalue(L, call->first_input_index + (int)read->index - 1);
+    break;
+  case STEP_UPVALUE:
+    if (!lua_getupvalue(L, parent, (int)read->index + 1)) {
+      lua_pushnil(L);
+    }
+    break;
+  case STEP_SAME:
+    lua_pushboolean(L, lua_rawequal(L, parent, call->first_read_index + (int)read->index));
+    break;
+  case STEP_PIN:
+    lua_pushvalue(L, parent);
+    observe(call, seen);
+    seen->detail =
+        seen->kind == SEEN_INTEGER ? lua_tointeger(L, -1) : (Scalar){.real = lua_tonumber(L, -1)}.integer;
+    return;
+  case STEP_SEQUENCE:
+    read_sequence(L, parent, seen);
+    return;
+  default:
+    read_table(call, parent, read, seen);
+    return;
+  }
+  observe(call, seen);
+}
+
+bool seen_equal(const Seen *a, const Seen *b) {
+  return a->kind == b->kind && a->detail == b->detail && a->dtype == b->dtype && a->rank == b->rank &&
+         a->layout.depth == b->layout.depth && a->layout.kinds == b->layout.kinds && a->length == b->length &&
+         (a->length == 0 || memcmp(a->text, b->text, a->length) == 0);
+}
