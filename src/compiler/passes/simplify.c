@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { MAX_TWIN_DISTANCE = 32 };
+
 typedef struct {
   IrModule *module;
   IrFunction *function;
@@ -43,6 +45,21 @@ static IrValue *only_argument(const IrBlock *block, int index) {
   }
   // It may stand in for an undefined argument only if it is at hand on that path too.
   return !only->block || (only->block != block && ir_dominates(only->block, block)) ? only : NULL;
+}
+
+// An earlier parameter that is always given the same, as a loop's counter and its variable are; or NULL.
+static IrValue *twin_parameter(const IrBlock *block, int index) {
+  for (int earlier = index - 1; earlier >= 0 && earlier >= index - MAX_TWIN_DISTANCE; earlier--) {
+    bool same = !block->parameters.items[earlier]->replacement;
+    for (int p = 0; same && p < block->predecessors.count; p++) {
+      IrValue **arguments = block->predecessors.items[p]->exit->operands;
+      same = ir_same(resolve(arguments[earlier]), resolve(arguments[index]));
+    }
+    if (same) {
+      return block->parameters.items[earlier];
+    }
+  }
+  return NULL;
 }
 
 static bool equal_instructions(const IrValue *a, const IrValue *b) {
@@ -111,7 +128,8 @@ static void simplify_block(Simplifier *simplifier, IrBlock *block) {
   for (int i = 0; block->order > 0 && i < block->parameters.count; i++) {
     IrValue *parameter = block->parameters.items[i];
     if (!parameter->replacement) {
-      parameter->replacement = only_argument(block, i);
+      IrValue *only = only_argument(block, i);
+      parameter->replacement = only ? only : twin_parameter(block, i);
       simplifier->changed |= parameter->replacement != NULL;
     }
   }
