@@ -196,7 +196,8 @@ struct Routine {
   int input_count, result_count; // of element inputs and results
   Dtype inputs[MAX_INPUTS], results[MAX_RESULTS];
   int size; // in instructions
-  bool has_loops, always_faults;
+  bool has_loops; // of the user's; the module's own are short, and end whatever the data
+  bool always_faults;
 };
 
 // Returns a routine with one holder, or NULL with the refusal in the job.

@@ -186,6 +186,7 @@ static Routine *keep(const Evaluator *ev, const Routine *draft) {
   }
   clone_function(cloner_new(scratch, module, 0), scratch->functions.items[0]);
   survey(routine, module);
+  routine->has_loops &= ev->has_user_loops;
   Read *reads = JOB_NEW(job, Read, ev->captures.count);
   for (int i = 0; i < ev->captures.count; i++) {
     reads[i] = ev->captures.items[i]->read;

@@ -1,19 +1,20 @@
 -- One pass of a reduction on a GPU: each group combines one tile, in order, into one partial result.
 --
--- A thread reads a short run of 16-byte packs, its warp combines the runs by shuffles, and the first warp
+-- A thread reads a short run of 16-byte packs, its warp combines the runs by shuffles, and one thread
 -- combines the warps. Only neighbours are ever combined, so the operator need not be commutative.
 local device = require("gpu.core").intrinsics
 local tree = require "gpu.reduce.tree"
 
 local static, shuffle, min = device.static, device.shuffle, math.min
 
-local THREADS, RUN, ROUNDS = 256, 16, 4
+-- Longer runs are slower when the source branches: their loads then lie too far apart to share the L1 cache.
+local THREADS, PACKS, ROUNDS = 256, 2, 2
 
 --- The packs in a thread's run. A source that takes one element at a time is slow enough without more.
 ---@param lanes integer
 ---@return integer
 local function packs_in_run(lanes)
-  return lanes > 1 and min(4, static(RUN) // lanes) or 1
+  return lanes > 1 and static(PACKS) or 1
 end
 
 --- Combines the values of the warp's first `count` lanes, into the first lane's.

@@ -32,8 +32,10 @@ end
 function tree.of_memory(values, combine, count)
   local distance = 1
   while distance < count do
-    for i = 1, count - distance, 2 * distance do
+    local i = 1
+    while i + distance <= count do
       values[i] = combine(values[i], values[i + distance])
+      i = i + 2 * distance
     end
     distance = 2 * distance
   end

@@ -37,6 +37,9 @@ static int read_source(Evaluator *ev, Capture *source, Values arguments, IrBlock
     }
     lane = (int)given->parts[0]->constant.integer - 1;
   }
+  for (int i = 0; i < chain->link_count; i++) {
+    ev->has_user_loops |= chain->links[i]->has_loops;
+  }
   splice_chain(source_code(ev, source), &ev->ir, index, lane, on_abort, results);
   return chain->output_count;
 }
@@ -52,6 +55,7 @@ static int apply_routine(Evaluator *ev, Capture *bound, Values arguments, IrBloc
   if (!bound->import) {
     bound->import = import_routine(ev->ir.module, routine, bound->number, 0);
   }
+  ev->has_user_loops |= routine->has_loops;
   splice_routine(bound->import, &ev->ir, inputs, on_abort, results);
   return routine->result_count;
 }

@@ -232,6 +232,7 @@ static void peel(Evaluator *ev, const Loop *loop) {
 }
 
 static void close_loop(Evaluator *ev, const Loop *loop) {
+  ev->has_user_loops |= !ev->frame->proto->is_library;
   ev->ir.block = loop->entry;
   jump_to_header(ev, loop, loop->entry_values);
   for (const Edge *edge = ev->frame->pending[loop->head]; edge; edge = edge->next) {

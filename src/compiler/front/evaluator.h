@@ -132,6 +132,7 @@ typedef struct {
   LIST(Constant *) strings;
   WrittenTables written_tables;
   bool must_restart; // what was learnt contradicts the code already made
+  bool has_user_loops;
   int caller_argument;
   Position return_position;
   int effort, depth;
