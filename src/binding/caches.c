@@ -46,7 +46,7 @@ static Caches make_caches(lua_State *L) {
 
   lua_newtable(L);
   lua_newtable(L);
-  lua_pushliteral(L, "k");
+  lua_pushliteral(L, "kv");
   lua_setfield(L, -2, "__mode");
   lua_setmetatable(L, -2);
   caches.hashes_ref = luaL_ref(L, LUA_REGISTRYINDEX);

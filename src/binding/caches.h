@@ -14,7 +14,7 @@ typedef struct {
 // Each `_ref` is a place in the registry.
 struct Caches {
   int box_metatable_ref;
-  int hashes_ref;   // weak: a Lua function to the hash of its code
+  int hashes_ref;   // weak: a Lua function to its hash, and its code's address to it
   int builtins_ref; // a C function to its builtin's index
   int callers_ref;  // keeps the strings of callers' positions
   BoxCache variants, plans;

@@ -2,6 +2,7 @@
 #include "binding/call.h"
 
 #include "binding/arguments.h"
+#include "binding/functions.h"
 #include "binding/plan.h"
 
 #include <string.h>

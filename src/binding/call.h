@@ -64,8 +64,6 @@ void observe(Call *call, Seen *seen);
 // Pushes the value of the next read, and says what it is.
 void take_step(Call *call, const Read *read, Seen *seen);
 bool seen_equal(const Seen *a, const Seen *b);
-// The function is at `index`.
-Dump dump_function(lua_State *L, Job *job, int index);
 
 // bind.c
 

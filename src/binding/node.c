@@ -173,6 +173,10 @@ void node_evaluate(lua_State *L, Context *context, Content *content) {
   Graph graph;
   Content **hold = NULL;
   luaL_checkstack(L, LUA_MINSTACK, NULL);
+  // With nothing to store first, this spares a step.
+  if (content->node->chain_length == 1) {
+    content_allocate(L, context, content);
+  }
   while (content->node) {
     Node *node = content->node;
     Content *unready = next_unready(&graph, context, node);

@@ -1,74 +1,8 @@
 // Reading the live Lua state: the same steps serve the compiler and, at each later call, the guards.
 #include "binding/call.h"
+#include "binding/functions.h"
 
 #include <string.h>
-
-// lua_dump hands over a few bytes at a time, so they are gathered before they are hashed.
-typedef struct {
-  size_t length;
-  unsigned char bytes[1024];
-} Hasher;
-
-static int hash_piece(lua_State *L, const void *piece, size_t size, void *data) {
-  (void)L;
-  Hasher *hasher = data;
-  if (size == 1 && hasher->length < sizeof hasher->bytes) {
-    hasher->bytes[hasher->length++] = *(const unsigned char *)piece;
-  } else if (size <= sizeof hasher->bytes - hasher->length) {
-    memcpy(hasher->bytes + hasher->length, piece, size);
-    hasher->length += size;
-  } else {
-    uint64_t so_far[] = {hash_bytes(hasher->bytes, hasher->length), hash_bytes(piece, size)};
-    memcpy(hasher->bytes, so_far, sizeof so_far);
-    hasher->length = sizeof so_far;
-  }
-  return 0;
-}
-
-// Lines and names count too, since messages hold them.
-static int64_t function_hash(lua_State *L, const Caches *caches) {
-  lua_rawgeti(L, LUA_REGISTRYINDEX, caches->hashes_ref);
-  lua_pushvalue(L, -2);
-  if (lua_rawget(L, -2) == LUA_TNUMBER) {
-    int64_t known = lua_tointeger(L, -1);
-    lua_pop(L, 2);
-    return known;
-  }
-  Hasher hasher;
-  hasher.length = 0;
-  lua_copy(L, -3, -1);
-  lua_dump(L, hash_piece, &hasher, false);
-  int64_t hash = (int64_t)hash_bytes(hasher.bytes, hasher.length);
-  lua_pushinteger(L, hash);
-  lua_rawset(L, -3);
-  lua_pop(L, 1);
-  return hash;
-}
-
-static int copy_piece(lua_State *L, const void *piece, size_t size, void *data) {
-  (void)L;
-  Text *text = data;
-  if (text->bytes && size > 0) {
-    memcpy(text->bytes + text->length, piece, size);
-  }
-  text->length += size;
-  return 0;
-}
-
-// Measured first, because a job that runs out of memory must not jump out of lua_dump.
-Dump dump_function(lua_State *L, Job *job, int index) {
-  Dump dump = {0};
-  lua_pushvalue(L, index);
-  lua_dump(L, copy_piece, &dump.bytecode, false);
-  dump.bytecode = (Text){job_allocate(job, dump.bytecode.length)};
-  lua_dump(L, copy_piece, &dump.bytecode, false);
-  lua_Debug info;
-  lua_getinfo(L, ">S", &info);
-  if (strncmp(info.source, LIBRARY_SOURCE, strlen(LIBRARY_SOURCE)) != 0) {
-    dump.source = job_copy_string(job, info.short_src);
-  }
-  return dump;
-}
 
 static void observe_other(lua_State *L, Seen *seen) {
   seen->kind = SEEN_OTHER;

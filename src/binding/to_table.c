@@ -5,6 +5,8 @@
 
 #include <limits.h>
 
+enum { HUGE_TABLE = 8 << 20 }; // bytes
+
 typedef struct {
   lua_State *L;
   Context *context;
@@ -33,6 +35,19 @@ static void download_chunk(Writer *writer) {
   writer->started = runtime_clock();
 }
 
+static inline void write_run(lua_State *L, int row, lua_Integer key, int64_t count, const char *source,
+                             Dtype dtype, bool raw) {
+  const int size = dtype_info[dtype].size;
+  for (lua_Integer end = key + count; key < end; key++, source += size) {
+    element_push(L, dtype, source);
+    if (raw) {
+      lua_rawseti(L, row, key);
+    } else {
+      lua_seti(L, row, key);
+    }
+  }
+}
+
 // Fills the row at the top of the stack.
 static void write_elements(Writer *writer, lua_Integer length, bool raw) {
   lua_State *L = writer->L;
@@ -46,14 +61,13 @@ static void write_elements(Writer *writer, lua_Integer length, bool raw) {
     int64_t ready = writer->filled - writer->taken;
     int64_t count = length - key + 1 < ready ? length - key + 1 : ready;
     const char *source = writer->chunk + writer->taken * size;
-    for (lua_Integer end = key + count; key < end; key++, source += size) {
-      element_push(L, dtype, source);
-      if (raw) {
-        lua_rawseti(L, row, key);
-      } else {
-        lua_seti(L, row, key);
-      }
+    // The commonest case is compiled apart, with nothing left to decide for each element.
+    if (raw && dtype == DTYPE_F64) {
+      write_run(L, row, key, count, source, DTYPE_F64, true);
+    } else {
+      write_run(L, row, key, count, source, dtype, raw);
     }
+    key += count;
     writer->taken += count;
   }
 }
@@ -71,6 +85,35 @@ static void clear_tail(lua_State *L, lua_Integer length, bool raw) {
   }
 }
 
+typedef struct {
+  lua_State *L;
+  lua_Alloc allocate;
+  void *data;
+} Allocator;
+
+// Stands in for the state's allocator until it has made one large block, or has failed.
+static void *allocate_and_advise(void *data, void *old, size_t old_size, size_t size) {
+  const Allocator *own = data;
+  void *block = own->allocate(own->data, old, old_size, size);
+  if (size >= HUGE_TABLE || (size > 0 && !block)) {
+    lua_setallocf(own->L, own->allocate, own->data);
+  }
+  if (size >= HUGE_TABLE && block) {
+    runtime_advise_huge(block, size);
+  }
+  return block;
+}
+
+// Page faults are a third of the cost of filling a long table, and only the allocator sees its address.
+static void push_row_table(lua_State *L, lua_Integer length) {
+  Allocator own = {L};
+  if (length >= HUGE_TABLE / (lua_Integer)sizeof(lua_Number)) {
+    own.allocate = lua_getallocf(L, &own.data);
+    lua_setallocf(L, allocate_and_advise, &own);
+  }
+  lua_createtable(L, (int)length, 0);
+}
+
 // Replaces the value at the top of the stack with the filled row, which is that value if it can be.
 static void write_row(Writer *writer, int axis) {
   lua_State *L = writer->L;
@@ -80,7 +123,7 @@ static void write_row(Writer *writer, int axis) {
   bool raw = true;
   if (!reused) {
     lua_pop(L, 1);
-    lua_createtable(L, (int)length, 0);
+    push_row_table(L, length);
   } else if (lua_getmetatable(L, -1)) {
     lua_pop(L, 1);
     raw = false;
