@@ -48,6 +48,11 @@ target_link_libraries(gpu PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
 # The drivers stay loaded after lua_close, and so must the code that holds them.
 target_link_options(gpu PRIVATE LINKER:-z,nodelete)
 
+# A warm call crosses many small functions in many files.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT can_inline_across_files)
+set_target_properties(gpu PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${can_inline_across_files})
+
 if(LUAGPU_WERROR)
   target_compile_options(gpu PRIVATE -Werror)
 endif()

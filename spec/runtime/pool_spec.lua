@@ -3,10 +3,12 @@ local child = require "spec.runtime.child"
 
 local MIB = 1 << 20
 
--- With the collector stopped, only the pool's own collections free anything.
+-- Beside a large heap Lua's next cycle is far off, so only the pool's own collections free anything.
 local PREAMBLE = [[
-  collectgarbage("stop")
   local MIB = 1 << 20
+  collectgarbage("incremental")
+  BALLAST = ("x"):rep(32 * MIB)
+  collectgarbage()
   local function allocate(bytes) return gpu.zeros(bytes, "u8"):eval() end
   local function reserved() return gpu.stats().bytes_reserved end
 ]]

@@ -114,6 +114,8 @@ static void push_key(lua_State *L, const Read *read) {
     lua_pushlstring(L, read->name, read->name_length);
   } else if (read->step == STEP_ELEMENT) {
     lua_pushinteger(L, read->index);
+  } else if (read->step == STEP_BOOLEAN) {
+    lua_pushboolean(L, (int)read->index);
   }
 }
 

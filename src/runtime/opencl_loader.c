@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define SYMBOL(name) {#name, offsetof(OpenclApi, name)},
@@ -130,9 +131,15 @@ static void find_devices(void) {
 }
 
 static void load_once(void) {
+  // Khronos's loader splits this variable in place, which would hide platforms from child processes.
+  char *filenames = getenv("OCL_ICD_FILENAMES");
+  size_t length = filenames ? strlen(filenames) : 0;
   system_save_signal_handlers();
   find_devices();
   system_restore_signal_handlers();
+  for (size_t i = 0; i < length; i++) {
+    filenames[i] = filenames[i] ? filenames[i] : ':';
+  }
 }
 
 const Inventory *opencl_load(void) {

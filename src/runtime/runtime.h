@@ -34,6 +34,8 @@ const char *runtime_error(const Runtime *runtime);
 Stats *runtime_stats(Runtime *runtime);
 // Seconds on a monotonic clock.
 double runtime_clock(void);
+// Says that all of this fresh memory is about to be written, which is quicker in huge pages.
+void runtime_advise_huge(void *memory, size_t bytes);
 // Bytes of live buffers allowed on each device; 0 for no limit.
 void runtime_set_memory_limit(Runtime *runtime, uint64_t bytes);
 // NULL turns the disk cache off.

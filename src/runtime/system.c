@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -30,6 +31,11 @@ static double read_clock(clockid_t clock) {
 
 double runtime_clock(void) {
   return read_clock(CLOCK_MONOTONIC);
+}
+
+void runtime_advise_huge(void *memory, size_t bytes) {
+  size_t into_page = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
+  madvise((char *)memory - into_page, bytes + into_page, MADV_HUGEPAGE);
 }
 
 const char *system_variable(const char *name) {

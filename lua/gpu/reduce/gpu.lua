@@ -8,7 +8,7 @@ local tree = require "gpu.reduce.tree"
 local static, shuffle, min = device.static, device.shuffle, math.min
 
 -- Longer runs are slower when the source branches: their loads then lie too far apart to share the L1 cache.
-local THREADS, PACKS, ROUNDS = 256, 2, 2
+local THREADS, PACKS, ROUNDS = 128, 2, 2
 
 --- The packs in a thread's run. A source that takes one element at a time is slow enough without more.
 ---@param lanes integer
