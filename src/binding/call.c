@@ -13,13 +13,14 @@ enum { MAX_VARIANTS = 64 };
 typedef struct {
   Request request;
   Routine *routine;
+  int replayed_count; // of its reads; the rest always see the same
 } Variant;
 
 void call_begin(Call *call, lua_State *L, Context *context, Purpose purpose, int function_index) {
   call->L = L;
   call->context = context;
   call->device = NULL;
-  call->may_change_device = false;
+  call->may_change_device = call->has_fixed_function = false;
   memset(&call->request, 0, sizeof call->request);
   call->request.purpose = purpose;
   call->request.single_precision = context->single_precision;
@@ -79,10 +80,11 @@ static void make_room(lua_State *L, int count) {
 }
 
 // Leaves the reads' values on the stack if every guard holds.
-static bool replay(Call *call, const Routine *routine) {
-  make_room(call->L, routine->read_count);
+static bool replay(Call *call, const Variant *variant) {
+  const Routine *routine = variant->routine;
+  make_room(call->L, variant->replayed_count);
   call->first_read_index = lua_gettop(call->L) + 1;
-  for (int i = 0; i < routine->read_count; i++) {
+  for (int i = 0; i < variant->replayed_count; i++) {
     Seen seen;
     take_step(call, &routine->reads[i], &seen);
     if (!seen_equal(&seen, &routine->reads[i].seen)) {
@@ -112,6 +114,24 @@ static Dump host_dump(Host *host, Job *job, int number) {
 
 static void release_variant(void *variant) {
   routine_release(((Variant *)variant)->routine);
+}
+
+// The reads up to the last that starts at an input, or that gives an argument.
+static int count_varying_reads(const Routine *routine) {
+  int last = 0;
+  for (int i = 0; i < routine->read_count; i++) {
+    const Read *root = &routine->reads[i];
+    while (root->step != STEP_ROOT) {
+      root = &routine->reads[root->parent];
+    }
+    last =
+        root->index > 0 || routine->reads[i].step == STEP_SEQUENCE || routine->reads[i].is_written ? i : last;
+  }
+  for (int i = 0; i < routine->argument_count; i++) {
+    const Argument *argument = &routine->arguments[i];
+    last = argument->is_used && argument->read > last ? argument->read : last;
+  }
+  return last + 1;
 }
 
 // Puts the variant at `index` first in its list, and lets the oldest go.
@@ -149,6 +169,8 @@ static void compile(Call *call, uint64_t hash) {
     raise_refusal(L, job);
   }
   box_release(L, job_index);
+  variant->replayed_count =
+      call->has_fixed_function ? count_varying_reads(call->routine) : call->routine->read_count;
   call->routine->serial = ++context->caches->routine_count;
   remember(call, job_index - 1, hash);
 }
@@ -160,8 +182,7 @@ static void find_routine(Call *call) {
   uint64_t hash = hash_bytes(&call->request, sizeof call->request) ^ (uint64_t)call->function.detail;
   const Variant *variant = cache_find(L, &call->context->caches->variants, hash);
   for (; variant; lua_getiuservalue(L, -1, 1), lua_replace(L, -2), variant = box_at(L, -1)) {
-    if (memcmp(&variant->request, &call->request, sizeof call->request) == 0 &&
-        replay(call, variant->routine)) {
+    if (memcmp(&variant->request, &call->request, sizeof call->request) == 0 && replay(call, variant)) {
       call->routine = variant->routine;
       return;
     }

@@ -19,7 +19,8 @@ typedef struct {
   lua_State *L;
   Context *context;
   Device *device;
-  bool may_change_device; // to that of a captured array
+  bool may_change_device;  // to that of a captured array
+  bool has_fixed_function; // one of the module's own, whose helpers and constants never change
   Request request;
   Shape shape;
   int64_t steps;

@@ -97,7 +97,8 @@ static int bind_array(lua_State *L) {
   return 2;
 }
 
-// (like, groups, threads, kernel, arguments...), without range checks.
+// (like, groups, threads, kernel, arguments...), without range checks. All that varies must be among the
+// arguments: the kernel's helpers and static numbers are read once.
 static int launch_kernel(lua_State *L) {
   Context *context = context_get(L);
   Call call;
@@ -109,7 +110,7 @@ static int launch_kernel(lua_State *L) {
   while (call.request.input_count < lua_gettop(L) - 4) {
     call.request.input_kinds[call.request.input_count++] = INPUT_VALUE;
   }
-  call.request.unchecked = true;
+  call.request.unchecked = call.has_fixed_function = true;
   call_specialise(&call);
   node_run(&call, &geometry);
   return 0;
