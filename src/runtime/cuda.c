@@ -2,6 +2,7 @@
 #include "runtime/cuda_api.h"
 #include "runtime/cuda_compiler.h"
 #include "runtime/driver.h"
+#include "runtime/relay.h"
 #include "runtime/system.h"
 
 #include <pthread.h>
@@ -18,6 +19,11 @@ static const LibrarySymbol symbols[] = {CUDA_FUNCTIONS(SYMBOL){NULL, 0}};
 
 enum { MAX_PARAMETER_BYTES = 4096 };
 
+// The driver takes longer over a launch than Lua takes to ask for the next. So in a burst, which is this
+// many launches close together with no other call among them, a relay thread makes the launches.
+enum { BURST_LAUNCHES = 16, MAX_RELAYED_ARGUMENTS = 24 };
+static const double BURST_GAP = 30e-6;
+
 static CudaApi api;
 static Inventory inventory;
 static struct {
@@ -32,6 +38,11 @@ struct Connection {
   int capability;
   bool pushed; // over another context, for the length of one call
   Message *error;
+  Relay *relay; // NULL until the first burst, or for good if there can be none
+  bool has_sought_relay;
+  CudaResult relay_failure; // lasts, since results that were promised are missing
+  int burst_length;
+  double last_launch;
 };
 
 struct Stream {
@@ -44,6 +55,7 @@ struct Kernel {
   CudaFunction function;
   void *binary; // from a build, until it is taken
   size_t size;
+  unsigned proven_threads; // the group size at which it has been launched
 };
 
 // Errors
@@ -178,9 +190,16 @@ static Status leave(Connection *connection, const char *function, CudaResult res
   return result == 0 ? STATUS_OK : fail(connection->error, function, result);
 }
 
-// Calls the driver in the connection's context, and gives a Status.
+// Makes a call in the connection's context, after the launches that the relay still has.
+#define IN_TURN(connection, name, call)                                                              \
+  (relay_drain((connection)->relay), leave(connection, name,                                         \
+                                           (connection)->relay_failure ? (connection)->relay_failure \
+                                           : enter(connection)         ? (call)                      \
+                                                                       : CUDA_INVALID_CONTEXT))
+
+// Calls the driver, which ends a burst, and gives a Status.
 #define CALL(connection, function, ...) \
-  leave(connection, #function, enter(connection) ? api.function(__VA_ARGS__) : CUDA_INVALID_CONTEXT)
+  ((connection)->burst_length = 0, IN_TURN(connection, #function, api.function(__VA_ARGS__)))
 
 // The primary context is shared with other CUDA code in the process. Like the CUDA runtime, we hold it
 // until the process ends: it may be left current on any thread, and destroying it slows the exit.
@@ -199,6 +218,7 @@ static Status connect_device(int number, Message *error, Connection **connection
 }
 
 static void disconnect(Connection *connection) {
+  relay_free(connection->relay);
   free(connection);
 }
 
@@ -325,6 +345,59 @@ static void *kernel_take_binary(Kernel *kernel, size_t *size) {
   return binary;
 }
 
+typedef struct {
+  Stream *stream;
+  CudaFunction function;
+  Geometry geometry;
+  int count;
+} Launch;
+
+typedef struct {
+  Launch launch;
+  uint64_t values[MAX_RELAYED_ARGUMENTS];
+} RelayedLaunch;
+
+static CudaResult launch_now(const Launch *launch, uint64_t *values) {
+  const uint64_t *groups = launch->geometry.groups;
+  const unsigned *threads = launch->geometry.threads;
+  void *parameters[LAUNCH_MAX_ARGUMENTS];
+  for (int i = 0; i < launch->count; i++) {
+    parameters[i] = &values[i];
+  }
+  return api.cuLaunchKernel(launch->function, (unsigned)groups[0], (unsigned)groups[1], (unsigned)groups[2],
+                            threads[0], threads[1], threads[2], 0, launch->stream->handle,
+                            launch->count ? parameters : NULL, NULL);
+}
+
+// Runs on the relay's thread, where no other context is ever current.
+static void launch_relayed(void *task) {
+  RelayedLaunch *relayed = task;
+  Connection *connection = relayed->launch.stream->connection;
+  if (connection->relay_failure == 0) {
+    CudaResult result =
+        enter(connection) ? launch_now(&relayed->launch, relayed->values) : CUDA_INVALID_CONTEXT;
+    if (result != 0) {
+      connection->relay_failure = result;
+    }
+  }
+}
+
+// Counts a launch, and says whether the relay should make it.
+static bool is_in_burst(Connection *connection) {
+  double now = runtime_clock();
+  bool is_close = now - connection->last_launch < BURST_GAP;
+  connection->last_launch = now;
+  if (connection->burst_length < BURST_LAUNCHES) {
+    connection->burst_length = is_close ? connection->burst_length + 1 : 0;
+    return false;
+  }
+  if (!connection->has_sought_relay) {
+    connection->has_sought_relay = true;
+    connection->relay = relay_new(launch_relayed, sizeof(RelayedLaunch));
+  }
+  return connection->relay && (is_close || !relay_is_idle(connection->relay));
+}
+
 static Status launch(Stream *stream, Kernel *kernel, const Geometry *geometry,
                      const KernelArgument *arguments, int count) {
   const uint64_t *groups = geometry->groups;
@@ -333,15 +406,23 @@ static Status launch(Stream *stream, Kernel *kernel, const Geometry *geometry,
     return FAIL(stream->connection->error, STATUS_FAILED, "a CUDA launch takes at most %d by %d by %d groups",
                 INT32_MAX, UINT16_MAX, UINT16_MAX);
   }
-  uint64_t values[LAUNCH_MAX_ARGUMENTS];
-  void *parameters[LAUNCH_MAX_ARGUMENTS];
+  Connection *connection = stream->connection;
+  RelayedLaunch relayed = {{stream, kernel->function, *geometry, count}};
+  // A launch that might be refused is made at once, so that its own call gets the error.
+  unsigned group_size = threads[0] * threads[1] * threads[2];
+  bool relays =
+      is_in_burst(connection) && count <= MAX_RELAYED_ARGUMENTS && kernel->proven_threads == group_size;
+  uint64_t own_values[LAUNCH_MAX_ARGUMENTS], *values = relays ? relayed.values : own_values;
   for (int i = 0; i < count; i++) {
     values[i] = arguments[i].bits + (arguments[i].size ? 0 : arguments[i].memory.address);
-    parameters[i] = &values[i];
   }
-  return CALL(stream->connection, cuLaunchKernel, kernel->function, (unsigned)groups[0], (unsigned)groups[1],
-              (unsigned)groups[2], threads[0], threads[1], threads[2], 0, stream->handle,
-              count ? parameters : NULL, NULL);
+  if (relays) {
+    relay_add(connection->relay, &relayed);
+    return STATUS_OK;
+  }
+  Status status = IN_TURN(connection, "cuLaunchKernel", launch_now(&relayed.launch, values));
+  kernel->proven_threads = status == STATUS_OK ? group_size : 0;
+  return status;
 }
 
 const Driver cuda_driver = {

@@ -9,6 +9,7 @@
 #include <glob.h>
 #include <limits.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,6 +49,20 @@ uint32_t system_random(void) {
   return getrandom(&number, sizeof number, GRND_NONBLOCK) == sizeof number ? number : 0;
 }
 
+int system_processor_count(void) {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+bool system_start_thread(pthread_t *thread, void *(*run)(void *data), void *data) {
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  bool started = pthread_create(thread, NULL, run, data) == 0;
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  return started;
+}
+
 static void *run_task(void *task) {
   (*(void (**)(void))task)();
   return NULL;
@@ -55,7 +70,7 @@ static void *run_task(void *task) {
 
 void system_run_together(void (*background)(void), void (*foreground)(void)) {
   pthread_t thread;
-  bool started = pthread_create(&thread, NULL, run_task, &background) == 0;
+  bool started = system_start_thread(&thread, run_task, &background);
   foreground();
   if (started) {
     pthread_join(thread, NULL);

@@ -2,12 +2,17 @@
 #ifndef LUAGPU_SYSTEM_H
 #define LUAGPU_SYSTEM_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 // NULL if the variable is unset or empty.
 const char *system_variable(const char *name);
+// How many this thread may run on.
+int system_processor_count(void);
+// The thread takes no signals: those are the host's.
+bool system_start_thread(pthread_t *thread, void *(*run)(void *data), void *data);
 // Runs `background` on another thread while this one runs `foreground`, and waits for both.
 void system_run_together(void (*background)(void), void (*foreground)(void));
 

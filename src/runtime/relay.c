@@ -1,0 +1,141 @@
+#include "runtime/relay.h"
+
+#include "runtime/runtime.h"
+#include "runtime/system.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+enum { CAPACITY = 256, CACHE_LINE = 64 };
+// Waking a thread costs more than a launch, so it looks for more work this long before it sleeps.
+static const double PATIENCE = 100e-6;
+
+struct Relay {
+  void (*run)(void *task);
+  size_t task_size;
+  char *tasks;
+  pthread_t thread;
+  pthread_mutex_t lock;
+  pthread_cond_t woken;
+  atomic_bool is_asleep, must_stop;
+  LIST_ENTRY(Relay) in_process;
+  alignas(CACHE_LINE) atomic_size_t added;
+  alignas(CACHE_LINE) atomic_size_t done;
+};
+
+static LIST_HEAD(, Relay) relays;
+static pthread_mutex_t relays_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static char *task_at(const Relay *relay, size_t number) {
+  return relay->tasks + number % CAPACITY * relay->task_size;
+}
+
+// False when it is time to stop.
+static bool await_task(Relay *relay, size_t number) {
+  for (double since = runtime_clock(); relay->added == number && runtime_clock() - since < PATIENCE;) {
+    sched_yield();
+  }
+  pthread_mutex_lock(&relay->lock);
+  relay->is_asleep = true;
+  while (relay->added == number && !relay->must_stop) {
+    pthread_cond_wait(&relay->woken, &relay->lock);
+  }
+  relay->is_asleep = false;
+  pthread_mutex_unlock(&relay->lock);
+  return relay->added != number;
+}
+
+static void *serve(void *data) {
+  Relay *relay = data;
+  for (size_t number = 0; relay->added != number || await_task(relay, number); number++) {
+    relay->run(task_at(relay, number));
+    atomic_store_explicit(&relay->done, number + 1, memory_order_release);
+  }
+  return NULL;
+}
+
+static void wake(Relay *relay) {
+  pthread_mutex_lock(&relay->lock);
+  pthread_cond_signal(&relay->woken);
+  pthread_mutex_unlock(&relay->lock);
+}
+
+static void await_fewer_than(Relay *relay, size_t count) {
+  while (relay->added - relay->done >= count) {
+    sched_yield();
+  }
+}
+
+void relay_add(Relay *relay, const void *task) {
+  await_fewer_than(relay, CAPACITY);
+  memcpy(task_at(relay, relay->added), task, relay->task_size);
+  relay->added++;
+  if (relay->is_asleep) {
+    wake(relay);
+  }
+}
+
+bool relay_is_idle(const Relay *relay) {
+  return relay->added == relay->done;
+}
+
+void relay_drain(Relay *relay) {
+  if (relay) {
+    await_fewer_than(relay, 1);
+  }
+}
+
+// A process that exits without closing its Lua state must not tear a driver down under a task.
+static void drain_all(void) {
+  if (system_is_forked()) {
+    return;
+  }
+  pthread_mutex_lock(&relays_lock);
+  for (Relay *relay = LIST_FIRST(&relays); relay; relay = LIST_NEXT(relay, in_process)) {
+    relay_drain(relay);
+  }
+  pthread_mutex_unlock(&relays_lock);
+}
+
+static void drain_at_exit(void) {
+  (void)atexit(drain_all);
+}
+
+Relay *relay_new(void (*run)(void *task), size_t task_size) {
+  Relay *relay = system_processor_count() > 1 ? aligned_alloc(alignof(Relay), sizeof(Relay)) : NULL;
+  if (!relay) {
+    return NULL;
+  }
+  *relay = (Relay){run, task_size, malloc(CAPACITY * task_size), .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .woken = PTHREAD_COND_INITIALIZER};
+  if (!relay->tasks || !system_start_thread(&relay->thread, serve, relay)) {
+    free(relay->tasks);
+    free(relay);
+    return NULL;
+  }
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, drain_at_exit);
+  pthread_mutex_lock(&relays_lock);
+  LIST_INSERT_HEAD(&relays, relay, in_process);
+  pthread_mutex_unlock(&relays_lock);
+  return relay;
+}
+
+void relay_free(Relay *relay) {
+  if (!relay) {
+    return;
+  }
+  relay->must_stop = true;
+  wake(relay);
+  pthread_join(relay->thread, NULL);
+  pthread_mutex_lock(&relays_lock);
+  LIST_REMOVE(relay, in_process);
+  pthread_mutex_unlock(&relays_lock);
+  free(relay->tasks);
+  free(relay);
+}
