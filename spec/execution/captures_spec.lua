@@ -61,6 +61,18 @@ describe("a captured sequence", function()
     strictly_as_lua(function(n) return t[key(n)] or -1 end, { 1, 2, 3, 4, 5, 6 })
   end)
 
+  it("takes booleans as keys, and reads their entries at each call", function()
+    local sign, partial = { [true] = 1, [false] = -0.5 }, { [false] = 7, 3 }
+    local function f(n)
+      -- Lua 5.4.4 itself miscompiles upvalue[n > 0].
+      local is_positive, is_one = n > 0, n == 1
+      return sign[is_positive] * 2 + (partial[is_one] or 100) + sign[true]
+    end
+    parts_as_lua(f, { -1, 0, 1, 2 })
+    sign[true], partial[true] = 5, 9
+    parts_as_lua(f, { -1, 0, 1, 2 })
+  end)
+
   for name, rows in pairs {
     rectangular = { { 1.5, 2.5, 3.5 }, { 4.5, 5.5, 6.5 } },
     jagged = { { 1 }, {}, { 2, 3, 4, 5 }, { 6, 7 } },

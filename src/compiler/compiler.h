@@ -55,6 +55,7 @@ typedef enum {
   STEP_UPVALUE,  // number `index`, from 0
   STEP_FIELD,    // `name`
   STEP_ELEMENT,  // `index`
+  STEP_BOOLEAN,  // the key true if `index` is 1, else false
   STEP_LENGTH,   // #parent
   STEP_SEQUENCE, // the parent as a table to index at run time
   STEP_SAME,     // whether the parent is the value of read `index`
@@ -195,7 +196,7 @@ struct Routine {
   int read_count, argument_count, memory_count;
   int input_count, result_count; // of element inputs and results
   Dtype inputs[MAX_INPUTS], results[MAX_RESULTS];
-  int size; // in instructions
+  int size;       // in instructions
   bool has_loops; // of the user's; the module's own are short, and end whatever the data
   bool always_faults;
 };

@@ -150,6 +150,21 @@ static Value *read_at_string(Evaluator *ev, const Value *object, const Value *ke
                                        : table_field(ev, (Capture *)object->identity, key->identity);
 }
 
+static Value *read_at_boolean(Evaluator *ev, Capture *table, IrValue *key) {
+  IrBlock *when_false = ir_branch(&ev->ir, key), *sides[] = {when_false, ev->ir.block};
+  Edge *outcomes = NULL;
+  for (int truth = 0; truth < 2; truth++) {
+    ev->ir.block = sides[truth];
+    if (ev->ir.block) {
+      const char *name =
+          job_format(ev->job, "%.100s[%s]", table->name ? table->name : "?", truth ? "true" : "false");
+      Capture *entry = capture_step(ev, table, (Read){STEP_BOOLEAN, .index = truth}, name);
+      leave_to(ev, &outcomes, one_value(ev, capture_value(ev, entry)));
+    }
+  }
+  return value_at(ev, merge(ev, outcomes, NULL), 0);
+}
+
 static Values read_index(Evaluator *ev, Values operands, const void *origin) {
   Value *object = operands.items[0], *key = operands.items[1];
   if (is_captured(object, SEEN_SOURCE)) {
@@ -161,6 +176,9 @@ static Values read_index(Evaluator *ev, Values operands, const void *origin) {
   if (is_number(key) || key->kind == VALUE_STRING) {
     return one_value(ev, is_number(key) ? read_at_number(ev, object, key) : read_at_string(ev, object, key));
   }
+  if (key->kind == VALUE_BOOLEAN && is_captured(object, SEEN_TABLE)) {
+    return one_value(ev, read_at_boolean(ev, (Capture *)object->identity, key->parts[0]));
+  }
   bool has_metatable =
       is_captured(object, SEEN_TABLE) && ((const Capture *)object->identity)->read.seen.detail;
   if (is_nil(key) && !has_metatable) {
@@ -171,7 +189,7 @@ static Values read_index(Evaluator *ev, Values operands, const void *origin) {
     fault_about(ev, key, "attempt to index with a nil value");
     return (Values){0};
   }
-  refuse(ev, job_format(ev->job, "a %s as a key: keys must be numbers or strings", type_name(key)));
+  refuse(ev, job_format(ev->job, "a %s as a key here: use a number or a string", type_name(key)));
 }
 
 Value *index_value(Evaluator *ev, Value *object, Value *key, Origin origin) {
