@@ -30,7 +30,7 @@ local SAMPLES = {
       local s = jagged[i][j] or 0
       for k = 1, #grid do s = s + grid[i][k] * grid[k][j] end
       return s
-    end, { steps = 100 })
+    end, { steps = 100, dtype = "f32" })
   end,
   ["a large helper"] = function()
     local source = "local function large(h) %s return h, h / 2 end return function(h) %s return h end"

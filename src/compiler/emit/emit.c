@@ -123,7 +123,8 @@ static void choose_parameters(Emitter *emitter, Kernel *kernel) {
 // MEMORY and OPEN hide that OpenCL passes an offset beside each pointer.
 static void emit_signature(Emitter *emitter, const Kernel *kernel) {
   const char *separator = "", *promise = emitter->options->is_aliased ? "" : "RESTRICT";
-  EMIT(emitter, "\nKERNEL void luagpu_main(");
+  bool is_cuda = emitter->options->target->dialect == DIALECT_CUDA;
+  EMIT(emitter, "\n%s void luagpu_main(", is_cuda ? "extern \"C\" __global__" : "__kernel");
   for (int p = 0; p < kernel->parameter_count - kernel->spilled_count; p++, separator = ", ") {
     const Parameter *parameter = &kernel->parameters[p];
     const char *type = parameter->is_narrow ? "int" : argument_type(emitter, parameter->argument);

@@ -75,8 +75,9 @@ FUNCTION REAL exact_log10_T(REAL x) {
 }
 
 // [power_T]
-// Programs use 2^k and 10^k as exact integers, which they are in Lua.
+// Programs use 2^k, 10^k and a square's ^0.5 as exact integers, which they are in Lua.
 FUNCTION REAL power_T(REAL base, REAL exponent) {
+  if (exponent == 0.5f && base > 0) return sqrt(base);
   if (base == 2 && exponent == floor(exponent) && fabs(exponent) < 4096) return scale_T(1, (int)exponent);
   REAL exact = whole_power_T(base, exponent);
   return exact != 0 ? exact : pow(base, exponent);

@@ -6,7 +6,6 @@ typedef short i16;
 typedef unsigned short u16;
 typedef signed char i8;
 typedef unsigned char u8;
-#define KERNEL extern "C" __global__
 #define FUNCTION static __device__
 #define OUT_OF_LINE static __device__ __noinline__
 #define GLOBAL

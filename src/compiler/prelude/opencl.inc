@@ -7,7 +7,6 @@ typedef short i16;
 typedef ushort u16;
 typedef char i8;
 typedef uchar u8;
-#define KERNEL __kernel
 #define FUNCTION static
 #define OUT_OF_LINE static __attribute__((noinline))
 #define GLOBAL __global
