@@ -126,3 +126,40 @@ describe("the type of a result", function()
     end)
   end
 end)
+
+describe("what is known of a variable's type", function()
+  it("is not changed by a function that only some elements call", function()
+    local squares, lua_assert = { 4, 9 }, check.load("return assert")
+    local function sign(v) return v and 1.0 or -1.0 end
+    strictly_as_lua(function(i)
+      local v, w = squares[i], squares[i]
+      local root = (i < 3 and math.sqrt or sign)(v)
+      local checked = (i < 3 and lua_assert or sign)(w)
+      return root + (v or 100), checked + (w or 100) + 0.0
+    end, { 1, 2, 3, 4 })
+  end)
+
+  it("follows from a test of a result that was returned with it", function()
+    check.load([[
+      local strictly_as_lua = ...
+      local function flagged(n) if n < 0 then return false end return true, n * 2 end
+      local function explained(n)
+        if n < 0 then return nil, "negative" elseif n > 5 then return n / 2, n + 1 end
+        return n, n * 3
+      end
+      strictly_as_lua(function(n)
+        local ok, doubled = flagged(n)
+        local first, second = explained(n)
+        local _, asserted = assert(explained(n * n))
+        if not ok or first == nil then return 0, 0, asserted + 1 end
+        return doubled, second + 1, asserted + 1
+      end, { -2, 0, 3, 8 })]], strictly_as_lua)
+  end)
+
+  it("tells no result from nil", function()
+    local f = check.load([[
+      local function positive(n) if n > 0 then return n end end
+      return function(n) return type(positive(n)) == "nil" end]])
+    check.faults_as_lua(f, { { 1, -1 } }, 2, 2)
+  end)
+end)

@@ -25,12 +25,20 @@ const char *bad_argument(Evaluator *ev, const Builtin *builtin, int index, const
   return job_format(ev->job, "bad argument #%d to '%s' (%s)", index + 1, dot ? dot + 1 : builtin->name, why);
 }
 
+static Value *presence(Evaluator *ev, Value *value, void *data) {
+  (void)data;
+  return boolean_value(ev, ir_boolean(&ev->ir, value->kind != VALUE_ABSENT));
+}
+
 Value *any_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index) {
+  IrValue *is_given = ir_boolean(&ev->ir, false);
   if (index < arguments.count) {
-    return value_at(ev, arguments, index);
+    is_given = truth_of(ev, map_alternatives(ev, arguments.items[index], presence, NULL));
   }
-  fault(ev, NULL, bad_argument(ev, builtin, index, "value expected"));
-  return NULL;
+  if (!ir_is_constant(is_given, true)) {
+    fault(ev, is_given, bad_argument(ev, builtin, index, "value expected"));
+  }
+  return ev->ir.block ? value_at(ev, arguments, index) : NULL;
 }
 
 Value *number_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index) {
@@ -114,6 +122,10 @@ static Values assertion(Evaluator *ev, Values arguments, const void *builtin) {
   }
   Values results = values_copy(ev, arguments);
   results.items[0] = value_at(ev, dispatch(ev, (Values){&value, 1}, require_truth, &arguments), 0);
+  narrow_by_truth(ev, results, value, true);
+  if (ev->frame && ev->frame->open_splits == 0) {
+    narrow_by_truth(ev, ev->frame->registers, value, true);
+  }
   return results;
 }
 

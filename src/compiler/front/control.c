@@ -45,19 +45,14 @@ static Value *known_boolean(Evaluator *ev, Value *value, void *truth) {
 static Value *assume_truth(Evaluator *ev, Value *value, bool truth) {
   Values registers = ev->frame->registers;
   Value *known = value;
-  TagSet possible = 0;
-  for (int i = 0; value->kind == VALUE_UNION && i < value->count; i++) {
-    possible |= (TagSet)!ir_is_constant(truth_of(ev, alternative(value, i)), !truth)
-                << value->alternatives[i].tag;
-  }
-  narrow(ev, (Values){&known, 1}, value->parts[0], possible);
+  narrow_by_truth(ev, (Values){&known, 1}, value, truth);
   if (has_class(known, &(Value){VALUE_BOOLEAN})) {
     known = map_alternatives(ev, known, known_boolean, ir_boolean(&ev->ir, truth));
   }
   for (int r = 0; r < registers.count; r++) {
     registers.items[r] = registers.items[r] == value ? known : registers.items[r];
   }
-  narrow(ev, registers, value->parts[0], possible);
+  narrow_by_truth(ev, registers, value, truth);
   return known;
 }
 

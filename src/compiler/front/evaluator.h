@@ -71,6 +71,7 @@ typedef struct Edge {
   struct Edge *next;
 } Edge;
 
+typedef struct Meeting Meeting;
 typedef struct Outline Outline;
 typedef struct Sequence Sequence;
 
@@ -109,6 +110,7 @@ typedef struct Frame {
   int open_base;
   Edge **pending; // by block
   Edge *returns;
+  int open_splits; // dispatches that are in one of their several cases
   bool is_outlined;
 } Frame;
 
@@ -130,6 +132,7 @@ typedef struct {
   Frame *frame;
   LIST(Capture *) captures;
   LIST(Constant *) strings;
+  LIST(const Meeting *) meetings; // by block id
   WrittenTables written_tables;
   bool must_restart; // what was learnt contradicts the code already made
   bool has_user_loops;
@@ -207,12 +210,23 @@ void pattern_send(Evaluator *ev, const Pattern *pattern, const Value *value, IrV
 
 // Suspends the current block, if there is one, as an edge on the list.
 void leave_to(Evaluator *ev, Edge **edges, Values values);
+// Absent if the edge brings too few.
+Value *edge_value(const Edge *edge, int index);
 // Goes on where the edges meet. Values outside `live`, if that is given, are forgotten.
 Values merge(Evaluator *ev, const Edge *edges, const RegisterSet *live);
 // Merges a union's alternatives of one class into one.
 Value *unify(Evaluator *ev, Value *value);
 // Applies the handler to each combination of alternatives, and merges the results.
 Values dispatch(Evaluator *ev, Values operands, Handler *handler, const void *data);
+
+// correlation.c
+
+// Remembers which edge brought what to `block`, where they became `merged`.
+void note_meeting(Evaluator *ev, const IrBlock *block, const Edge *edges, Values merged);
+// As `narrow`, and also for the unions that were merged together with this tag.
+void narrow_related(Evaluator *ev, Values values, const IrValue *tag, TagSet kept);
+// Narrows by what follows from `value` having this truth.
+void narrow_by_truth(Evaluator *ev, Values values, const Value *value, bool truth);
 
 // fault.c
 

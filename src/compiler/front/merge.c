@@ -189,7 +189,7 @@ void leave_to(Evaluator *ev, Edge **edges, Values values) {
   }
 }
 
-static Value *edge_value(const Edge *edge, int index) {
+Value *edge_value(const Edge *edge, int index) {
   static const Value absent = {VALUE_ABSENT};
   return index < edge->values.count ? edge->values.items[index] : (Value *)&absent;
 }
@@ -227,6 +227,7 @@ Values merge(Evaluator *ev, const Edge *edges, const RegisterSet *live) {
     }
     ir_jump(&ev->ir, meeting, arguments.count, arguments.items);
   }
+  note_meeting(ev, meeting, edges, merged);
   ev->ir.block = meeting;
   return merged;
 }
@@ -276,6 +277,12 @@ static void run_case(Evaluator *ev, Dispatch *dispatch, Values operands) {
   leave_to(ev, &dispatch->outcomes, results);
 }
 
+static void count_split(Evaluator *ev, int change) {
+  if (ev->frame) {
+    ev->frame->open_splits += change;
+  }
+}
+
 static void run_cases(Evaluator *ev, Dispatch *dispatch, Values operands) {
   int index = 0;
   while (index < operands.count && operands.items[index]->kind != VALUE_UNION) {
@@ -286,16 +293,18 @@ static void run_cases(Evaluator *ev, Dispatch *dispatch, Values operands) {
     return;
   }
   const Value *split = operands.items[index];
+  count_split(ev, 1);
   for (int a = 0; a < split->count; a++) {
     int tag = split->alternatives[a].tag;
     IrBlock *rest = a + 1 < split->count ? ir_branch(&ev->ir, tag_is(ev, split->parts[0], tag)) : NULL;
     if (ev->ir.block) {
       Values narrowed = values_copy(ev, operands);
-      narrow(ev, narrowed, split->parts[0], (TagSet)1 << tag);
+      narrow_related(ev, narrowed, split->parts[0], (TagSet)1 << tag);
       run_cases(ev, dispatch, narrowed);
     }
     ev->ir.block = rest;
   }
+  count_split(ev, -1);
 }
 
 Values dispatch(Evaluator *ev, Values operands, Handler *handler, const void *data) {
@@ -304,9 +313,10 @@ Values dispatch(Evaluator *ev, Values operands, Handler *handler, const void *da
   }
   Dispatch dispatch = {handler, data, values_copy(ev, operands), JOB_NEW(ev->job, TagSet, operands.count)};
   run_cases(ev, &dispatch, dispatch.operands);
-  for (int i = 0; ev->frame && i < operands.count; i++) {
+  // What one case of an outer dispatch rules out may still be so in its others.
+  for (int i = 0; ev->frame && ev->frame->open_splits == 0 && i < operands.count; i++) {
     if (dispatch.operands.items[i]->kind == VALUE_UNION) {
-      narrow(ev, ev->frame->registers, dispatch.operands.items[i]->parts[0], dispatch.survivors[i]);
+      narrow_related(ev, ev->frame->registers, dispatch.operands.items[i]->parts[0], dispatch.survivors[i]);
     }
   }
   return merge(ev, dispatch.outcomes, NULL);
