@@ -54,7 +54,8 @@ static void find_dominators(const IrBlocks *blocks) {
   for (int i = 0; i < blocks->count; i++) {
     IrBlock *block = blocks->items[i];
     block->dominated_count = 1;
-    for (int p = 0; p < block->predecessors.count; p++) {
+    // The deepest first, so that the exits of a long chain of tests climb it once in all.
+    for (int p = block->predecessors.count - 1; p >= 0; p--) {
       IrBlock *from = block->predecessors.items[p];
       if (from->order < i) {
         block->dominator = block->dominator ? common_dominator(block->dominator, from) : from;

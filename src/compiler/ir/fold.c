@@ -174,6 +174,7 @@ static IrValue *fold_sum(IrModule *module, IrValue *value) {
   IrValue **operands = value->operands;
   if (value->op == IR_SUB) {
     value->op = IR_ADD;
+    value->cannot_wrap &= !ir_is_constant(operands[1], INT64_MIN);
     operands[1] = integer(module, compute_integer(IR_NEG, operands[1]->constant.integer, 0));
   }
   const IrValue *inner = operands[0];

@@ -1,6 +1,9 @@
 // Interval analysis, sharpened at each use by the branches that lead to it.
 #include "compiler/passes/passes.h"
 
+// Each use of a value looks through all its facts.
+enum { MAX_FACTS = 128 };
+
 // In the blocks that `block` dominates, `value relation other` holds.
 typedef enum { LESS, AT_MOST, GREATER, AT_LEAST, EQUAL, UNEQUAL, BELOW } Relation;
 
@@ -9,6 +12,7 @@ typedef struct Fact {
   Relation relation;
   const IrValue *other;
   struct Fact *next;
+  int count; // this one and those that follow
 } Fact;
 
 typedef struct {
@@ -42,8 +46,9 @@ static bool has_range(const IrValue *value) {
 
 static void add_fact(Analysis *analysis, const IrBlock *block, const IrValue *value, Relation relation,
                      const IrValue *other) {
-  if (value->op > IR_UNDEFINED) {
-    Fact fact = {block, relation, other, analysis->facts[value->id]};
+  Fact *known = analysis->facts[value->id];
+  if (value->op > IR_UNDEFINED && (!known || known->count < MAX_FACTS)) {
+    Fact fact = {block, relation, other, known, known ? known->count + 1 : 1};
     analysis->facts[value->id] = job_copy(analysis->module->job, &fact, sizeof fact);
   }
 }
