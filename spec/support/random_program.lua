@@ -32,6 +32,7 @@ local FORMS = {
     "math.abs($integer)", "math.min($integer, $integer)", "math.max($integer, $integer)",
     "math.fmod($integer, $integer | 1)", "(math.tointeger($number) or $integer)", "($test and $integer or $integer)",
     "(integers[$index] or $integer)", "#integers", "captured_integer", "settings.count",
+    "$small", "$small", "(bytes[$small] or $small)",
   },
   number = {
     "($number + $number)", "($number + $number)", "($number - $number)", "($number * $number)", "($number / $number)",
@@ -40,7 +41,8 @@ local FORMS = {
     "math.ceil($number)", "(math.modf($number))", "math.min($number, $number)", "math.max($number, $number, $number)",
     "math.fmod($number, 1.5)", "($test and $number or $number)", "as_number($any)", "(floats[$index] or $number)",
     "(mixed[$number] or $number)", "(mixed[$index] or $number)", "((rows[$integer % 3 + 1][$index]) or $number)",
-    "captured_float", "settings.inner.gain",
+    "captured_float", "settings.inner.gain", "($test and math.abs or as_number)($number)",
+    "by_truth[is_false($any)]",
   },
   any = {
     "$test", "($any and $any)", "($any or $any)", "($test and $number)", "($test and $number or nil)",
@@ -51,13 +53,28 @@ local FORMS = {
     "($integer < $integer)", "($any == $any)", "($number ~= $number)", "($integer & 1 == 0)", "($integer % 3 == 1)",
     "(not $any)", "($test and $test)", "($test or $test)", "math.ult($integer, $integer)",
     "(math.type($number) == 'integer')", "(type($any) == 'number')", "($any ~= nil)",
+    "($small < $small)", "($small >= $small)", "($small == $small)", "math.ult($small, $small)",
+  },
+  -- Ranges that the compiler can see, many of them near the edge of 32 bits.
+  small = {
+    "($integer & 0x7FFFFFFF)", "($integer & 0xFFFF)", "($integer % 46341)", "($integer >> 32)", "($integer & 7)",
+    "(($integer & 0xFFFFFFFF) - 0x80000000)", "(($integer & 15) - 8)", "math.fmod($integer, 1000)", "#bytes",
+    "math.max(math.min($integer, 0x7FFFFFFF), -0x80000000)", "0x7FFFFFFF", "(-0x80000000)", "(-1)", "3",
+    "($small + $small)", "($small - $small)", "($small * $small)", "(- $small)", "(~ $small)", "math.abs($small)",
+    "($small // ($small | 1))", "($small % ($small | 1))", "math.fmod($small, $small | 1)", "($small // 3)",
+    "($small % (($small & 255) + 1))", "($small << ($small & 31))", "($small >> ($small & 31))", "($small >> 1)",
+    "($small & $small)", "($small ~ $small)", "math.min($small, $small)", "math.max($small, $small)",
   },
   index = { "($integer % 7 - 1)", "($integer & 3)", "$integer" },
 }
 
+-- How many of the small forms hold no other.
+local SMALL_LEAVES = 14
+
 local FAULTING_FORMS = {
   integer = { "($integer // $integer)", "($integer % $integer)", "($number | $integer)", "($integer >> $number)" },
-  number = { "($any + $number)", "($number // $number)", "($number % $number)", "math.fmod($number, $number)" },
+  number = { "($any + $number)", "($number // $number)", "($number % $number)", "math.fmod($number, $number)",
+    "($test and math.abs or as_number)($any)" },
   test = { "($any < $number)" },
 }
 
@@ -66,6 +83,8 @@ local captured_integer, captured_float, captured_flag = $integer, $number + 0.0,
 local settings = { count = $integer, inner = { gain = $number } }
 local integers, floats = { [0] = $integer, $integer, $integer, $integer }, { 0.5, $number + 0.0, -3.0 }
 local mixed, rows = { $integer, $number, $number, $integer }, { { $number, $number }, {}, { 1, 2, $number } }
+local bytes, by_truth = require("gpu").array({ 7, 0, 255, 3, 128, 1, 2, 9 }, "u8"), { [true] = 1, [false] = $number }
+local function is_false(v) return not v end
 local function as_number(v) return type(v) == "number" and v or v and 1 or 0.5 end
 local function parts(v, kinds)
   if math.type(v or 0) == "float" then return kinds * 8 + 2, 0, v * 1.0 end
@@ -121,6 +140,7 @@ function Writer:expression(class, depth)
     if self:chance(25) then return self:pick(LITERALS[class]) end
     return self:pick_variable(function(v) return v.class == class end).name
   end
+  if class == "small" and depth < -1 then return self:fill(FORMS.small[self:random(SMALL_LEAVES)], depth) end
   if class == "number" and self.helpers > 0 and self:chance(8) then return "(" .. self:call(depth - 1) .. ")" end
   local forms = self:chance(2) and FAULTING_FORMS[class] or FORMS[class]
   return self:fill(self:pick(forms), depth - 1)
@@ -195,6 +215,13 @@ STATEMENTS.simple = {
     self:line("%s, %s, %s = %s", self:target("number"), self:target("integer"), self:target("any"), self:values(1))
   end,
   function(self)
+    -- A test of one variable, where the others' types may go with its own.
+    local flag, number = self:target("any"), self:target("number")
+    self:line("if $test then %s, %s = %s end", flag, number, self:pick { "nil, 1", "true, 0.5", "false, $number" })
+    self:line("if %s then trace = trace * 2 + (math.type(%s) == 'float' and 1 or 0) end",
+      self:pick { flag, "not " .. flag, flag .. " == nil" }, number)
+  end,
+  function(self)
     local exit = self:chance(3) and "error('stopped')" or self:pick(self.exits)
     self:line("if $test then %s end", exit)
   end,
@@ -229,6 +256,19 @@ STATEMENTS.compound = {
     local header = ("for %s = $%s, $number%s do %s"):format(name, class, step, self:fuel("break"))
     self:loop(header, "end", { name = name, class = class, read_only = true })
   end,
+  function(self)
+    -- Indices that are linear in the counter, and in range for some elements only: their checks are hoisted.
+    local name, base = self:fresh("i"), self:fresh("base")
+    local range = self:pick { "1, $integer & 7", "$integer % 9, 1, -1", "$integer & 3, #bytes, ($integer & 3) + 1" }
+    self:line("do local %s = %s for %s = %s do", base, self:pick { "$index", "$index", "$small" }, name, range)
+    for _ = 1, self:random(2) do
+      local index = self:pick({ "@", "@ + #", "# - @", "2 * @ - 1", "@ * # + 1", "(@ << 62) + 1" })
+      self:line("trace = trace * 31 + (%s[%s] or -1)", self:pick { "bytes", "integers" },
+        (index:gsub("[@#]", { ["@"] = name, ["#"] = base })))
+    end
+    self:block(self:random(2) - 1, { "break", name = name, class = "integer", read_only = true })
+    self:line("end end")
+  end,
   function(self) self:loop("while $test do " .. self:fuel("break"), "end") end,
   function(self) self:loop("repeat " .. self:fuel("break"), "until $test") end,
   function(self)
@@ -255,7 +295,7 @@ end
 function Writer:helper()
   self:begin_function(("local function helper%d(x, n, v) local trace = 0"):format(self.helpers + 1), 4,
     { integer = "n", number = "x", any = "v" })
-  self:block(self:random(3), { "return x, n ~ trace", "return n, trace, x" })
+  self:block(self:random(3), { "return x, n ~ trace", "return n, trace, x", "return 0.5, n, true" })
   self:line("  n = n + trace return %s", self:values(1))
   self:line("end")
   self.helpers = self.helpers + 1
