@@ -33,7 +33,7 @@ static Value *broadcast_element(Evaluator *ev, Capture *input, IrValue *const *c
 static Values make_inputs(Evaluator *ev, Routine *routine) {
   const Request *request = ev->request;
   IrBlock *entry = ev->ir.block;
-  IrValue *coordinates[MAX_RANK];
+  IrValue *coordinates[MAX_RANK] = {NULL};
   Values inputs = values_new(ev, request->input_count + (request->indexed ? request->rank : 0));
   ev->element = ir_add_parameter(ev->ir.module, entry, IR_INT);
   unravel(ev, coordinates);

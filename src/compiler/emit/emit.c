@@ -125,7 +125,7 @@ static void emit_signature(Emitter *emitter, const Kernel *kernel) {
   const char *separator = "", *promise = emitter->options->is_aliased ? "" : "RESTRICT";
   bool is_cuda = emitter->options->target->dialect == DIALECT_CUDA;
   EMIT(emitter, "\n%s void luagpu_main(", is_cuda ? "extern \"C\" __global__" : "__kernel");
-  for (int p = 0; p < kernel->parameter_count - kernel->spilled_count; p++, separator = ", ") {
+  for (int p = 0; p < kernel->parameter_count && !kernel->parameters[p].is_spilled; p++, separator = ", ") {
     const Parameter *parameter = &kernel->parameters[p];
     const char *type = parameter->is_narrow ? "int" : argument_type(emitter, parameter->argument);
     if (parameter->type == IR_MEMORY) {

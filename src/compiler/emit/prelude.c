@@ -18,6 +18,7 @@ static const char *prelude_text(const char *name) {
 
 static Text instantiate(Job *job, const char *start, const char *end, Dtype dtype) {
   Text text = {0};
+  text_append(job, &text, "", 0);
   for (const char *c = start; c < end; c++) {
     if (strncmp(c, "_T", 2) == 0 && (c[2] == '(' || c[2] == ']')) {
       text_print(job, &text, "_%s", dtype_info[dtype].name);

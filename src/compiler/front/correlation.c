@@ -61,7 +61,7 @@ void note_meeting(Evaluator *ev, const IrBlock *block, const Edge *edges, Values
 }
 
 static const Witness *find_witness(const Meeting *meeting, const IrValue *parameter) {
-  for (int w = 0; meeting && w < meeting->witnesses.count; w++) {
+  for (int w = 0; w < meeting->witnesses.count; w++) {
     if (meeting->witnesses.items[w].parameter == parameter) {
       return &meeting->witnesses.items[w];
     }
@@ -73,6 +73,9 @@ void narrow_related(Evaluator *ev, Values values, const IrValue *tag, TagSet kep
   narrow(ev, values, tag, kept);
   bool is_noted = tag->block && tag->block->id < ev->meetings.count;
   const Meeting *meeting = is_noted ? ev->meetings.items[tag->block->id] : NULL;
+  if (!meeting) {
+    return;
+  }
   const Witness *known = find_witness(meeting, tag);
   for (int w = 0; known && w < meeting->witnesses.count; w++) {
     const Witness *other = &meeting->witnesses.items[w];

@@ -142,7 +142,7 @@ Value *pattern_receive(Evaluator *ev, const Pattern *pattern, IrBlock *block) {
 
 // `part` if the value is its alternative `index`, else `otherwise`, which may be NULL.
 static IrValue *choose(Evaluator *ev, const Value *value, int index, IrValue *part, IrValue *otherwise) {
-  if (!otherwise) {
+  if (!otherwise || value->kind != VALUE_UNION) {
     return part;
   }
   return ir_ternary(&ev->ir, IR_SELECT, tag_is(ev, value->parts[0], value->alternatives[index].tag), part,
