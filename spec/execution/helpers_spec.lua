@@ -87,3 +87,16 @@ describe("a helper", function()
     check.faults_as_lua(f, { { 1, 2, 0 } }, 2, 3)
   end)
 end)
+
+describe("a large helper", function()
+  it("may choose a record by a constant argument, at any number of call sites", function()
+    local calls = check.sequence(9, function(i) return ("h = large(%d, h)"):format(i) end)
+    check.strictly_as_lua(check.load(([[
+      local layers = {}
+      for i = 1, 9 do layers[i] = { bias = i * i } end
+      local function bias(i) return layers[i].bias end
+      local function large(i, h) %s return h + bias(i) end
+      return function(h) %s return h end]]):format(("h = h * 3 ~ h >> 7 "):rep(80), table.concat(calls, " "))),
+      { 1, 2, -3 })
+  end)
+end)

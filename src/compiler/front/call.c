@@ -103,7 +103,7 @@ static const Outline *outline_for(Evaluator *ev, Capture *function, Values argum
   for (const Outline *outline = function->outlines; outline; outline = outline->next) {
     count++;
   }
-  Pattern *patterns = patterns_of(ev, arguments, count < SPECIALISED_OUTLINES);
+  Pattern *patterns = patterns_of(ev, arguments, count < SPECIALISED_OUTLINES || function->needs_constants);
   for (const Outline *outline = function->outlines; outline; outline = outline->next) {
     bool serves = outline->argument_count == arguments.count;
     for (int i = 0; serves && i < arguments.count; i++) {
@@ -185,7 +185,11 @@ static Values call_plain(Evaluator *ev, Values operands, const void *data) {
                                  : dispatch(ev, call->arguments, call_builtin, builtin);
   }
   if (is_captured(callee, SEEN_FUNCTION)) {
-    return call_function(ev, capture, call->arguments);
+    Values results = call_function(ev, capture, call->arguments);
+    if (ev->frame) {
+      ev->frame->function->needs_constants |= capture->needs_constants;
+    }
+    return results;
   }
   if (is_captured(callee, SEEN_ROUTINE) || is_captured(callee, SEEN_SOURCE)) {
     return call_bound(ev, capture, call->arguments);

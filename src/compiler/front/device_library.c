@@ -55,6 +55,9 @@ static Values make_static(Evaluator *ev, Values arguments, const void *builtin) 
   if (!pinned) {
     refuse(ev, "gpu.static of anything but a constant or a captured number");
   }
+  if (ev->frame) {
+    ev->frame->function->needs_constants = true;
+  }
   return one_value(ev, pinned);
 }
 

@@ -86,6 +86,7 @@ typedef struct Capture {
   Proto *proto;
   const Instruction *inlined_from; // the call at which it proved large
   bool blames_caller;
+  bool needs_constants; // it might not compile with a variable in place of a constant argument
   Outline *outlines;
   // Of a table, or a routine or source
   Sequence *sequence;

@@ -86,6 +86,8 @@ static Value *table_element(Evaluator *ev, Value *object, IrValue *key) {
       job_format(ev->job, "%.100s[%" PRId64 "]", table->name ? table->name : "?", key->constant.integer);
   Value *value =
       capture_value(ev, capture_step(ev, table, (Read){STEP_ELEMENT, .index = key->constant.integer}, name));
+  // No run-time key can fetch a record, a function or a string.
+  ev->frame->function->needs_constants |= value->kind >= VALUE_STRING;
   if (value->kind != VALUE_NIL || table->read.seen.detail) {
     return value;
   }
