@@ -109,6 +109,12 @@ Array *array_test(lua_State *L, Context *context, int index) {
   return array;
 }
 
+void array_test_stack(lua_State *L, Context *context) {
+  for (int index = lua_gettop(L); index > 0; index--) {
+    array_test(L, context, index);
+  }
+}
+
 Array *array_check(lua_State *L, Context *context, int index, Device *device, bool single) {
   Array *array = array_test(L, context, index);
   if (array) {

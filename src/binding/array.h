@@ -60,6 +60,8 @@ void array_release_all(Context *context);
 Array *array_identify(lua_State *L, Context *context, int index);
 // The array at `index`, or NULL for any other value. Raises if it was freed.
 Array *array_test(lua_State *L, Context *context, int index);
+// Raises if any array on the stack was freed, as a metamethod of the user's can do in the midst of a call.
+void array_test_stack(lua_State *L, Context *context);
 // The array at `index`. A table there is first replaced by its copy on `device` (NULL for the
 // current one), its floats as f32 if `single`.
 Array *array_check(lua_State *L, Context *context, int index, Device *device, bool single);

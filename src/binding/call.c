@@ -20,7 +20,7 @@ void call_begin(Call *call, lua_State *L, Context *context, Purpose purpose, int
   call->L = L;
   call->context = context;
   call->device = NULL;
-  call->may_change_device = call->has_fixed_function = false;
+  call->may_change_device = call->has_fixed_function = call->ran_metamethod = false;
   memset(&call->request, 0, sizeof call->request);
   call->request.purpose = purpose;
   call->request.single_precision = context->single_precision;
@@ -181,13 +181,20 @@ static void find_routine(Call *call) {
   memcpy(&call->request.target, &target, sizeof target);
   uint64_t hash = hash_bytes(&call->request, sizeof call->request) ^ (uint64_t)call->function.detail;
   const Variant *variant = cache_find(L, &call->context->caches->variants, hash);
-  for (; variant; lua_getiuservalue(L, -1, 1), lua_replace(L, -2), variant = box_at(L, -1)) {
-    if (memcmp(&variant->request, &call->request, sizeof call->request) == 0 && replay(call, variant)) {
-      call->routine = variant->routine;
-      return;
-    }
+  while (variant &&
+         !(memcmp(&variant->request, &call->request, sizeof call->request) == 0 && replay(call, variant))) {
+    lua_getiuservalue(L, -1, 1);
+    lua_replace(L, -2);
+    variant = box_at(L, -1);
   }
-  compile(call, hash);
+  if (variant) {
+    call->routine = variant->routine;
+  } else {
+    compile(call, hash);
+  }
+  if (call->ran_metamethod) {
+    array_test_stack(L, call->context);
+  }
 }
 
 static Device *captured_device(const Call *call) {

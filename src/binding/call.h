@@ -21,6 +21,7 @@ typedef struct {
   Device *device;
   bool may_change_device;  // to that of a captured array
   bool has_fixed_function; // one of the module's own, whose helpers and constants never change
+  bool ran_metamethod;
   Request request;
   Shape shape;
   int64_t steps;

@@ -109,6 +109,9 @@ static int map(lua_State *L) {
       broadcast(L, &call.shape, arrays[i]);
     }
   }
+  if (copy_count > 0) {
+    array_test_stack(L, context);
+  }
   if (call.shape.rank == 0) {
     raise_error(L, "map: expected an array or a table before the function");
   }

@@ -128,6 +128,7 @@ static void read_table(Call *call, int table, const Read *read, Seen *seen) {
     lua_rawget(L, table);
   }
   if ((read->step == STEP_LENGTH || lua_isnil(L, -1)) && lua_getmetatable(L, table)) {
+    call->ran_metamethod = true;
     lua_pop(L, 2);
     lua_pushcfunction(L, read_through_metatable);
     lua_pushvalue(L, table);
