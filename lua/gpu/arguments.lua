@@ -4,12 +4,14 @@ local core = require "gpu.core"
 local arguments = {}
 
 local DTYPE_ONLY = { "dtype" }
+local FUNCTION_OPTIONS = { "precision", "fast", "checks", "seed", "steps", "depth", "capacity" }
 
 --- Raises a formatted message at the user's line.
 ---@param name string
 ---@param format string
+---@return any # never, but it can end an `or`
 function arguments.refuse(name, format, ...)
-  core.raise(name .. ": " .. string.format(format, ...))
+  return core.raise(name .. ": " .. string.format(format, ...))
 end
 
 --- An array as it is, or a table's copy.
@@ -36,7 +38,7 @@ end
 function arguments.index(name, what, value, last)
   local index = type(value) == "number" and math.tointeger(value)
   if not index or index < 1 or index > last then
-    arguments.refuse(name, "the %s must be an integer in 1..%d, got %s", what, last, core.describe(value))
+    return arguments.refuse(name, "the %s must be an integer in 1..%d, got %s", what, last, core.describe(value))
   end
   return index
 end
@@ -49,6 +51,38 @@ function arguments.dtype(options)
   if options and options.dtype ~= nil then
     return core.dtype(options.dtype)
   end
+end
+
+--- The names given, and those of the options that go with any function.
+---@param ... string
+---@return string[]
+function arguments.with_function_options(...)
+  return table.move(FUNCTION_OPTIONS, 1, #FUNCTION_OPTIONS, select("#", ...) + 1, { ... })
+end
+
+--- Those of an operation's options that are its function's, with the dtype of the function's result.
+---@param options table
+---@param dtype? gpu.Dtype
+---@return table
+function arguments.function_options(options, dtype)
+  local chosen = { dtype = dtype }
+  for _, name in ipairs(FUNCTION_OPTIONS) do
+    chosen[name] = options[name]
+  end
+  return chosen
+end
+
+--- An option that is true, false or absent.
+---@param name string
+---@param options table
+---@param option string
+---@return boolean?
+function arguments.flag(name, options, option)
+  local value = options[option]
+  if value ~= nil and type(value) ~= "boolean" then
+    arguments.refuse(name, "the option '%s' must be true or false, got %s", option, core.describe(value))
+  end
+  return value
 end
 
 return arguments

@@ -41,7 +41,7 @@ function construct.constant(name, shape, value, dtype, device)
   end
   local elsewhere = device and device ~= core.device()
   local _ <close> = elsewhere and restore_device(core.device())
-  if elsewhere then
+  if device and elsewhere then
     core.use(device)
   end
   return core.generate(shape, function()
@@ -145,9 +145,7 @@ function construct.range(first, last, step, ...)
     first, last, step = first * 1.0, last * 1.0, step * 1.0
   end
   local count = is_past(first, last, step) and 0 or count_elements(first, last, step)
-  if not count then
-    arguments.refuse("range", "%s to %s by %s is too large: an array holds at most 2^48 elements", first, last, step)
-  end
+    or arguments.refuse("range", "%s to %s by %s is too large: an array holds at most 2^48 elements", first, last, step)
   return core.generate(count, function(i)
     return first + (i - 1) * step
   end, dtypes.options[dtype])

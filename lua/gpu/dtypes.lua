@@ -47,6 +47,11 @@ function dtypes.identity(x)
   return x
 end
 
+--- Unlike a conversion, this rounds a large integer.
+function dtypes.to_float(x)
+  return x * 1.0
+end
+
 --- A new array of that type. A value that the type cannot hold is a fault.
 ---@param name string the public function's
 ---@param array gpu.Array

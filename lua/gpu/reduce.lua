@@ -2,14 +2,14 @@
 -- tree depends only on the length, the element type and the device.
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
-local construct = require "gpu.construct"
 local dtypes = require "gpu.dtypes"
 local trial = require "gpu.reduce.trial"
 
 local SCHEDULES = { [true] = require "gpu.reduce.gpu", [false] = require "gpu.reduce.cpu" }
 
-local FUNCTION_OPTIONS = { "precision", "fast", "checks", "seed", "steps", "depth", "capacity" }
-local OPTIONS = { "init", "axis", "lazy", "associative", "dtype", table.unpack(FUNCTION_OPTIONS) }
+local function_options = arguments.function_options
+
+local OPTIONS = arguments.with_function_options("init", "axis", "lazy", "associative", "dtype")
 local ZERO = { integer = 0, float = 0.0, boolean = false }
 
 ---@class gpu.ReduceOptions: gpu.ReductionOptions
@@ -58,27 +58,45 @@ local function fold(array, f, dtype)
   return run_passes(array, operator, dtype)
 end
 
-local function function_options(options, dtype)
-  local chosen = { dtype = dtype }
-  for _, name in ipairs(FUNCTION_OPTIONS) do
-    chosen[name] = options[name]
+--- Checks the options of a reduction, and returns those that all share.
+---@param name string
+---@param options? gpu.Dtype|gpu.ReductionOptions
+---@param names string[]
+---@return gpu.Dtype? dtype
+---@return boolean? lazy
+---@return table? options as a table
+local function read_options(name, options, names)
+  local given = options ~= nil and core.options(options, names)
+  if not given then
+    return nil, nil, nil
   end
-  return chosen
+  if given.axis ~= nil then
+    arguments.refuse(name, "the option 'axis' is not supported yet")
+  end
+  return given.dtype ~= nil and core.dtype(given.dtype) or nil, arguments.flag(name, given, "lazy"), given
+end
+
+--- The one-element `result` itself, or its value.
+local function deliver(result, lazy)
+  if lazy then
+    return result
+  end
+  local waited <close> = result
+  return waited[1]
 end
 
 --- Binds f on a type that holds both the elements and what f makes of them.
----@return userdata operator
+---@return gpu.Bound operator
 ---@return integer? behaviour
 ---@return gpu.Dtype dtype
 local function bind_operator(array, f, options)
-  local dtype = options.dtype and core.dtype(options.dtype) or array.dtype
-  local operator, behaviour, result, extra = core.bind_function(array, f, dtype, 2, function_options(options, options.dtype))
+  local dtype = options.dtype or array.dtype
+  local operator, behaviour, result, extra =
+    core.bind_function(array, f, dtype, 2, function_options(options, options.dtype))
   if result ~= dtype or extra then
     local _ <close> = operator
     dtype = not extra and dtypes.promote(dtype, result)
-    if not dtype then
-      arguments.refuse("reduce", "the function must return one value, of the kind that it takes: %s", kind_of(array.dtype))
-    end
+      or arguments.refuse("reduce", "the function must return one value, of the kind that it takes: %s", kind_of(dtype))
     operator, behaviour = core.bind_function(array, f, dtype, 2, function_options(options, dtype))
   end
   return operator, behaviour, dtype
@@ -88,7 +106,7 @@ local function least(a, b) return (b < a or a ~= a) and b or a end
 local function greatest(a, b) return (b > a or a ~= a) and b or a end
 
 local function require_associative(array, f, operator, behaviour, dtype)
-  local found = trial.run(f, operator, behaviour, kind_of(dtype), function()
+  local found = trial.run(f, operator, behaviour, kind_of(dtype), core.count(array), function()
     local low <close>, high = fold(array, least, dtype), fold(array, greatest, dtype)
     local _ <close> = high
     return low[1], high[1]
@@ -101,33 +119,37 @@ local function require_associative(array, f, operator, behaviour, dtype)
   end
 end
 
-local function check_options(options)
-  if options.axis ~= nil then
-    arguments.refuse("reduce", "the option 'axis' is not supported yet")
-  end
-  for _, name in ipairs { "lazy", "associative" } do
-    if options[name] ~= nil and type(options[name]) ~= "boolean" then
-      arguments.refuse("reduce", "the option '%s' must be true or false, got %s", name, core.describe(options[name]))
-    end
-  end
-  if options.init ~= nil and type(options.init) ~= "number" and type(options.init) ~= "boolean" then
-    arguments.refuse("reduce", "the option 'init' must be a number or a boolean, got %s", core.describe(options.init))
-  end
-end
-
-local function of_nothing(array, options)
-  if options.init == nil then
+local function of_nothing(array, init, dtype, lazy)
+  if init == nil then
     arguments.refuse("reduce", "the array is empty, and there is no 'init'")
   end
-  if not options.lazy then
-    return options.init
+  if dtype and core.element(init, dtype) == nil then
+    arguments.refuse("reduce", "%s cannot hold %s", dtype, core.describe(init))
   end
-  return core.array({ options.init }, options.dtype, array)
+  if lazy then
+    return core.array({ init }, dtype, array)
+  end
+  return dtype and core.element(init, dtype) or init
+end
+
+--- Integers as floats, where a float `init` makes Lua's own fold one of floats: a product from 1.0 never wraps.
+local function as_init_makes_them(array, f, options)
+  local floats = math.type(options.init) == "float" and not options.dtype and kind_of(array.dtype) == "integer"
+    and trial.spreads_floats(f)
+  return floats and core.map(array, dtypes.to_float, { precision = options.precision })
 end
 
 local function with_init(total, f, options)
   local _ <close> = total
-  return core.map(options.init, total, f, function_options(options, options.dtype))
+  -- An array has one type, so the device would give max(-math.huge, 5) as a float.
+  local mixes = math.type(options.init) == "float" and kind_of(total.dtype) == "integer"
+  if mixes and not (options.lazy or options.dtype) then
+    local value = trial.call(f, options.init, total[1])
+    if math.type(value) == "integer" then
+      return value
+    end
+  end
+  return deliver(core.map(options.init, total, f, function_options(options, options.dtype)), options.lazy)
 end
 
 local NO_OPTIONS = {}
@@ -141,26 +163,28 @@ local function reduce(data, f, options)
   if type(f) ~= "function" then
     arguments.refuse("reduce", "expected a function, got %s", core.describe(f))
   end
-  local given = core.options(options, OPTIONS) or NO_OPTIONS
-  check_options(given)
+  local asked_dtype, lazy, given = read_options("reduce", options, OPTIONS)
+  given = given or NO_OPTIONS
+  local init, is_trusted = given.init, arguments.flag("reduce", given, "associative")
+  if init ~= nil and type(init) ~= "number" and type(init) ~= "boolean" then
+    arguments.refuse("reduce", "the option 'init' must be a number or a boolean, got %s", core.describe(init))
+  end
   local copy <close> = type(data) == "table" and core.map(data, dtypes.identity, { precision = given.precision })
   local array = copy or arguments.array("reduce", data)
   if core.count(array) == 0 then
-    return of_nothing(array, given)
+    return of_nothing(array, init, asked_dtype, lazy)
   end
+  local floats <close> = as_init_makes_them(array, f, given)
+  array = floats or array
   local operator <close>, behaviour, dtype = bind_operator(array, f, given)
-  if not given.associative then
+  if not is_trusted then
     require_associative(array, f, operator, behaviour, dtype)
   end
   local total = run_passes(array, operator, dtype)
-  if given.init ~= nil then
-    total = with_init(total, f, given)
+  if init ~= nil then
+    return with_init(total, f, given)
   end
-  if given.lazy then
-    return total
-  end
-  local waited <close> = total
-  return waited[1]
+  return deliver(total, lazy)
 end
 
-return { reduce = reduce, fold = fold }
+return { reduce = reduce, fold = fold, read_options = read_options, deliver = deliver }

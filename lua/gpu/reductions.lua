@@ -3,22 +3,19 @@ local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 local construct = require "gpu.construct"
 local dtypes = require "gpu.dtypes"
-local fold = require("gpu.reduce").fold
+local reduce = require "gpu.reduce"
 
+local fold, read_options, deliver = reduce.fold, reduce.read_options, reduce.deliver
 local map, count_of, is_float = core.map, core.count, dtypes.is_float
 
 ---@class gpu.ReductionOptions
 ---@field dtype? gpu.Dtype the accumulator's
 ---@field lazy? boolean gives a one-element array, without waiting
 
----@alias gpu.Reduction fun(array: gpu.Array|table, options?: gpu.Dtype|gpu.ReductionOptions): number|boolean|gpu.Array
-
----@type table<string, gpu.Reduction>
 local reductions = {}
 
 local OPTIONS = { "axis", "dtype", "lazy" }
-local FUNCTION_OPTIONS = { "precision", "fast", "checks", "seed", "steps", "depth", "capacity" }
-local COUNT_OPTIONS = table.move(FUNCTION_OPTIONS, 1, #FUNCTION_OPTIONS, #OPTIONS + 1, { table.unpack(OPTIONS) })
+local COUNT_OPTIONS = arguments.with_function_options(table.unpack(OPTIONS))
 local WITH_INDEX = { index = true }
 
 -- What runs on the device
@@ -30,7 +27,6 @@ local function either(a, b) return a or b end
 local function both(a, b) return a and b end
 local function truth(x) return x and true or false end
 local function one_if_true(x) return x and 1 or 0 end
-local function to_float(x) return x * 1.0 end
 
 -- Both keep the first of two equals, and the first NaN.
 local function lesser(a, b) return (a <= b or a ~= a) and a or b end
@@ -48,36 +44,14 @@ end
 
 -- What the reductions share
 
----@return gpu.Dtype? dtype
----@return boolean? lazy
-local function read_options(name, options, names)
-  if options == nil then
-    return nil, nil
-  end
-  options = core.options(options, names or OPTIONS)
-  if options.axis ~= nil then
-    arguments.refuse(name, "the option 'axis' is not supported yet")
-  end
-  if options.lazy ~= nil and type(options.lazy) ~= "boolean" then
-    arguments.refuse(name, "the option 'lazy' must be true or false, got %s", core.describe(options.lazy))
-  end
-  return options.dtype ~= nil and core.dtype(options.dtype) or nil, options.lazy
-end
-
---- The one-element `result` itself, or its value.
-local function deliver(result, lazy)
-  if lazy then
-    return result
-  end
-  local waited <close> = result
-  return waited[1]
-end
-
 ---@param name string
 ---@param compute fun(name: string, array: gpu.Array, dtype?: gpu.Dtype): gpu.Array gives one element
 local function define(name, compute)
+  ---@param array gpu.Array|table
+  ---@param options? gpu.Dtype|gpu.ReductionOptions
+  ---@return number|boolean|gpu.Array
   reductions[name] = function(array, options)
-    local dtype, lazy = read_options(name, options)
+    local dtype, lazy = read_options(name, options, OPTIONS)
     return deliver(compute(name, arguments.array(name, array), dtype), lazy)
   end
 end
@@ -148,7 +122,7 @@ local function as_floats(name, array, dtype)
   if is_float[from] then
     return dtypes.convert(name, array, dtype)
   end
-  return map(array, from == "bool" and one_if_true or to_float, dtypes.options[dtype])
+  return map(array, from == "bool" and one_if_true or dtypes.to_float, dtypes.options[dtype])
 end
 
 local function average(name, floats)
@@ -195,12 +169,7 @@ function reductions.count(array, predicate, options)
     arguments.refuse("count", "expected a function, got %s", core.describe(predicate))
   end
   local dtype, lazy = read_options("count", options, COUNT_OPTIONS)
-  local function_options = type(options) == "table" and {} or nil
-  if function_options then
-    for _, option in ipairs(FUNCTION_OPTIONS) do
-      function_options[option] = options[option]
-    end
-  end
+  local function_options = type(options) == "table" and arguments.function_options(options) or nil
   local indicator = predicate and function(x) return predicate(x) and 1 or 0 end or one_if_true
   -- A table is left to map, which copies it at the precision asked for.
   local input = type(array) == "table" and array or arguments.array("count", array)
@@ -225,7 +194,7 @@ end
 ---@param options? gpu.Dtype|gpu.ReductionOptions
 ---@return number|gpu.Array
 function reductions.dot(a, b, options)
-  local dtype, lazy = read_options("dot", options)
+  local dtype, lazy = read_options("dot", options, OPTIONS)
   a = arguments.array("dot", a, core.is_array(b) and b or nil)
   b = arguments.array("dot", b, a)
   local a_shape, b_shape = table.concat(a.shape, "x"), table.concat(b.shape, "x")

@@ -32,6 +32,9 @@
 ---@field bytes_reserved integer
 ---@field seconds table<"setup"|"translate"|"build"|"marshal"|"allocate"|"transfer", number>
 
+--- A function or an array with the values of one moment, for a kernel to call. Closing it releases them.
+---@class gpu.Bound
+
 ---@class gpu.core
 ---@field methods table<string, function> what `array:name()` finds
 ---@field metatable table the arrays'
@@ -46,7 +49,7 @@
 ---@field entry fun(fn: function): function wraps a public function, so that a tail call keeps the caller's line
 ---
 --- Making arrays
----@field array fun(data: gpu.Array|table, dtype?: gpu.Dtype, like?: gpu.Array): gpu.Array copies only a table
+---@field array fun(data: gpu.Array|any[], dtype?: gpu.Dtype, like?: gpu.Array): gpu.Array copies only a table
 ---@field fromtable fun(data: table, dtype?: gpu.Dtype): gpu.Array takes no notice of the configured precision
 ---@field frombytes fun(bytes: string, dtype: gpu.Dtype, shape?: gpu.Shape): gpu.Array
 ---@field empty fun(shape: gpu.Shape, dtype: gpu.Dtype, like: gpu.Array): gpu.Array uninitialised, on that device
@@ -64,7 +67,22 @@
 ---@field eval fun(array: gpu.Array|table): gpu.Array
 ---@field free fun(array: gpu.Array)
 ---
+--- Functions over arrays
+---@field map fun(...: any): gpu.Array, ... the inputs, the function, and perhaps options
+---@field generate fun(shape: gpu.Shape, f: function, options?: gpu.Dtype|table): gpu.Array, ...
+---@field each fun(shape: gpu.Shape, f: function, options?: table)
+---@field source fun(array: gpu.Array, target?: "cuda"|"opencl"): string of a pending array
+---@field ir fun(array: gpu.Array, target?: "cuda"|"opencl"): string the same, as the compiler's IR
+---
+--- Kernels
+---@field bind_array fun(array: gpu.Array): gpu.Bound, integer also how many elements it loads at once
+---@field launch fun(like: gpu.Array, groups: integer, threads: integer, kernel: function, ...: any) unchecked
+---@field on_gpu fun(array: gpu.Array): boolean whether its device takes the GPU schedules
+---@field thresholds fun(bound: gpu.Bound): number[] what a bound function compares things with
+---@field try fun(f: function, a: any, b: any, limit: integer): any nil if f raises or passes `limit` instructions
+---
 --- Devices and settings
+---@field clock fun(): number seconds
 ---@field devices fun(): gpu.Device[]
 ---@field device fun(): gpu.Device
 ---@field use fun(device: gpu.Device|string): gpu.Device
@@ -75,5 +93,15 @@
 ---@field configure fun(settings: table)
 ---@field testing fun(switches: { gpu_schedule?: boolean, fusion?: boolean })
 local core = {}
+
+---@param like gpu.Array gives the device
+---@param f function of `count` elements of `dtype`
+---@param dtype gpu.Dtype
+---@param count integer
+---@param options? table
+---@return gpu.Bound
+---@return integer? behaviour a key to it, unless it depends on memory
+---@return gpu.Dtype ... of the results
+function core.bind_function(like, f, dtype, count, options) end -- luacheck: no unused args
 
 return core

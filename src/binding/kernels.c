@@ -3,8 +3,6 @@
 #include "binding/node.h"
 #include "binding/operations.h"
 
-enum { TRIAL_INSTRUCTIONS = 20000 };
-
 static Callable *callable_push(lua_State *L, Context *context, Device *device, int count, bool has_chain) {
   size_t size = sizeof(Callable) + (size_t)count * sizeof(Bound) + (has_chain ? sizeof(Chain) : 0);
   Callable *callable = box_push(L, context, size, callable_release);
@@ -156,13 +154,15 @@ static void stop_trial(lua_State *L, lua_Debug *where) {
   lua_error(L);
 }
 
-// (function, a, b): its first result in the interpreter; nil if it raises or runs for long.
+// (function, a, b, limit): its first result in the interpreter; nil if it raises or takes more than `limit`
+// instructions.
 static int try_call(lua_State *L) {
+  int limit = (int)luaL_checkinteger(L, 4);
   lua_settop(L, 3);
   lua_State *trial = lua_newthread(L);
   lua_insert(L, 1);
   lua_xmove(L, trial, 3);
-  lua_sethook(trial, stop_trial, LUA_MASKCOUNT, TRIAL_INSTRUCTIONS);
+  lua_sethook(trial, stop_trial, LUA_MASKCOUNT, limit);
   if (lua_pcall(trial, 2, 1, 0) != LUA_OK) {
     return 0;
   }

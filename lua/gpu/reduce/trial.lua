@@ -2,7 +2,8 @@
 -- parallel reduction would get wrong without a sign.
 --
 -- An operator that fails on small positive numbers is refused. One that fails only on others may be sound
--- on its own domain, as gcd is on positive numbers, so it is tried again within the range of the data.
+-- on its own domain, as gcd is on positive numbers, so it is tried again within the range of the data and
+-- of its partial results.
 local core = require "gpu.core"
 
 local trial = {}
@@ -10,6 +11,9 @@ local trial = {}
 local try, abs, max = core.try, math.abs, math.max
 
 local TOLERANCE = 1e-5 -- far above rounding, even in f32
+local DOUBLE_ROUNDING = 1e-13
+-- In instructions. A function may never end on numbers that it was not written for.
+local BRIEF, PATIENT = 20000, 10000000
 local MAX_THRESHOLDS, MAX_REMEMBERED = 8, 1024
 
 local TAME = { integer = { 1, 2, 3, 5, 7 }, float = { 0.25, 0.5, 0.75 }, boolean = { false, true } }
@@ -26,23 +30,40 @@ local function agree(left, right, a, b, c)
   return not differs
 end
 
+--- Whether the last value moves `start` in one grouping and hardly in the other. In `s + x * dt` both moves
+--- are within the tolerance.
+local function loses_last(start, left, right)
+  if math.type(left) ~= "float" or type(start) ~= "number" or type(right) ~= "number" then
+    return false
+  end
+  local move = abs(left - start)
+  return move > DOUBLE_ROUNDING * max(abs(start), 1) and abs(right - start) < TOLERANCE * move
+end
+
+---@param limit integer of instructions
+---@param is_tame? boolean the values are too few digits long for rounding to pass for a move
 ---@return gpu.Counterexample?
-local function fails_on(f, a, b, c)
-  local ab, bc = try(f, a, b), try(f, b, c)
+local function fails_on(f, a, b, c, limit, is_tame)
+  local ab, bc = try(f, a, b, limit), try(f, b, c, limit)
   if ab == nil or bc == nil then
     return nil
   end
-  local left, right = try(f, ab, c), try(f, a, bc)
-  return left ~= nil and right ~= nil and not agree(left, right, a, b, c) and { a, b, c } or nil
+  local left, right = try(f, ab, c, limit), try(f, a, bc, limit)
+  if left == nil or right == nil then
+    return nil
+  end
+  return (not agree(left, right, a, b, c) or is_tame and loses_last(ab, left, right)) and { a, b, c } or nil
 end
 
 --- Tries each value in each place, between a few pairs of the others.
 ---@return gpu.Counterexample?
-local function search(f, values)
+local function search(f, values, is_tame)
   for i, x in ipairs(values) do
     for gap = 0, 2 do
       local y, z = values[(i + gap) % #values + 1], values[(i + 3 * gap) % #values + 1]
-      local found = fails_on(f, x, y, z) or fails_on(f, y, x, z) or fails_on(f, y, z, x)
+      local found = fails_on(f, x, y, z, BRIEF, is_tame)
+        or fails_on(f, y, x, z, BRIEF, is_tame)
+        or fails_on(f, y, z, x, BRIEF, is_tame)
       if found then
         return found
       end
@@ -54,7 +75,7 @@ end
 local function wild_values(operator, kind)
   local values = table.move(WILD, 1, #WILD, 1, {})
   for i, threshold in ipairs(core.thresholds(operator)) do
-    if i <= MAX_THRESHOLDS and abs(threshold) < 1 << 31 then
+    if i <= MAX_THRESHOLDS and abs(threshold) < 1 << 53 then
       table.move({ threshold - 1, threshold, threshold + 1 }, 1, 3, #values + 1, values)
     end
   end
@@ -64,34 +85,69 @@ local function wild_values(operator, kind)
   return values
 end
 
-local function within(values, low, high)
+--- The data's extremes, those of the partial results of `count` such elements, and the values between them.
+local function within_reach(f, values, count, low, high)
   local kept = { low, high }
+  while count >= 4 do
+    local a, b = low, high
+    for _, pair in ipairs { { a, a }, { a, b }, { b, a }, { b, b } } do
+      local partial = try(f, pair[1], pair[2], BRIEF)
+      if type(partial) == "number" and abs(partial) < math.huge then
+        low, high = partial < low and partial or low, partial > high and partial or high
+      end
+    end
+    count = count // 2
+  end
+  table.move({ low, high }, 1, 2, 3, kept)
   for _, value in ipairs(values) do
     kept[#kept + 1] = value > low and value < high and value or nil
   end
   return kept
 end
 
+--- For an operator that is slow, or that raises outside its own domain.
+local function search_patiently(f, low, high)
+  return fails_on(f, low, high, high, PATIENT) or fails_on(f, high, low, low, PATIENT)
+end
+
+--- f(a, b) in the interpreter; nil if it raises or does not end.
+function trial.call(f, a, b)
+  return try(f, a, b, PATIENT)
+end
+
+--- Whether a float and an integer give a float whichever is the greater, as with `+` and unlike `math.max`.
+---@param f function
+---@return boolean
+function trial.spreads_floats(f)
+  return math.type(trial.call(f, 2.0, 1)) == "float" and math.type(trial.call(f, 2.0, 3)) == "float"
+end
+
 local passed, passed_count = {}, 0
 
 --- Looks for three values whose grouping matters.
 ---@param f function
----@param operator userdata f, bound
+---@param operator gpu.Bound f, bound
 ---@param behaviour? integer its key
 ---@param kind "integer"|"float"|"boolean" of the elements
----@param data_range fun(): number, number
+---@param count integer of the elements
+---@param data_range fun(): any, any the least and the greatest element
 ---@return gpu.Counterexample?
-function trial.run(f, operator, behaviour, kind, data_range)
+function trial.run(f, operator, behaviour, kind, count, data_range)
   if behaviour and passed[behaviour] then
     return nil
   end
-  local found = search(f, TAME[kind])
+  local found = search(f, TAME[kind], true)
   if found then
     return found
   end
-  local values = kind ~= "boolean" and wild_values(operator, kind)
-  if values and search(f, values) then
-    return search(f, within(values, data_range()))
+  if kind ~= "boolean" then
+    if try(f, TAME[kind][3], TAME[kind][2], BRIEF) == nil then
+      return search_patiently(f, data_range())
+    end
+    local values = wild_values(operator, kind)
+    if search(f, values) then
+      return search(f, within_reach(f, values, count, data_range()))
+    end
   end
   if passed_count == MAX_REMEMBERED then
     passed, passed_count = {}, 0

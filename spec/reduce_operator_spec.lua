@@ -1,0 +1,58 @@
+local gpu = require "gpu"
+local check = require "spec.support.check"
+local identical, raises = check.identical, check.raises
+
+local function multiply(a, b) return a * b end
+
+describe("reduce with a float init over integers", function()
+  it("computes in floats where Lua's fold does", function()
+    local product = 1.0
+    for i = 1, 30 do product = product * i end
+    check.close(product, gpu.range(30):reduce(multiply, { init = 1.0 }), 1e-14)
+    identical(0x1p64, gpu.range(math.maxinteger, math.maxinteger):concat({ 2 }):reduce(multiply, { init = 1.0 }))
+  end)
+
+  it("keeps the integer that the function chooses", function()
+    identical(math.maxinteger, gpu.reduce({ 1, math.maxinteger, 3 }, math.max, { init = -math.huge }))
+    identical(7.5, gpu.reduce({ 1, 5, 3 }, math.max, { init = 7.5 }))
+  end)
+end)
+
+describe("reduce of no elements", function()
+  it("gives init as the dtype holds it", function()
+    identical(1.0, gpu.reduce({}, multiply, { init = 1, dtype = "f64" }))
+    identical(false, gpu.reduce({}, multiply, { init = false, dtype = "bool" }))
+    raises(function() gpu.reduce({}, multiply, { init = 1.5, dtype = "i32" }) end, "i32 cannot hold 1.5")
+  end)
+end)
+
+describe("the trial of associativity", function()
+  local function refuses(data, source)
+    raises(function() gpu.reduce(data, check.load(source)) end, "not associative")
+  end
+
+  it("refuses a fold whose terms are tiny", function()
+    refuses({ 1.0, 2.0, 3.0 }, "local dt = 1e-6 return function(s, x) return s + x * dt end")
+    refuses({ 0.1, 0.2, 0.3 }, "return function(s, x) return s + 1e-9 * x * x end")
+  end)
+
+  it("refuses a fold that only its partial results upset", function()
+    local sevens = check.sequence(1000, function() return 7 end)
+    refuses(sevens, "return function(s, x) return x < 1000 and s + x or s end")
+    refuses(sevens, "return function(s, x) return s + x % 1000 end")
+  end)
+
+  it("refuses a fold with a large threshold", function()
+    refuses({ 1 << 39, 1 << 39, 1 << 39, 1 << 39 }, "return function(s, x) return x < 1 << 40 and s + x or s end")
+  end)
+
+  it("refuses a fold that is slow, or that takes only its own data", function()
+    refuses({ 1, 2, 3 }, "return function(s, x) for _ = 1, 30000 do s = s + x end return s end")
+    refuses({ 100, 200, 300 }, "return function(s, x) assert(x >= 100) return s + x * x end")
+  end)
+
+  it("accepts a sum that saturates, where no element is negative", function()
+    local data = check.sequence(1000, function(i) return i % 7 end)
+    identical(255, gpu.reduce(data, function(a, b) return math.min(a + b, 255) end))
+  end)
+end)
