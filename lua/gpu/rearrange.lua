@@ -8,10 +8,10 @@ local modify = require "gpu.modify"
 
 local rearrange = {}
 
--- The indices computed here are in range by construction.
+-- The indices computed here are in range by construction, and the loops are short.
 local UNCHECKED = {}
 for dtype, options in pairs(dtypes.options) do
-  UNCHECKED[dtype] = { dtype = dtype, precision = options.precision, checks = false }
+  UNCHECKED[dtype] = { dtype = dtype, precision = options.precision, checks = false, steps = false }
 end
 
 local function product(shape, first, last)
