@@ -79,6 +79,11 @@ static void make_room(lua_State *L, int count) {
   luaL_checkstack(L, count + LUA_MINSTACK, "too many captured values");
 }
 
+static bool has_same_request(const Call *call, const Variant *variant) {
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a request starts zeroed, padding included
+  return memcmp(&variant->request, &call->request, sizeof call->request) == 0;
+}
+
 // Leaves the reads' values on the stack if every guard holds.
 static bool replay(Call *call, const Variant *variant) {
   const Routine *routine = variant->routine;
@@ -181,8 +186,7 @@ static void find_routine(Call *call) {
   memcpy(&call->request.target, &target, sizeof target);
   uint64_t hash = hash_bytes(&call->request, sizeof call->request) ^ (uint64_t)call->function.detail;
   const Variant *variant = cache_find(L, &call->context->caches->variants, hash);
-  while (variant &&
-         !(memcmp(&variant->request, &call->request, sizeof call->request) == 0 && replay(call, variant))) {
+  while (variant && !(has_same_request(call, variant) && replay(call, variant))) {
     lua_getiuservalue(L, -1, 1);
     lua_replace(L, -2);
     variant = box_at(L, -1);

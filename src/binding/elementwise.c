@@ -41,9 +41,9 @@ static void broadcast(lua_State *L, Shape *shape, const Array *array) {
 }
 
 // Finds the arrays among the inputs, and the device that they share.
-static void find_arrays(Call *call, Array **arrays) {
+static void find_arrays(Call *call, Array **arrays, int input_count) {
   lua_State *L = call->L;
-  for (int i = 0; i < call->request.input_count; i++) {
+  for (int i = 0; i < input_count; i++) {
     int type = lua_type(L, i + 1);
     arrays[i] = type == LUA_TUSERDATA ? array_test(L, call->context, i + 1) : NULL;
     if (arrays[i]) {
@@ -57,10 +57,10 @@ static void find_arrays(Call *call, Array **arrays) {
 }
 
 // Leaves first in `arrays` those that give an element each.
-static void classify_inputs(Call *call, Array **arrays) {
+static void classify_inputs(Call *call, Array **arrays, int input_count) {
   Request *request = &call->request;
   int count = 0;
-  for (int i = 0; i < request->input_count; i++) {
+  for (int i = 0; i < input_count; i++) {
     if (!arrays[i]) {
       request->input_kinds[i] = INPUT_VALUE;
     } else if (arrays[i]->count != call->shape.count) {
@@ -93,14 +93,14 @@ static int map(lua_State *L) {
   Call call;
   call_begin(&call, L, context, PURPOSE_MAP, find_function(L));
   Request *request = &call.request;
-  request->input_count = (uint8_t)(call.function_index - 1);
+  int input_count = request->input_count = (uint8_t)(call.function_index - 1);
   if (call_read_options(&call, call.function_index + 1, "index")) {
     request->indexed = boolean_option(L, call.function_index + 1, "index", false);
   }
   Array *arrays[MAX_INPUTS], *copies[MAX_INPUTS];
   int copy_count = 0;
-  find_arrays(&call, arrays);
-  for (int i = 0; i < request->input_count; i++) {
+  find_arrays(&call, arrays, input_count);
+  for (int i = 0; i < input_count; i++) {
     if (!arrays[i] && lua_istable(L, i + 1)) {
       arrays[i] = copies[copy_count++] =
           array_check(L, context, i + 1, call.device, request->single_precision);
@@ -118,7 +118,7 @@ static int map(lua_State *L) {
   if (request->indexed) {
     use_coordinates(&call);
   }
-  classify_inputs(&call, arrays);
+  classify_inputs(&call, arrays, input_count);
   call_specialise(&call);
   int count = node_push(&call, arrays);
   // The node holds the tables' copies now, and lets them go when it has run.

@@ -64,7 +64,7 @@ static void push_element(lua_State *L, const Legend *legend, int64_t element) {
     return;
   }
   for (int axis = legend->rank - 1; axis > 0; axis--) {
-    lua_pushfstring(L, ", %I%s", (lua_Integer)(element % legend->extent[axis] + 1), lua_tostring(L, -1));
+    lua_pushfstring(L, ", %I%s", (lua_Integer)element % legend->extent[axis] + 1, lua_tostring(L, -1));
     lua_remove(L, -2);
     element /= legend->extent[axis];
   }

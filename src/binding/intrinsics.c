@@ -28,7 +28,8 @@ static int wrap(lua_State *L, Dtype dtype) {
     uint64_t magnitude = (uint64_t)fmod(fabs(number), 0x1p64);
     bits = number < 0 ? 0 - magnitude : magnitude;
   }
-  lua_pushinteger(L, (lua_Integer)(((bits - min) & ((uint64_t)dtype_info[dtype].max - min)) + min));
+  uint64_t wrapped = ((bits - min) & ((uint64_t)dtype_info[dtype].max - min)) + min;
+  lua_pushinteger(L, (lua_Integer)wrapped);
   return 1;
 }
 

@@ -10,12 +10,6 @@ static Callable *callable_push(lua_State *L, Context *context, Device *device, i
   return callable;
 }
 
-static Callable *check_callable(lua_State *L, int index) {
-  Callable *callable = box_test(L, context_get(L), index, callable_release);
-  luaL_argexpected(L, callable, index, "bound function or source");
-  return callable;
-}
-
 // Changes when the routine or anything that it captured does.
 static int64_t behaviour_of(const Callable *callable) {
   uint64_t hash = hash_bytes(callable->arguments, (size_t)callable->count * sizeof(Bound));
@@ -82,9 +76,9 @@ static int bind_array(lua_State *L) {
   Callable *source = NULL;
   Graph graph;
   // Making the box can run finalizers, so the graph is found again after it.
-  for (int room = -1;;) {
+  for (int room = 0;;) {
     node_graph_of_array(L, context, array, &graph);
-    if (graph_argument_count(&graph) <= room) {
+    if (source && graph_argument_count(&graph) <= room) {
       break;
     }
     room = graph_argument_count(&graph);
@@ -141,8 +135,10 @@ static void add_threshold(void *data, IrType type, int argument, Scalar constant
 
 // (bound function): the numbers that it compares things with.
 static int list_thresholds(lua_State *L) {
-  Thresholds list = {L, check_callable(L, 1)};
-  luaL_argexpected(L, list.callable->routine, 1, "bound function");
+  Thresholds list = {L, box_test(L, context_get(L), 1, callable_release)};
+  if (!list.callable || !list.callable->routine) {
+    return luaL_typeerror(L, 1, "bound function");
+  }
   lua_newtable(L);
   routine_visit_thresholds(list.callable->routine, add_threshold, &list);
   return 1;

@@ -138,7 +138,9 @@ static void load_once(void) {
   find_devices();
   system_restore_signal_handlers();
   for (size_t i = 0; i < length; i++) {
-    filenames[i] = filenames[i] ? filenames[i] : ':';
+    if (filenames[i] == '\0') {
+      filenames[i] = ':';
+    }
   }
 }
 

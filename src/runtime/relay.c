@@ -15,6 +15,7 @@ enum { CAPACITY = 256, CACHE_LINE = 64 };
 // Waking a thread costs more than a launch, so it looks for more work this long before it sleeps.
 static const double PATIENCE = 100e-6;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each thread's counter has its own cache line
 struct Relay {
   void (*run)(void *task);
   size_t task_size;
