@@ -11,23 +11,26 @@ static float x[N], y[N], spot[OPTIONS], strike[OPTIONS], years[OPTIONS], z[BODIE
 
 static void saxpy(void) {
 #pragma omp parallel for
-  for (int i = 0; i < N; i++)
+  for (int i = 0; i < N; i++) {
     out[i] = 2.5f * x[i] + y[i];
+  }
 }
 
 static void sum(void) {
   float s = 0;
 #pragma omp parallel for reduction(+ : s)
-  for (int i = 0; i < N; i++)
+  for (int i = 0; i < N; i++) {
     s += x[i];
+  }
   total = s;
 }
 
 static void fused(void) {
   float s = 0;
 #pragma omp parallel for reduction(+ : s)
-  for (int i = 0; i < N; i++)
+  for (int i = 0; i < N; i++) {
     s += sqrtf(x[i] * x[i] + y[i] * y[i]);
+  }
   total = s;
 }
 
@@ -50,25 +53,31 @@ static void black_scholes(void) {
 
 static void mandelbrot(void) {
 #pragma omp parallel for schedule(dynamic)
-  for (int i = 0; i < SIZE; i++)
-    for (int j = 0; j < SIZE; j++)
+  for (int i = 0; i < SIZE; i++) {
+    for (int j = 0; j < SIZE; j++) {
       counts[i * SIZE + j] = escape(i, j, SIZE);
+    }
+  }
 }
 
 static void nbody(void) {
 #pragma omp parallel for
-  for (int i = 0; i < BODIES; i++)
+  for (int i = 0; i < BODIES; i++) {
     pull(i, BODIES, x, y, z, mass, out);
+  }
 }
 
 int main(int argc, char **argv) {
   (void)argc;
-  for (int i = 0; i < N; i++)
+  for (int i = 0; i < N; i++) {
     x[i] = uniform(i, 1), y[i] = uniform(i, 2);
-  for (int i = 0; i < OPTIONS; i++)
+  }
+  for (int i = 0; i < OPTIONS; i++) {
     spot[i] = 5 + 25 * x[i], strike[i] = 1 + 99 * y[i], years[i] = 0.25f + 9.75f * uniform(i, 3);
-  for (int i = 0; i < BODIES; i++)
+  }
+  for (int i = 0; i < BODIES; i++) {
     z[i] = uniform(i, 3), mass[i] = uniform(i, 4);
+  }
   time_row(argv, "c", "saxpy", saxpy);
   time_row(argv, "c", "sum", sum);
   time_row(argv, "c", "fused", fused);
