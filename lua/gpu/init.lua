@@ -3,6 +3,8 @@ local core = require "gpu.core"
 local construct = require "gpu.construct"
 local rearrange = require "gpu.rearrange"
 
+core.set_standard_library(require "gpu.standard")
+
 ---@class gpu
 local gpu = {}
 

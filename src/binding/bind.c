@@ -1,6 +1,8 @@
 // The values of a routine's arguments, from what the call's reads left on the stack.
 #include "binding/call.h"
 
+#include <lualib.h>
+
 static int read_index(const Call *call, int read) {
   return call->first_read_index + read;
 }
@@ -88,6 +90,17 @@ static const char *caller_position(const Call *call) {
   return position;
 }
 
+// From the state's own generator, so that math.randomseed makes a program repeat.
+static int64_t draw_seed(lua_State *L) {
+  luaL_requiref(L, LUA_MATHLIBNAME, luaopen_math, false);
+  lua_getfield(L, -1, "random");
+  lua_pushinteger(L, 0);
+  lua_call(L, 1, 1);
+  int64_t seed = lua_tointeger(L, -1);
+  lua_pop(L, 2);
+  return seed;
+}
+
 static void prepare_argument(Call *call, const Argument *argument) {
   void *object = lua_touserdata(call->L, read_index(call, argument->read));
   switch (argument->source) {
@@ -104,6 +117,9 @@ static void prepare_argument(Call *call, const Argument *argument) {
     break;
   case FROM_BOUND:
     call_require_device(call, ((const Callable *)box_at(call->L, read_index(call, argument->read)))->device);
+    break;
+  case FROM_SEED:
+    call->seed = call->has_seed ? call->seed : draw_seed(call->L);
     break;
   case FROM_CALLER:
     call->caller = caller_position(call);
@@ -186,6 +202,8 @@ static Bound argument_value(const Call *call, const Argument *argument, const Bo
     return integer(call->shape.extent[argument->index]);
   case FROM_BOUND:
     return ((const Callable *)box_at(L, index))->arguments[argument->index];
+  case FROM_SEED:
+    return integer(call->seed);
   case FROM_STEPS:
     return integer(call->steps);
   case FROM_CALLER:

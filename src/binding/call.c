@@ -8,6 +8,8 @@
 #include <string.h>
 
 enum { MAX_VARIANTS = 64 };
+// Each thread has room for this many cells of a table, or levels of recursion.
+enum { DEFAULT_CAPACITY = 256, DEFAULT_DEPTH = 64, MAX_ROOM = 16384 };
 
 // In a box, whose user value is the next variant with the same hash.
 typedef struct {
@@ -25,6 +27,9 @@ void call_begin(Call *call, lua_State *L, Context *context, Purpose purpose, int
   call->request.purpose = purpose;
   call->request.single_precision = context->single_precision;
   call->steps = purpose == PURPOSE_KERNEL ? 0 : context->steps;
+  call->request.capacity = DEFAULT_CAPACITY;
+  call->request.depth = DEFAULT_DEPTH;
+  call->has_seed = false;
   call->shape.rank = 0;
   call->shape.count = 0;
   call->function_index = function_index;
@@ -52,6 +57,17 @@ static void read_dtypes(Call *call, int options) {
   lua_pop(L, 1);
 }
 
+static int room_option(lua_State *L, int options, const char *name, int otherwise) {
+  lua_Integer room = otherwise;
+  if (lua_getfield(L, options, name) != LUA_TNIL &&
+      (!test_integer(L, -1, &room) || room < 1 || room > MAX_ROOM)) {
+    raise_error(L, "the option '%s' must be a count from 1 to %d, got %s", name, MAX_ROOM,
+                push_value_text(L, -1));
+  }
+  lua_pop(L, 1);
+  return (int)room;
+}
+
 bool call_read_options(Call *call, int index, const char *extra) {
   lua_State *L = call->L;
   if (lua_gettop(L) < index) {
@@ -60,7 +76,6 @@ bool call_read_options(Call *call, int index, const char *extra) {
   if (lua_gettop(L) > index) {
     raise_error(L, "too many arguments: the function comes after the data, and only options after it");
   }
-  // The last three bound what a device function cannot do yet: random numbers, recursion and tables.
   const char *const names[] = {"dtype", "precision", "fast",     "checks", "steps",
                                "seed",  "depth",     "capacity", extra,    NULL};
   if (!check_options(L, index, names)) {
@@ -72,6 +87,11 @@ bool call_read_options(Call *call, int index, const char *extra) {
   request->fast = boolean_option(L, index, "fast", false);
   request->unchecked = !boolean_option(L, index, "checks", true);
   call->steps = steps_option(L, index, call->steps);
+  request->capacity = room_option(L, index, "capacity", request->capacity);
+  request->depth = room_option(L, index, "depth", request->depth);
+  call->has_seed = lua_getfield(L, index, "seed") != LUA_TNIL;
+  call->seed = call->has_seed ? check_integer(L, -1, "the option 'seed'") : 0;
+  lua_pop(L, 1);
   return true;
 }
 
@@ -121,11 +141,13 @@ static int count_varying_reads(const Routine *routine) {
   int last = 0;
   for (int i = 0; i < routine->read_count; i++) {
     const Read *root = &routine->reads[i];
-    while (root->step != STEP_ROOT) {
+    while (root->step > STEP_LIBRARY) {
       root = &routine->reads[root->parent];
     }
-    last =
-        root->index > 0 || routine->reads[i].step == STEP_SEQUENCE || routine->reads[i].is_written ? i : last;
+    last = (root->step == STEP_ROOT && root->index > 0) || routine->reads[i].step == STEP_SEQUENCE ||
+                   routine->reads[i].is_written
+               ? i
+               : last;
   }
   for (int i = 0; i < routine->argument_count; i++) {
     const Argument *argument = &routine->arguments[i];

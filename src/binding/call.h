@@ -24,7 +24,8 @@ typedef struct {
   bool ran_metamethod;
   Request request;
   Shape shape;
-  int64_t steps;
+  int64_t steps, seed;
+  bool has_seed;
   int function_index, first_input_index; // on the stack
   // Set by call_specialise, which leaves the value of each read on the stack, from `first_read_index`.
   Seen function;

@@ -2,6 +2,7 @@
 
 #include "binding/operations.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,11 +37,49 @@ bool legend_new(Kernel *kernel, const Graph *graph, FaultLegend *result) {
   return true;
 }
 
-static void push_detail(lua_State *L, SiteDetail detail, const int64_t *values) {
+static double float_of_bits(int64_t bits, bool is_single) {
   float single;
-  memcpy(&single, &(uint32_t){(uint32_t)values[0]}, sizeof single);
+  memcpy(&single, &(uint32_t){(uint32_t)bits}, sizeof single);
+  return is_single ? single : (Scalar){.integer = bits}.real;
+}
+
+// The compiler let through only flags, digits and a conversion that suits the type.
+static void add_hole(lua_State *L, luaL_Buffer *message, const char *hole, int length, int64_t bits) {
+  bool is_integer = *hole == 'i';
+  double real = float_of_bits(bits, *hole == 's');
+  if (length == 1) {
+    is_integer ? lua_pushfstring(L, "%I", (lua_Integer)bits) : lua_pushfstring(L, "%f", real);
+    luaL_addvalue(message);
+    return;
+  }
+  char format[MAX_FORMAT_FLAGS + 8], text[512] = "", conversion = hole[length - 1];
+  (void)snprintf(format, sizeof format, "%%%.*s%s%c", length - 2, hole + 1,
+                 is_integer && conversion != 'c' ? "ll" : "", conversion);
+  (void)(!is_integer         ? snprintf(text, sizeof text, format, real)
+         : conversion == 'c' ? snprintf(text, sizeof text, format, (int)bits)
+                             : snprintf(text, sizeof text, format, (long long)bits));
+  luaL_addstring(message, text);
+}
+
+static void push_text(lua_State *L, const Site *site, const int64_t *values) {
+  luaL_Buffer message;
+  luaL_buffinit(L, &message);
+  for (const char *next = site->text; *next; next++) {
+    if (*next == HOLE_START && site->detail == DETAIL_HOLES) {
+      const char *end = strchr(next, HOLE_END);
+      add_hole(L, &message, next + 1, (int)(end - next) - 1, *values++);
+      next = end;
+    } else {
+      luaL_addchar(&message, *next);
+    }
+  }
+  luaL_pushresult(&message);
+}
+
+static void push_detail(lua_State *L, SiteDetail detail, const int64_t *values) {
   switch (detail) {
   case DETAIL_NONE:
+  case DETAIL_HOLES:
     lua_pushliteral(L, "");
     break;
   case DETAIL_RANGE:
@@ -51,7 +90,7 @@ static void push_detail(lua_State *L, SiteDetail detail, const int64_t *values) 
     lua_pushfstring(L, "%I", (lua_Integer)values[0]);
     break;
   default:
-    lua_pushnumber(L, detail == DETAIL_F32 ? single : (Scalar){.integer = values[0]}.real);
+    lua_pushnumber(L, float_of_bits(values[0], detail == DETAIL_F32));
     push_value_text(L, -1);
     lua_remove(L, -2);
   }
@@ -82,13 +121,14 @@ void raise_fault(lua_State *L, Fault *fault) {
   }
   const Site *site = &legend->kernel->sites[number];
   if (site->position.source) {
-    lua_pushfstring(L, "%s:%d: %s", site->position.source, site->position.line, site->text);
+    lua_pushfstring(L, "%s:%d: ", site->position.source, site->position.line);
   } else {
-    lua_pushfstring(L, "%s%s", legend->callers[number], site->text);
+    lua_pushstring(L, legend->callers[number]);
   }
+  push_text(L, site, fault->record.values);
   push_detail(L, site->detail, fault->record.values);
   push_element(L, legend, fault->record.element);
-  lua_concat(L, 3);
+  lua_concat(L, 4);
   lua_error(L);
   __builtin_unreachable();
 }

@@ -10,6 +10,8 @@
 
 enum { MAX_BUILTINS = 256 };
 
+const char standard_library_key = 0;
+
 static int to_f32(lua_State *L) {
   lua_pushnumber(L, lua_isinteger(L, 1) ? (float)lua_tointeger(L, 1) : (float)luaL_checknumber(L, 1));
   return 1;
@@ -55,6 +57,7 @@ KERNEL_ONLY(barrier)
 KERNEL_ONLY(shared)
 KERNEL_ONLY(warp_size)
 KERNEL_ONLY(shuffle)
+KERNEL_ONLY(random_bits)
 
 static int target(lua_State *L) {
   lua_pushliteral(L, "lua");
@@ -67,11 +70,25 @@ static int make_static(lua_State *L) {
 }
 
 const luaL_Reg intrinsic_functions[] = {
-    {"f32", to_f32},        {"f64", to_f64},      {"i64", to_i64},         {"i32", to_i32},
-    {"i16", to_i16},        {"i8", to_i8},        {"u32", to_u32},         {"u16", to_u16},
-    {"u8", to_u8},          {"target", target},   {"static", make_static}, {"local_id", local_id},
-    {"group_id", group_id}, {"barrier", barrier}, {"shared", shared},      {"warp_size", warp_size},
-    {"shuffle", shuffle},   {NULL, NULL},
+    {"f32", to_f32},
+    {"f64", to_f64},
+    {"i64", to_i64},
+    {"i32", to_i32},
+    {"i16", to_i16},
+    {"i8", to_i8},
+    {"u32", to_u32},
+    {"u16", to_u16},
+    {"u8", to_u8},
+    {"target", target},
+    {"static", make_static},
+    {"local_id", local_id},
+    {"group_id", group_id},
+    {"barrier", barrier},
+    {"shared", shared},
+    {"warp_size", warp_size},
+    {"shuffle", shuffle},
+    {"random_bits", random_bits},
+    {NULL, NULL},
 };
 
 // Runs in a state of its own, whose libraries no program has touched.
@@ -79,6 +96,8 @@ static int find_builtins(lua_State *fresh) {
   lua_CFunction *found = lua_touserdata(fresh, 1);
   luaL_requiref(fresh, LUA_GNAME, luaopen_base, false);
   luaL_requiref(fresh, LUA_MATHLIBNAME, luaopen_math, true);
+  luaL_requiref(fresh, LUA_STRLIBNAME, luaopen_string, true);
+  luaL_requiref(fresh, LUA_TABLIBNAME, luaopen_table, true);
   luaL_newlib(fresh, intrinsic_functions);
   lua_setglobal(fresh, "gpu");
   for (int i = 0; builtin_name(i); i++) {

@@ -7,4 +7,7 @@
 // Pushes a table from each such function, as a light C function, to its index for builtin_name.
 void push_builtin_indices(lua_State *L);
 
+// Its address is the registry's key for the table of lua/gpu/standard.lua.
+extern const char standard_library_key;
+
 #endif

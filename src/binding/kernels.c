@@ -1,5 +1,6 @@
 // What the algorithms in lua/gpu/ are written with: kernels, and the values that kernels call.
 #include "binding/arguments.h"
+#include "binding/intrinsics.h"
 #include "binding/node.h"
 #include "binding/operations.h"
 
@@ -170,7 +171,16 @@ static int try_call(lua_State *L) {
   return 1;
 }
 
+// (table): the Lua functions that stand in for parts of the standard library on the device.
+static int set_standard_library(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &standard_library_key);
+  return 0;
+}
+
 const luaL_Reg kernel_functions[] = {
+    {"set_standard_library", set_standard_library},
     {"bind_function", bind_function},
     {"bind_array", bind_array},
     {"launch", launch_kernel},

@@ -1,6 +1,7 @@
 // Reading the live Lua state: the same steps serve the compiler and, at each later call, the guards.
 #include "binding/call.h"
 #include "binding/functions.h"
+#include "binding/intrinsics.h"
 
 #include <string.h>
 
@@ -127,7 +128,8 @@ static void read_table(Call *call, int table, const Read *read, Seen *seen) {
     push_key(L, read);
     lua_rawget(L, table);
   }
-  if ((read->step == STEP_LENGTH || lua_isnil(L, -1)) && lua_getmetatable(L, table)) {
+  bool is_raw = read->step == STEP_FIELD && read->index == RAW_FIELD;
+  if ((read->step == STEP_LENGTH || (lua_isnil(L, -1) && !is_raw)) && lua_getmetatable(L, table)) {
     call->ran_metamethod = true;
     lua_pop(L, 2);
     lua_pushcfunction(L, read_through_metatable);
@@ -152,6 +154,22 @@ static void read_sequence(lua_State *L, int table, Seen *seen) {
   }
 }
 
+static void *upvalue_id(const Call *call, int function, int index) {
+  return lua_upvalueid(call->L, call->first_read_index + function, index + 1);
+}
+
+static void push_library(lua_State *L, Library library) {
+  if (library == LIBRARY_STANDARD) {
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &standard_library_key);
+    return;
+  }
+  lua_pushliteral(L, "");
+  if (!lua_getmetatable(L, -1)) {
+    lua_pushnil(L);
+  }
+  lua_remove(L, -2);
+}
+
 void take_step(Call *call, const Read *read, Seen *seen) {
   lua_State *L = call->L;
   int parent = call->first_read_index + read->parent;
@@ -168,6 +186,18 @@ void take_step(Call *call, const Read *read, Seen *seen) {
     if (!lua_getupvalue(L, parent, (int)read->index + 1)) {
       lua_pushnil(L);
     }
+    break;
+  case STEP_LIBRARY:
+    push_library(L, (Library)read->index);
+    break;
+  case STEP_METATABLE:
+    if (!lua_getmetatable(L, parent)) {
+      lua_pushnil(L);
+    }
+    break;
+  case STEP_SAME_UPVALUE:
+    lua_pushboolean(L, upvalue_id(call, read->parent, read->upvalues[0]) ==
+                           upvalue_id(call, (int)read->index, read->upvalues[1]));
     break;
   case STEP_SAME:
     lua_pushboolean(L, lua_rawequal(L, parent, call->first_read_index + (int)read->index));

@@ -51,16 +51,22 @@ typedef struct {
 // read saw is its guard: a routine serves any call in which every read sees the same.
 
 typedef enum {
-  STEP_ROOT,     // value `index` of the call; the function is number 0
-  STEP_UPVALUE,  // number `index`, from 0
-  STEP_FIELD,    // `name`
-  STEP_ELEMENT,  // `index`
-  STEP_BOOLEAN,  // the key true if `index` is 1, else false
-  STEP_LENGTH,   // #parent
-  STEP_SEQUENCE, // the parent as a table to index at run time
-  STEP_SAME,     // whether the parent is the value of read `index`
-  STEP_PIN       // the parent, a number, with its value in the guard
+  STEP_ROOT,    // value `index` of the call; the function is number 0
+  STEP_LIBRARY, // Library `index`; like a root, it has no parent
+  STEP_UPVALUE, // number `index`, from 0
+  STEP_METATABLE,
+  STEP_FIELD,        // `name`; past any __index if `index` is RAW_FIELD
+  STEP_ELEMENT,      // `index`
+  STEP_BOOLEAN,      // the key true if `index` is 1, else false
+  STEP_LENGTH,       // #parent
+  STEP_SEQUENCE,     // the parent as a table to index at run time
+  STEP_SAME,         // whether the parent is the value of read `index`
+  STEP_SAME_UPVALUE, // whether the parent and the function of read `index` share these `upvalues`
+  STEP_PIN           // the parent, a number, with its value in the guard
 } Step;
+
+typedef enum { LIBRARY_STRING_METATABLE, LIBRARY_STANDARD } Library;
+enum { RAW_FIELD = 1 };
 
 typedef enum {
   SEEN_NIL,
@@ -98,6 +104,7 @@ typedef struct {
   int64_t index;
   const char *name;
   size_t name_length;
+  uint8_t upvalues[2];
   Seen seen;
   bool is_written; // of an array or a sequence
 } Read;
@@ -133,6 +140,7 @@ typedef enum {
   FROM_TAGS,
   FROM_BOUND,    // argument `index` of the routine or source at `read`
   FROM_STEPS,    // the option `steps`
+  FROM_SEED,     // the option `seed`
   FROM_CALLER,   // the user's position at the call, for sites that have none; never sent to the device
   FROM_CONSTANT, // `constant`
   FROM_FORMULA   // routine_compute, from earlier arguments
@@ -149,7 +157,11 @@ typedef struct {
   int op, operands[3]; // of a formula
 } Argument;
 
-typedef enum { DETAIL_NONE, DETAIL_RANGE, DETAIL_INTEGER, DETAIL_F32, DETAIL_F64 } SiteDetail;
+typedef enum { DETAIL_NONE, DETAIL_RANGE, DETAIL_INTEGER, DETAIL_F32, DETAIL_F64, DETAIL_HOLES } SiteDetail;
+
+// With DETAIL_HOLES the values go in holes in the text: HOLE_START; i, s or d for an integer, an f32 or an
+// f64; what follows the % of a format, if there is one; HOLE_END.
+enum { HOLE_START = 1, HOLE_END = 2, MAX_FORMAT_FLAGS = 6 };
 
 // A place that can fault. Its message is `text`, then the detail: an index with the first and last
 // that are valid, or a number.
@@ -175,6 +187,7 @@ typedef enum {
 // All that a routine depends on, besides its reads. Compared as bytes, so it starts zeroed.
 typedef struct {
   Target target;
+  int capacity, depth;
   uint8_t purpose;
   bool single_precision, fast, unchecked, counts_steps;
   bool indexed;  // the position's coordinates follow the inputs

@@ -112,11 +112,23 @@ static void evaluate(Evaluator *ev, Routine *routine) {
   Value *function = capture_value(ev, capture_root(ev, 0));
   Values inputs = make_inputs(ev, routine);
   if (ev->request->counts_steps) {
-    ev->steps_left = ir_memory(ir, IR_PRIVATE, DTYPE_I64, 1);
+    ev->steps_left = private_memory(ev, DTYPE_I64, 1, false);
     ir_store(ir, ev->steps_left, ir_integer(ir, 0),
              add_argument(ev, (Argument){FROM_STEPS, .type = IR_INT, .range = FULL_RANGE}));
   }
-  return_results(ev, routine, call_value(ev, function, inputs, NO_ORIGIN));
+  if (ev->lessons.uses_random) {
+    ev->seed = add_argument(ev, (Argument){FROM_SEED, .type = IR_INT, .range = FULL_RANGE});
+    ev->draws = private_memory(ev, DTYPE_I64, 1, true);
+  }
+  if (ev->lessons.has_scratch) {
+    ev->scratch = allocate(ev, (Object){VALUE_CELL});
+  }
+  Values results = call_value(ev, function, inputs, NO_ORIGIN);
+  resolve_obstacles(ev);
+  if (!ev->must_restart) {
+    check_scratch_tables(ev);
+    return_results(ev, routine, results);
+  }
 }
 
 static void optimise(IrModule *module, const Request *request) {
@@ -209,7 +221,7 @@ static Routine *specialise(Job *job, Host *host, const Request *request) {
   Evaluator ev = {.must_restart = true};
   Routine draft;
   while (ev.must_restart) {
-    ev = (Evaluator){job, host, request, .written_tables = ev.written_tables, .effort = ev.effort};
+    ev = (Evaluator){job, host, request, .lessons = ev.lessons, .effort = ev.effort};
     draft = (Routine){0};
     evaluate(&ev, &draft);
   }

@@ -3,11 +3,6 @@
 
 #include <string.h>
 
-typedef struct {
-  Opcode op;
-  Origin origins[2];
-} Operation;
-
 Precision common_precision(const Evaluator *ev, const Value *a, const Value *b) {
   Precision precision = plain_precision(ev);
   precision = a->precision > precision ? a->precision : precision;
@@ -92,40 +87,42 @@ static IrValue *numeric(Evaluator *ev, Opcode op, IrValue *a, IrValue *b) {
   return ir_binary(ir, ops[op], a, b);
 }
 
-// Whether Lua would consult a metatable for this value.
-static bool may_have_metamethods(const Value *value) {
-  if (is_captured(value, SEEN_TABLE)) {
-    return ((const Capture *)value->identity)->read.seen.detail;
-  }
-  return value->kind == VALUE_ARRAY || value->kind == VALUE_ROW || is_captured(value, SEEN_OTHER);
+static bool is_bitwise(Opcode op) {
+  return (op >= OP_BAND && op <= OP_SHR) || op == OP_BNOT;
 }
 
-static void refuse_objects(Evaluator *ev, Values operands, const char *action) {
-  for (int i = 0; i < 2; i++) {
-    if (operands.items[i]->kind == VALUE_ARRAY) {
-      refuse(ev, job_format(ev->job, "%s a whole array inside a device function: index it", action));
-    }
-    if (may_have_metamethods(operands.items[i])) {
-      refuse(ev, job_format(ev->job, "%s a %s through its metatable", action, type_name(operands.items[i])));
-    }
+static Values cannot_apply(Evaluator *ev, Values operands, const void *data) {
+  const Operation *operation = data;
+  if (is_string(operands.items[0]) || is_string(operands.items[1])) {
+    refuse(ev, "arithmetic on a string: convert it with tonumber outside the function");
   }
+  int culprit = is_number(operands.items[0]);
+  fault_on_type(ev, is_bitwise(operation->op) ? "perform bitwise operation on" : "perform arithmetic on",
+                operands.items[culprit], operation->origins[culprit ^ operation->was_flipped]);
+  return (Values){0};
+}
+
+static Values apply_metamethod(Evaluator *ev, Values operands, const Operation *operation) {
+  static const char *const names[] = {
+      [OP_ADD] = "__add", [OP_SUB] = "__sub",   [OP_MUL] = "__mul",   [OP_MOD] = "__mod",
+      [OP_POW] = "__pow", [OP_DIV] = "__div",   [OP_IDIV] = "__idiv", [OP_BAND] = "__band",
+      [OP_BOR] = "__bor", [OP_BXOR] = "__bxor", [OP_SHL] = "__shl",   [OP_SHR] = "__shr",
+      [OP_UNM] = "__unm", [OP_BNOT] = "__bnot"};
+  Values written = values_new(ev, 2);
+  written.items[operation->was_flipped] = operands.items[0];
+  written.items[!operation->was_flipped] =
+      operation->written_constant ? operation->written_constant : operands.items[1];
+  return call_metamethod(ev, names[operation->written_op], written, 2, cannot_apply, operation);
 }
 
 static Values apply_operator(Evaluator *ev, Values operands, const void *data) {
   const Operation *operation = data;
   Opcode op = operation->op;
   const Value *a = operands.items[0], *b = operands.items[1];
-  bool is_bitwise = (op >= OP_BAND && op <= OP_SHR) || op == OP_BNOT;
   if (!is_number(a) || !is_number(b)) {
-    if (a->kind == VALUE_STRING || b->kind == VALUE_STRING) {
-      refuse(ev, "arithmetic on a string: convert it with tonumber outside the function");
-    }
-    refuse_objects(ev, operands, "arithmetic on");
-    fault_on_type(ev, is_bitwise ? "perform bitwise operation on" : "perform arithmetic on",
-                  operands.items[is_number(a)], operation->origins[is_number(a)]);
-    return (Values){0};
+    return apply_metamethod(ev, operands, operation);
   }
-  if (is_bitwise) {
+  if (is_bitwise(op)) {
     return one_value(ev, integer_value(ev, bitwise(ev, operation, operands)));
   }
   if (a->kind == VALUE_INTEGER && b->kind == VALUE_INTEGER && op != OP_DIV && op != OP_POW) {
@@ -136,9 +133,8 @@ static Values apply_operator(Evaluator *ev, Values operands, const void *data) {
   return one_value(ev, float_value(ev, precision, numeric(ev, op, x, y)));
 }
 
-Value *arithmetic(Evaluator *ev, Opcode op, Value *a, Value *b, Origin a_origin, Origin b_origin) {
-  Operation operation = {op, {a_origin, b_origin}};
-  return value_at(ev, dispatch(ev, (Values){(Value *[]){a, b}, 2}, apply_operator, &operation), 0);
+Value *arithmetic(Evaluator *ev, const Operation *operation, Value *a, Value *b) {
+  return value_at(ev, dispatch(ev, (Values){(Value *[]){a, b}, 2}, apply_operator, operation), 0);
 }
 
 // An integer that a double cannot hold ties with its rounding; what the rounding lost breaks the tie.
@@ -163,15 +159,20 @@ static IrValue *compare_numbers(Evaluator *ev, IrOp op, const Value *a, const Va
   return ir_ternary(ir, IR_SELECT, on_tie, at_most, ir_binary(ir, IR_LT, x, y));
 }
 
-static Values order(Evaluator *ev, Values operands, const void *data) {
-  const Value *a = operands.items[0], *b = operands.items[1];
-  if (is_number(a) && is_number(b)) {
-    return one_value(ev, boolean_value(ev, compare_numbers(ev, *(const IrOp *)data, a, b)));
-  }
-  if (a->kind == VALUE_STRING && b->kind == VALUE_STRING) {
+static Values as_boolean(Evaluator *ev, Values results) {
+  return one_value(ev, boolean_value(ev, truth_of(ev, value_at(ev, results, 0))));
+}
+
+static Values cannot_order(Evaluator *ev, Values operands, const void *data) {
+  Value *a = operands.items[0], *b = operands.items[1];
+  if (is_string(a) && is_string(b)) {
     refuse(ev, "an ordering of strings: they can only be compared with == and ~=");
   }
-  refuse_objects(ev, operands, "an ordering of");
+  // Whether __lt stands in for __le depends on how Lua was built.
+  if (*(const IrOp *)data == IR_LE && ((is_table(a) && !is_nil(metafield(ev, a, "__lt"))) ||
+                                       (is_table(b) && !is_nil(metafield(ev, b, "__lt"))))) {
+    refuse(ev, "<= or >= on a table that has __lt but no __le: define __le");
+  }
   const char *first = type_name(a), *second = type_name(b);
   fault_about(ev, a->kind == VALUE_MISSING ? a : b,
               strcmp(first, second) == 0
@@ -180,35 +181,52 @@ static Values order(Evaluator *ev, Values operands, const void *data) {
   return (Values){0};
 }
 
+static Values order(Evaluator *ev, Values operands, const void *data) {
+  IrOp op = *(const IrOp *)data;
+  if (is_number(operands.items[0]) && is_number(operands.items[1])) {
+    return one_value(ev, boolean_value(ev, compare_numbers(ev, op, operands.items[0], operands.items[1])));
+  }
+  return as_boolean(ev, call_metamethod(ev, op == IR_LT ? "__lt" : "__le", operands, 2, cannot_order, data));
+}
+
 Value *less_than(Evaluator *ev, Value *a, Value *b, bool or_equal) {
   return value_at(ev, dispatch(ev, (Values){(Value *[]){a, b}, 2}, order, &(IrOp){or_equal ? IR_LE : IR_LT}),
                   0);
 }
 
-static bool same_object(Evaluator *ev, const Value *a, const Value *b) {
+static bool is_made_here(const Value *value) {
+  return is_object(value) || value->kind == VALUE_STORED_TABLE;
+}
+
+// Of two tables, two functions or two userdata.
+static IrValue *same_object(Evaluator *ev, const Value *a, const Value *b) {
+  if (is_made_here(a) || is_made_here(b)) {
+    bool are_stored = a->kind == VALUE_STORED_TABLE && same_class(a, b);
+    return are_stored ? ir_binary(&ev->ir, IR_EQ, a->parts[0], b->parts[0])
+                      : ir_boolean(&ev->ir, same_class(a, b));
+  }
   if (a->kind == VALUE_ARRAY && b->kind == VALUE_ARRAY && a->level + b->level == 0) {
     Capture *x = ((const ArrayInfo *)a->identity)->capture, *y = ((const ArrayInfo *)b->identity)->capture;
-    return x && y ? same_captured(ev, x, y) : a->identity == b->identity;
+    return ir_boolean(&ev->ir, x && y ? same_captured(ev, x, y) : a->identity == b->identity);
   }
   if (a->kind != VALUE_CAPTURED || b->kind != VALUE_CAPTURED) {
     refuse(ev, "a test of whether two rows or shapes are the same object: compare their indices");
   }
-  bool is_same = same_captured(ev, (Capture *)a->identity, (Capture *)b->identity);
-  if (!is_same && strcmp(type_name(a), "function") != 0) {
-    refuse_objects(ev, (Values){(Value *[]){(Value *)a, (Value *)b}, 2}, "a comparison of");
-  }
-  return is_same;
+  return ir_boolean(&ev->ir, same_captured(ev, (Capture *)a->identity, (Capture *)b->identity));
 }
 
-static IrValue *plain_equals(Evaluator *ev, const Value *a, const Value *b) {
+IrValue *raw_equals(Evaluator *ev, const Value *a, const Value *b) {
+  if (is_string(a) && is_string(b)) {
+    return ir_boolean(&ev->ir, constant_string(ev, a) == constant_string(ev, b));
+  }
   if (is_number(a) && is_number(b)) {
     return compare_numbers(ev, IR_EQ, a, b);
   }
   if (a->kind == VALUE_BOOLEAN && b->kind == VALUE_BOOLEAN) {
     return ir_binary(&ev->ir, IR_EQ, a->parts[0], b->parts[0]);
   }
-  if (a->kind >= VALUE_CAPTURED && b->kind >= VALUE_CAPTURED && strcmp(type_name(a), type_name(b)) == 0) {
-    return ir_boolean(&ev->ir, same_object(ev, a, b));
+  if (a->kind >= VALUE_CLOSURE && b->kind >= VALUE_CLOSURE && strcmp(type_name(a), type_name(b)) == 0) {
+    return same_object(ev, a, b);
   }
   return ir_boolean(&ev->ir, is_nil(a) ? is_nil(b) : same_class(a, b));
 }
@@ -216,11 +234,39 @@ static IrValue *plain_equals(Evaluator *ev, const Value *a, const Value *b) {
 static Value *equals_other(Evaluator *ev, Value *value, void *data) {
   Value *other = data;
   return boolean_value(ev, other->kind == VALUE_UNION ? truth_of(ev, equals(ev, other, value))
-                                                      : plain_equals(ev, value, other));
+                                                      : raw_equals(ev, value, other));
+}
+
+static bool may_have_eq(const Value *value) {
+  for (int i = 0; i < alternative_count(value); i++) {
+    const Value *member = alternative(value, i);
+    if (is_table(member) || (is_captured(member, SEEN_OTHER) && strcmp(type_name(member), "userdata") == 0)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static Values are_different(Evaluator *ev, Values operands, const void *data) {
+  (void)operands;
+  (void)data;
+  return one_value(ev, boolean_value(ev, ir_boolean(&ev->ir, false)));
+}
+
+static Values equals_by_metamethod(Evaluator *ev, Values operands, const void *data) {
+  Value *a = operands.items[0], *b = operands.items[1], *is_same = boolean_value(ev, raw_equals(ev, a, b));
+  if (!may_have_eq(a) || strcmp(type_name(a), type_name(b)) != 0 ||
+      !ir_is_constant(is_same->parts[0], false)) {
+    return one_value(ev, is_same);
+  }
+  return as_boolean(ev, call_metamethod(ev, "__eq", operands, 2, are_different, data));
 }
 
 // The result keeps a union's tag, so that a branch on it narrows that union.
 Value *equals(Evaluator *ev, Value *a, Value *b) {
+  if (may_have_eq(a) && may_have_eq(b)) {
+    return value_at(ev, dispatch(ev, (Values){(Value *[]){a, b}, 2}, equals_by_metamethod, NULL), 0);
+  }
   bool first_leads = a->kind == VALUE_UNION;
   return map_alternatives(ev, first_leads ? a : b, equals_other, first_leads ? b : a);
 }

@@ -4,7 +4,8 @@
 #include <string.h>
 
 const Builtin *builtin_at(int index) {
-  const Builtin *const libraries[] = {base_library, math_library, device_library};
+  const Builtin *const libraries[] = {base_library, object_library, text_library, math_library,
+                                      device_library};
   for (size_t l = 0; l < sizeof libraries / sizeof libraries[0]; l++) {
     for (const Builtin *builtin = libraries[l]; builtin->name; builtin++) {
       if (index-- == 0) {
@@ -30,20 +31,22 @@ static Value *presence(Evaluator *ev, Value *value, void *data) {
   return boolean_value(ev, ir_boolean(&ev->ir, value->kind != VALUE_ABSENT));
 }
 
+IrValue *is_given(Evaluator *ev, Value *value) {
+  return truth_of(ev, map_alternatives(ev, value, presence, NULL));
+}
+
 Value *any_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index) {
-  IrValue *is_given = ir_boolean(&ev->ir, false);
-  if (index < arguments.count) {
-    is_given = truth_of(ev, map_alternatives(ev, arguments.items[index], presence, NULL));
-  }
-  if (!ir_is_constant(is_given, true)) {
-    fault(ev, is_given, bad_argument(ev, builtin, index, "value expected"));
+  IrValue *is_there =
+      index < arguments.count ? is_given(ev, arguments.items[index]) : ir_boolean(&ev->ir, false);
+  if (!ir_is_constant(is_there, true)) {
+    fault(ev, is_there, bad_argument(ev, builtin, index, "value expected"));
   }
   return ev->ir.block ? value_at(ev, arguments, index) : NULL;
 }
 
 Value *number_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index) {
   Value *value = index < arguments.count ? arguments.items[index] : value_new(ev, (Value){VALUE_ABSENT});
-  if (value->kind == VALUE_STRING) {
+  if (is_string(value)) {
     refuse(ev, job_format(ev->job, "a string passed to %s: convert it with tonumber outside the function",
                           builtin->name));
   }
@@ -70,6 +73,8 @@ static Values raise_message(Evaluator *ev, Values operands, const void *data) {
   const Value *message = operands.items[0];
   if (message->kind == VALUE_STRING) {
     fault(ev, NULL, ((const Constant *)message->identity)->text);
+  } else if (message->kind == VALUE_MESSAGE) {
+    fault_with_message(ev, message);
   } else if (is_number(message)) {
     fault_with_number(ev, NULL, "", message);
   } else {

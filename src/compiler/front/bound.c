@@ -62,6 +62,7 @@ static int apply_routine(Evaluator *ev, Capture *bound, Values arguments, IrBloc
 
 Values call_bound(Evaluator *ev, Capture *bound, Values arguments) {
   IrValue *results[MAX_RESULTS];
+  const Heap *heap = current_heap(ev);
   IrBlock *on_abort = ir_new_block(&ev->ir);
   int count = (bound->read.seen.kind == SEEN_SOURCE ? read_source : apply_routine)(ev, bound, arguments,
                                                                                    on_abort, results);
@@ -71,6 +72,7 @@ Values call_bound(Evaluator *ev, Capture *bound, Values arguments) {
     zeros.items[i] = element_value(ev, ir_constant(ev->ir.module, results[i]->type, (Scalar){0}));
   }
   Edge *outcomes = NULL;
+  on_abort->state = ev->ir.block->state = heap;
   leave_to(ev, &outcomes, computed);
   ev->ir.block = on_abort;
   leave_to(ev, &outcomes, zeros);

@@ -10,6 +10,7 @@ enum { TAG_NIL = 0, TAG_FALSE = 1, TAG_TRUE = 17, TAG_INTEGER = 3, TAG_FLOAT = 1
 typedef struct {
   Job *job;
   const unsigned char *next, *end;
+  uint64_t identity; // of the next function
 } Reader;
 
 static _Noreturn void unreadable(Reader *reader) {
@@ -156,8 +157,32 @@ static void read_names(Reader *reader, Proto *proto) {
   }
 }
 
+static void read_upvalues(Reader *reader, Proto *proto) {
+  proto->upvalue_count = take_count(reader);
+  proto->upvalues = JOB_NEW(reader->job, UpvalueSource, proto->upvalue_count);
+  for (int i = 0; i < proto->upvalue_count; i++) {
+    const unsigned char *bytes = take(reader, 3);
+    proto->upvalues[i] = (UpvalueSource){bytes[0], bytes[1]};
+  }
+}
+
+static Proto *read_function(Reader *reader, const char *source);
+
+static void read_nested(Reader *reader, Proto *proto, const char *source) {
+  proto->nested_count = take_count(reader);
+  proto->nested = JOB_NEW(reader->job, Proto *, proto->nested_count);
+  for (int n = 0; n < proto->nested_count; n++) {
+    const Proto *nested = proto->nested[n] = read_function(reader, source);
+    for (int i = 0; i < nested->upvalue_count; i++) {
+      int index = nested->upvalues[i].index;
+      proto->captured.words[index / 64] |= (uint64_t)nested->upvalues[i].is_register << index % 64;
+    }
+  }
+}
+
 static Proto *read_function(Reader *reader, const char *source) {
   Proto *proto = JOB_NEW(reader->job, Proto, 1);
+  proto->identity = reader->identity++;
   int source_size = take_count(reader);
   (void)take(reader, (size_t)(source_size > 0 ? source_size - 1 : 0));
   proto->first_line = take_count(reader);
@@ -167,19 +192,17 @@ static Proto *read_function(Reader *reader, const char *source) {
   proto->register_count = take_byte(reader);
   read_code(reader, proto);
   read_constants(reader, proto);
-  (void)take(reader, 3 * (size_t)take_count(reader)); // where its upvalues come from
-  for (int nested = take_count(reader); nested > 0; nested--) {
-    (void)read_function(reader, source);
-  }
+  read_upvalues(reader, proto);
+  read_nested(reader, proto, source);
   proto->is_library = !source;
   proto->source = read_lines(reader, proto) ? source : NULL;
   read_names(reader, proto);
   return proto;
 }
 
-Proto *read_bytecode(Job *job, Dump dump) {
+Proto *read_bytecode(Job *job, Dump dump, uint64_t identity) {
   const unsigned char *bytes = (const unsigned char *)dump.bytecode.bytes;
-  Reader reader = {job, bytes, bytes + dump.bytecode.length};
+  Reader reader = {job, bytes, bytes + dump.bytecode.length, identity};
   if (take(&reader, HEADER_BYTES)[VERSION_BYTE] != 0x54) {
     unreadable(&reader);
   }

@@ -54,6 +54,12 @@ typedef struct {
 } CodeBlock;
 
 typedef struct {
+  bool is_register; // of the enclosing function; else one of its upvalues
+  int index;
+} UpvalueSource;
+
+typedef struct Proto {
+  uint64_t identity;  // the same in each pass over a function
   const char *source; // NULL if it has no lines, or is the module's own
   bool is_library;
   int first_line, parameter_count, register_count;
@@ -62,6 +68,11 @@ typedef struct {
   Constant *constants;
   Local *locals;
   const char **upvalue_names;
+  int upvalue_count, nested_count;
+  UpvalueSource *upvalues;
+  struct Proto **nested;
+  RegisterSet captured;     // by the nested functions
+  struct Capture *function; // stands for all closures of a nested function
   // Set by analyse_code.
   CodeBlock *blocks;
   int block_count;
@@ -74,7 +85,7 @@ static inline bool register_set_has(const RegisterSet *set, int index) {
 
 // bytecode.c
 
-Proto *read_bytecode(Job *job, Dump dump);
+Proto *read_bytecode(Job *job, Dump dump, uint64_t identity);
 
 // code_flow.c
 

@@ -22,7 +22,8 @@ Capture *capture_root(Evaluator *ev, int index) {
 Capture *capture_step(Evaluator *ev, Capture *parent, Read step, const char *name) {
   for (Capture *child = parent->first_child; child; child = child->sibling) {
     // Names are interned.
-    if (child->read.step == step.step && child->read.index == step.index && child->read.name == step.name) {
+    if (child->read.step == step.step && child->read.index == step.index && child->read.name == step.name &&
+        memcmp(child->read.upvalues, step.upvalues, sizeof step.upvalues) == 0) {
       return child;
     }
   }
@@ -66,7 +67,7 @@ static Value *array_value(Evaluator *ev, Capture *capture) {
 }
 
 // An object has one Value, however many paths lead to it.
-static Value *object_value(Evaluator *ev, Capture *capture) {
+static Value *captured_object(Evaluator *ev, Capture *capture) {
   const Seen *seen = &capture->read.seen;
   for (int i = 0; seen->kind != SEEN_ROUTINE && seen->kind != SEEN_SOURCE && i < capture->number; i++) {
     Capture *earlier = ev->captures.items[i];
@@ -98,7 +99,7 @@ static Value *make_value(Evaluator *ev, Capture *capture) {
     refuse(ev, job_format(ev->job, "a read of %s: %s", capture_text(ev, capture, "a captured value"),
                           seen->text));
   default:
-    return object_value(ev, capture);
+    return captured_object(ev, capture);
   }
 }
 
@@ -109,10 +110,11 @@ Value *capture_value(Evaluator *ev, Capture *capture) {
   return capture->value;
 }
 
-Value *upvalue_value(Evaluator *ev, int index) {
-  const char *name = upvalue_name(ev->frame->proto, index);
-  name = name && strcmp(name, "_ENV") == 0 ? NULL : name;
-  return capture_value(ev, capture_step(ev, ev->frame->function, (Read){STEP_UPVALUE, .index = index}, name));
+Capture *capture_library(Evaluator *ev, Library library) {
+  if (!ev->libraries[library]) {
+    ev->libraries[library] = add_capture(ev, (Read){STEP_LIBRARY, .index = library}, NULL);
+  }
+  return ev->libraries[library];
 }
 
 Value *pin_number(Evaluator *ev, Value *number) {

@@ -119,6 +119,7 @@ static RegisterSet live_before(const Proto *proto, const CodeBlock *block) {
     }
     unite(&live, &read);
   }
+  unite(&live, &proto->captured);
   return live;
 }
 

@@ -1,13 +1,7 @@
-// Walks a function's blocks in order, and finds the types at each loop's head.
-//
-// A loop's body is evaluated on a guess, the types at its entry. If the back edges bring others, the code
-// made is abandoned and the guess grows; or, if an entry type never comes back, one iteration is peeled
-// off first, so that the steady loop does not carry that type.
+// Walks a function's blocks in order.
 #include "compiler/front/evaluator.h"
 
-#include <string.h>
-
-enum { MAX_EFFORT = 1000000, MAX_DEPTH = 200, MAX_PEELS = 2, MAX_PEELED_VALUES = 8000 };
+enum { MAX_EFFORT = 1000000, MAX_DEPTH = 200 };
 
 void spend_effort(Evaluator *ev, int amount) {
   ev->effort += amount;
@@ -53,6 +47,7 @@ static Value *assume_truth(Evaluator *ev, Value *value, bool truth) {
     registers.items[r] = registers.items[r] == value ? known : registers.items[r];
   }
   narrow_by_truth(ev, registers, value, truth);
+  narrow_heap(ev, value, truth);
   return known;
 }
 
@@ -68,18 +63,18 @@ void branch_on(Evaluator *ev, Value *value, int pc_if_true, int pc_if_false, int
       frame->registers = values_copy(ev, before);
       Value *known = assume_truth(ev, value, truth);
       if (copy_to >= 0 && pc == frame->pc + 1) {
-        frame->registers.items[copy_to] = known;
+        register_set(ev, copy_to, known);
       }
       go_to(ev, pc);
     }
   }
 }
 
-// Goes on at the start of a block, from all the edges that wait for it.
-static void enter(Evaluator *ev, int block) {
+void enter_block(Evaluator *ev, int block) {
   Frame *frame = ev->frame;
   frame->pc = frame->proto->blocks[block].first;
-  frame->registers = merge(ev, frame->pending[block], &frame->proto->blocks[block].live);
+  frame->registers =
+      merge_renaming(ev, frame->pending[block], &frame->proto->blocks[block].live, frame->first_object);
   frame->pending[block] = NULL;
 }
 
@@ -96,8 +91,6 @@ static void run_instructions(Evaluator *ev, const CodeBlock *block) {
   }
 }
 
-static void run_loop(Evaluator *ev, int head);
-
 static void run_blocks(Evaluator *ev, int first, int last) {
   const CodeBlock *blocks = ev->frame->proto->blocks;
   for (int block = first; block <= last; block++) {
@@ -105,185 +98,40 @@ static void run_blocks(Evaluator *ev, int first, int last) {
       run_loop(ev, block);
       block = blocks[block].loop_last;
     } else if (ev->frame->pending[block]) {
-      enter(ev, block);
+      enter_block(ev, block);
       run_instructions(ev, &blocks[block]);
     }
   }
 }
 
-// One iteration from the current block. Its back edges are left waiting at the head.
-static void run_body(Evaluator *ev, int head) {
+void run_body(Evaluator *ev, int head) {
   const CodeBlock *block = &ev->frame->proto->blocks[head];
   run_instructions(ev, block);
   run_blocks(ev, head + 1, block->loop_last);
 }
 
-typedef struct {
-  int head;
-  IrBlock *entry, *header;
-  Values entry_values;
-  Pattern *patterns;        // by register; empty for one that the loop does not carry
-  Edge **pending, *returns; // the frame's, before the loop
-} Loop;
-
-static void jump_to_header(Evaluator *ev, const Loop *loop, Values values) {
-  IrValues arguments = {0};
-  for (int r = 0; r < values.count; r++) {
-    pattern_send(ev, &loop->patterns[r], values.items[r], &arguments);
-  }
-  ir_jump(&ev->ir, loop->header, arguments.count, arguments.items);
-}
-
-static size_t pending_size(const Frame *frame) {
-  return (size_t)frame->proto->block_count * sizeof(Edge *);
-}
-
-static Loop begin_loop(Evaluator *ev, int head) {
-  const Frame *frame = ev->frame;
-  const CodeBlock *block = &frame->proto->blocks[head];
-  Loop loop = {head,
-               ev->ir.block,
-               NULL,
-               frame->registers,
-               JOB_NEW(ev->job, Pattern, frame->registers.count),
-               job_copy(ev->job, frame->pending, pending_size(frame)),
-               frame->returns};
-  for (int r = 0; r < frame->registers.count; r++) {
-    if (register_set_has(&block->live, r) && register_set_has(&block->assigned_in_loop, r)) {
-      pattern_add(ev, &loop.patterns[r], frame->registers.items[r]);
-    }
-  }
-  return loop;
-}
-
-// Evaluates the body on the loop's patterns, in blocks that nothing jumps to yet.
-static void attempt(Evaluator *ev, Loop *loop) {
-  Frame *frame = ev->frame;
-  ev->ir.block = loop->header = ir_new_block(&ev->ir);
-  frame->registers = values_copy(ev, loop->entry_values);
-  for (int r = 0; r < frame->registers.count; r++) {
-    if (loop->patterns[r].count > 0) {
-      pattern_loosen(&loop->patterns[r], false);
-      frame->registers.items[r] = pattern_receive(ev, &loop->patterns[r], loop->header);
-    }
-  }
-  run_body(ev, loop->head);
-}
-
-static void abandon(Evaluator *ev, const Loop *loop) {
-  memcpy(ev->frame->pending, loop->pending, pending_size(ev->frame));
-  ev->frame->returns = loop->returns;
-}
-
-static bool admit_back_edges(Evaluator *ev, const Loop *loop) {
-  bool grew = false;
-  for (const Edge *edge = ev->frame->pending[loop->head]; edge; edge = edge->next) {
-    for (int r = 0; r < edge->values.count; r++) {
-      grew |= loop->patterns[r].count > 0 && pattern_add(ev, &loop->patterns[r], edge->values.items[r]);
-    }
-  }
-  return grew;
-}
-
-static bool some_entry_type_leaves(const Evaluator *ev, const Loop *loop) {
-  const Edge *back_edges = ev->frame->pending[loop->head];
-  for (int r = 0; back_edges && r < loop->entry_values.count; r++) {
-    const Value *value = loop->entry_values.items[r];
-    for (int i = 0; loop->patterns[r].count > 0 && i < alternative_count(value); i++) {
-      const Edge *edge = back_edges;
-      while (edge && !has_class(edge->values.items[r], alternative(value, i))) {
-        edge = edge->next;
-      }
-      if (!edge) {
-        return true;
-      }
-    }
-  }
-  return false;
-}
-
-static Value *at_loop_precision(Evaluator *ev, Value *value, void *data) {
-  const Pattern *pattern = data;
-  for (int c = 0; value->kind == VALUE_FLOAT && c < pattern->count; c++) {
-    Value class = pattern->items[c];
-    if (class.kind == VALUE_FLOAT) {
-      class.parts[0] = float_part(ev, value, class.precision);
-      return value_new(ev, class);
-    }
-  }
-  return value;
-}
-
-// Floats enter at the loop's precision, as they would if nothing were peeled.
-static void peel(Evaluator *ev, const Loop *loop) {
-  Values registers = ev->frame->registers = loop->entry_values;
-  ev->ir.block = loop->entry;
-  for (int r = 0; r < registers.count; r++) {
-    if (loop->patterns[r].count > 0) {
-      registers.items[r] = map_alternatives(ev, registers.items[r], at_loop_precision, &loop->patterns[r]);
-    }
-  }
-  run_body(ev, loop->head);
-}
-
-static void close_loop(Evaluator *ev, const Loop *loop) {
-  ev->has_user_loops |= !ev->frame->proto->is_library;
-  ev->ir.block = loop->entry;
-  jump_to_header(ev, loop, loop->entry_values);
-  for (const Edge *edge = ev->frame->pending[loop->head]; edge; edge = edge->next) {
-    ev->ir.block = edge->block;
-    jump_to_header(ev, loop, edge->values);
-  }
-  ev->frame->pending[loop->head] = NULL;
-}
-
-static bool is_entered_from_the_side(const Frame *frame, int head) {
-  for (int block = head + 1; block <= frame->proto->blocks[head].loop_last; block++) {
-    if (frame->pending[block]) {
-      return true;
-    }
-  }
-  return false;
-}
-
-static void run_loop(Evaluator *ev, int head) {
-  descend(ev);
-  // Peeling takes up the side entries, so that every loop in the IR has just one.
-  if (is_entered_from_the_side(ev->frame, head)) {
-    enter(ev, head);
-    run_body(ev, head);
-  }
-  for (int peels = 0; ev->frame->pending[head]; peels++) {
-    enter(ev, head);
-    Loop loop = begin_loop(ev, head);
-    int values_before = ev->ir.module->value_count;
-    attempt(ev, &loop);
-    bool grew = admit_back_edges(ev, &loop);
-    if (peels < MAX_PEELS && ev->ir.module->value_count - values_before < MAX_PEELED_VALUES &&
-        some_entry_type_leaves(ev, &loop)) {
-      abandon(ev, &loop);
-      peel(ev, &loop);
-      continue;
-    }
-    for (; grew; grew = admit_back_edges(ev, &loop)) {
-      abandon(ev, &loop);
-      attempt(ev, &loop);
-    }
-    close_loop(ev, &loop);
-  }
-  ev->depth--;
-}
-
 Values run_frame(Evaluator *ev) {
   Frame *frame = ev->frame;
   const Proto *proto = frame->proto;
+  frame->first_object = ev->object_count;
   frame->pending = JOB_NEW(ev->job, Edge *, proto->block_count);
   frame->registers = values_new(ev, proto->register_count);
   Value *nil = nil_value(ev);
   for (int r = 0; r < proto->register_count; r++) {
     frame->registers.items[r] = r < proto->parameter_count ? value_at(ev, frame->arguments, r) : nil;
+    if (register_set_has(&proto->captured, r)) {
+      frame->registers.items[r] = cell_new(ev, frame->registers.items[r]);
+    }
   }
   leave_to(ev, &frame->pending[0], frame->registers);
   run_blocks(ev, 0, proto->block_count - 1);
-  return merge(ev, frame->returns, NULL);
+  Values results = merge_renaming(ev, frame->returns, NULL, frame->first_object);
+  if (ev->ir.block && ev->object_count > frame->first_object) {
+    // Renaming drops the objects that the results do not reach.
+    Edge kept = layout_rename(ev, &(Layout){frame->first_object},
+                              &(Edge){ev->ir.block, results, .heap = current_heap(ev)});
+    ev->ir.block->state = kept.heap;
+    results = kept.values;
+  }
+  return results;
 }

@@ -61,6 +61,23 @@ static Values make_static(Evaluator *ev, Values arguments, const void *builtin) 
   return one_value(ev, pinned);
 }
 
+// What math.random is made from: the seed, the element, and how many draws it has made.
+static Values random_bits(Evaluator *ev, Values arguments, const void *builtin) {
+  (void)arguments;
+  (void)builtin;
+  IrBuilder *ir = &ev->ir;
+  ev->draw_count++;
+  ev->must_restart |= !ev->draws;
+  ev->lessons.uses_random = true;
+  IrValue *zero = ir_integer(ir, 0), *count = ev->draws ? ir_load(ir, ev->draws, zero, NULL) : ev->element;
+  if (ev->draws) {
+    ir_store(ir, ev->draws, zero, ir_offset(ir, count, 1));
+  }
+  Value *results[] = {integer_value(ev, ev->draws ? ev->seed : zero), integer_value(ev, ev->element),
+                      integer_value(ev, count)};
+  return values_copy(ev, (Values){results, 3});
+}
+
 // The rest is for kernels.
 
 static void require_kernel(Evaluator *ev, const Builtin *builtin) {
@@ -131,6 +148,7 @@ const Builtin device_library[] = {
     {"gpu.u16", to_wrapped, DTYPE_U16},
     {"gpu.u8", to_wrapped, DTYPE_U8},
     {"gpu.target", target_name},
+    {"gpu.random_bits", random_bits},
     {"gpu.static", make_static},
     {"gpu.local_id", position, IR_LOCAL_ID},
     {"gpu.group_id", position, IR_GROUP_ID},

@@ -4,8 +4,7 @@
 // paths meet with different kinds of value the result is a tagged union, and `dispatch` later applies an
 // operation to each alternative in turn. So an operation is written once, for plain values.
 //
-// A new kind of value, such as a table made in the function, takes a ValueKind, its parts in value.c,
-// and cases in index.c and call.c. The instructions that would make one are refused in instructions.c.
+// Tables and closures made in the function are known too: each is an object in an abstract heap (heap.c).
 #ifndef LUAGPU_EVALUATOR_H
 #define LUAGPU_EVALUATOR_H
 
@@ -19,13 +18,19 @@ typedef enum {
   VALUE_BOOLEAN,
   VALUE_INTEGER,
   VALUE_FLOAT,
-  VALUE_STRING,   // identity: a Constant
-  VALUE_BUILTIN,  // identity: a Builtin
-  VALUE_CAPTURED, // identity: a Capture of a function, table, routine, source or foreign value
-  VALUE_ARRAY,    // identity: an ArrayInfo; part: the row's number among those at axis `level`
-  VALUE_SHAPE,    // the `shape` of such a row
-  VALUE_ROW,      // identity: the Capture of a sequence; part: the row's number, `level` tables down
-  VALUE_UNION     // part: the tag
+  VALUE_STRING,       // identity: a Constant
+  VALUE_MESSAGE,      // identity: the Constant of a template; parts: its `level` holes
+  VALUE_CELL,         // identity: an Object, the variable that closures share
+  VALUE_UPVALUE,      // upvalue `level` of the Capture at `identity`, in a closure's place for a cell
+  VALUE_BUILTIN,      // identity: a Builtin
+  VALUE_CLOSURE,      // identity: an Object
+  VALUE_CAPTURED,     // identity: a Capture of a function, table, routine, source or foreign value
+  VALUE_ARRAY,        // identity: an ArrayInfo; part: the row's number among those at axis `level`
+  VALUE_SHAPE,        // the `shape` of such a row
+  VALUE_ROW,          // identity: the Capture of a sequence; part: the row's number, `level` tables down
+  VALUE_TABLE,        // identity: an Object
+  VALUE_STORED_TABLE, // a table in memory; identity: its region; part: its generation
+  VALUE_UNION         // part: the tag
 } ValueKind;
 
 // In the order in which they give way to each other. A plain float is a double that rounds to f32
@@ -62,13 +67,69 @@ typedef uint64_t TagSet;
 
 // What several values have in common: one Value for each class among them, with NULL for a part that
 // varies.
-typedef LIST(Value) Pattern;
+typedef struct {
+  Value *items;
+  int count, capacity;
+  bool is_started;
+} Pattern;
+
+// An instruction that makes tables.
+typedef struct {
+  uint64_t function;
+  int pc;
+} Birthplace;
+
+// One whose tables go in memory, and the tags that their cells may have.
+typedef struct {
+  Birthplace birthplace;
+  unsigned tags, ordinary_tags; // the latter by a value that has not overflowed
+} StoredSite;
+
+typedef struct {
+  ValueKind kind; // a table, a closure or a cell
+  int serial;
+  struct Capture *function; // of a closure
+  Birthplace birthplace;    // of a table
+} Object;
+
+typedef struct {
+  const Value *key; // a constant
+  Value *value;
+} Field;
+
+typedef struct {
+  const Object *object;
+  Field *items;
+  int count;
+} Fields;
+
+// Never changed once a block has it. NULL is the empty one.
+typedef struct {
+  Fields *items;
+  int count;
+} Heap;
+
+typedef struct Name Name;
+
+typedef struct {
+  const Object *object;
+  const Value *key;
+} HeapSlot;
+
+typedef struct {
+  int first_free; // objects from this serial number on may be renamed
+  bool is_for_loop;
+  int entry_depth;
+  LIST(Name) names;
+  LIST(HeapSlot) slots;
+} Layout;
 
 // An open block, and the values that it brings to where it will jump.
 typedef struct Edge {
   IrBlock *block;
   Values values;
   struct Edge *next;
+  const Heap *heap;
 } Edge;
 
 typedef struct Meeting Meeting;
@@ -82,10 +143,11 @@ typedef struct Capture {
   const char *name; // "os.time"; may be NULL
   Value *value;
   struct Capture *first_child, *sibling;
+  bool is_scratch, was_read; // was written; was read where it may not have been
   // Of a function
   Proto *proto;
   const Instruction *inlined_from; // the call at which it proved large
-  bool blames_caller;
+  bool blames_caller, must_inline;
   bool needs_constants; // it might not compile with a variable in place of a constant argument
   Outline *outlines;
   // Of a table, or a routine or source
@@ -106,6 +168,8 @@ typedef struct Frame {
   Capture *function;
   const Proto *proto;
   int pc;
+  const Value *closure; // NULL if the function was captured
+  int first_object;     // no caller can refer to the objects from this serial number on
   Values arguments, registers;
   Values open_results; // of a call whose results all go to the next instruction
   int open_base;
@@ -121,7 +185,19 @@ typedef struct {
   unsigned kinds;
 } WrittenTable;
 
-typedef LIST(WrittenTable) WrittenTables;
+// What one pass over the function learns for the next.
+typedef struct {
+  LIST(WrittenTable) written_tables;
+  LIST(StoredSite *) stored_sites;
+  bool has_scratch, uses_random;
+} Lessons;
+
+// Something that stops the code as it is, but may not once a loop is unrolled or a table is in memory.
+typedef struct {
+  const char *refusal;
+  Position position;
+  const Object *table; // if it has no refusal
+} Obstacle;
 
 typedef struct {
   Job *job;
@@ -134,7 +210,14 @@ typedef struct {
   LIST(Capture *) captures;
   LIST(Constant *) strings;
   LIST(const Meeting *) meetings; // by block id
-  WrittenTables written_tables;
+  Capture *libraries[LIBRARY_STANDARD + 1];
+  Lessons lessons;
+  LIST(Obstacle) obstacles;
+  int constants_wanted; // counts the places where a constant would have made better code
+  int object_count;
+  Value *scratch;
+  IrValue *seed, *draws;
+  int draw_count;    // counts the places that draw
   bool must_restart; // what was learnt contradicts the code already made
   bool has_user_loops;
   int caller_argument;
@@ -178,6 +261,7 @@ Value *value_at(Evaluator *ev, Values values, int index);
 Precision plain_precision(const Evaluator *ev);
 IrType precision_type(Precision precision);
 bool is_nil(const Value *value);
+bool may_be_nil(const Value *value);
 bool is_number(const Value *value);
 bool is_captured(const Value *value, SeenKind kind);
 bool string_equals(const Value *value, const char *text);
@@ -215,6 +299,9 @@ void leave_to(Evaluator *ev, Edge **edges, Values values);
 Value *edge_value(const Edge *edge, int index);
 // Goes on where the edges meet. Values outside `live`, if that is given, are forgotten.
 Values merge(Evaluator *ev, const Edge *edges, const RegisterSet *live);
+// The same, where only the edges' values and heaps can refer to objects from `first_free` on.
+Values merge_renaming(Evaluator *ev, const Edge *edges, const RegisterSet *live, int first_free);
+Values live_values(Evaluator *ev, Values values, const RegisterSet *live);
 // Merges a union's alternatives of one class into one.
 Value *unify(Evaluator *ev, Value *value);
 // Applies the handler to each combination of alternatives, and merges the results.
@@ -235,6 +322,12 @@ void narrow_by_truth(Evaluator *ev, Values values, const Value *value, bool trut
 Position current_position(const Evaluator *ev);
 // Ends the compilation: "cannot compile " and the rest.
 _Noreturn void refuse(Evaluator *ev, const char *what);
+// Ends the block. Unless its code is abandoned, `what` is refused, or else `table` goes in memory.
+void obstruct(Evaluator *ev, const char *what, const Object *table);
+// Refuses, or prepares another pass, if obstacles are left.
+void resolve_obstacles(Evaluator *ev);
+// Raises a message that has holes.
+void fault_with_message(Evaluator *ev, const Value *message);
 // Each ends the current block, unless `unless` is given and holds.
 void fault(Evaluator *ev, IrValue *unless, const char *text);
 // The text is followed by the number.
@@ -250,7 +343,7 @@ const char *origin_text(Evaluator *ev, Origin origin);
 Capture *capture_root(Evaluator *ev, int index);
 Capture *capture_step(Evaluator *ev, Capture *parent, Read step, const char *name);
 Value *capture_value(Evaluator *ev, Capture *capture);
-Value *upvalue_value(Evaluator *ev, int index);
+Capture *capture_library(Evaluator *ev, Library library);
 bool same_captured(Evaluator *ev, Capture *a, Capture *b);
 // The number's value as a constant, if it is one or was captured as it is; else NULL.
 Value *pin_number(Evaluator *ev, Value *number);
@@ -259,8 +352,103 @@ IrValue *array_memory(Evaluator *ev, ArrayInfo *array);
 // "'os.time'", or the fallback if it has no name.
 const char *capture_text(Evaluator *ev, const Capture *capture, const char *fallback);
 
-// control.c
+// heap.c
 
+extern const Value METATABLE_KEY;
+bool is_object(const Value *value);
+bool holds_object(const Value *value);
+Object *object_new(Evaluator *ev, Object object);
+Value *object_value(Evaluator *ev, const Object *object);
+// A new object, in the current heap.
+Value *allocate(Evaluator *ev, Object description);
+const Heap *current_heap(const Evaluator *ev);
+// NULL if the heap lacks the object.
+const Fields *heap_fields(const Heap *heap, const Object *object);
+Fields fields_of(const Evaluator *ev, const Value *object);
+bool same_key(const Value *a, const Value *b);
+// -1 if there is none.
+int field_index(const Fields *fields, const Value *key);
+Value *field_get(Evaluator *ev, const Value *object, const Value *key);
+void field_set(Evaluator *ev, const Value *object, const Value *key, Value *value);
+// As narrow_by_truth, for every field.
+void narrow_heap(Evaluator *ev, const Value *value, bool truth);
+
+// layout.c
+
+// The edge with its objects named by place, and those that it cannot reach dropped.
+Edge layout_rename(Evaluator *ev, Layout *layout, const Edge *edge);
+// Adds a slot for each field of a renamed heap. Returns whether any was new.
+bool layout_admit(Evaluator *ev, Layout *layout, const Heap *heap);
+// The renamed edge's first `root_count` values, then its value in each slot.
+Values layout_flatten(Evaluator *ev, const Layout *layout, const Edge *edge, int root_count);
+const Heap *layout_rebuild(Evaluator *ev, const Layout *layout, Value *const *slots);
+
+// closure.c
+
+Value *register_get(Evaluator *ev, int index);
+void register_set(Evaluator *ev, int index, Value *value);
+Value *upvalue_get(Evaluator *ev, int index);
+void upvalue_set(Evaluator *ev, int index, Value *value);
+Value *cell_new(Evaluator *ev, Value *contents);
+Value *closure_new(Evaluator *ev, Proto *proto);
+void close_upvalues(Evaluator *ev, int first);
+
+// scratch.c
+
+// A place is a read of an upvalue or a field.
+Value *place_get(Evaluator *ev, Capture *place);
+void place_set(Evaluator *ev, Capture *place, Value *value);
+Value *captured_upvalue(Evaluator *ev, Capture *function, int index);
+void assign_captured_upvalue(Evaluator *ev, Capture *function, int index, Value *value);
+// Refuses what could read a written table on the host, and guards against new aliases of it.
+void check_scratch_tables(Evaluator *ev);
+
+// table.c and stored_table.c, for plain keys
+
+#define HOLE_MESSAGE "attempt to get length of a table with a hole, which Lua leaves unspecified"
+
+// `size` is how many elements its constructor lists.
+Value *table_new(Evaluator *ev, int size);
+Value *table_get(Evaluator *ev, Value *table, Value *given);
+void table_set(Evaluator *ev, Value *table, Value *given, Value *value);
+Value *table_length(Evaluator *ev, Value *table);
+Values table_next(Evaluator *ev, Value *table, Value *previous);
+
+// At the start of the IR function being built.
+IrValue *private_memory(Evaluator *ev, Dtype dtype, int64_t count, bool starts_with_zero);
+StoredSite *find_stored_site(const Evaluator *ev, Birthplace birthplace);
+Value *stored_table_new(Evaluator *ev, StoredSite *site, int size);
+Value *stored_table_get(Evaluator *ev, const Value *buffer, IrValue *key);
+void stored_table_set(Evaluator *ev, const Value *buffer, IrValue *key, Value *value);
+Value *stored_table_length(Evaluator *ev, const Value *buffer);
+Values stored_table_next(Evaluator *ev, const Value *buffer, const Value *previous);
+
+// metatable.c, for plain values
+
+bool is_table(const Value *value);
+Value *metatable_of(Evaluator *ev, Value *value);
+Value *metafield(Evaluator *ev, Value *value, const char *name);
+// Calls the metamethod of the first of `candidates` arguments that has one; else `otherwise`.
+Values call_metamethod(Evaluator *ev, const char *name, Values arguments, int candidates, Handler *otherwise,
+                       const void *data);
+// Of a table made in the function, or a string.
+Value *index_with_metatable(Evaluator *ev, Value *object, Value *key);
+void assign_with_metatable(Evaluator *ev, Value *table, Value *key, Value *value);
+
+// text.c
+
+bool is_string(const Value *value);
+// Refuses any other value.
+const Constant *constant_string(Evaluator *ev, const Value *value);
+Value *concatenate(Evaluator *ev, Value *a, Value *b, Origin a_origin, Origin b_origin);
+
+// control.c and loop.c
+
+void run_loop(Evaluator *ev, int head);
+// Goes on at the start of a block, from all the edges that wait for it.
+void enter_block(Evaluator *ev, int block);
+// One iteration from the current block. Its back edges are left waiting at the head.
+void run_body(Evaluator *ev, int head);
 // Runs the frame's function from its first block, and merges what it returns.
 Values run_frame(Evaluator *ev);
 void go_to(Evaluator *ev, int pc);
@@ -279,10 +467,19 @@ void repeat_numeric_for(Evaluator *ev, const Instruction *instruction);
 
 // arithmetic.c
 
-// `op` is one of OP_ADD to OP_SHR, or OP_UNM or OP_BNOT with the operand twice.
-Value *arithmetic(Evaluator *ev, Opcode op, Value *a, Value *b, Origin a_origin, Origin b_origin);
+typedef struct {
+  Opcode op; // one of OP_ADD to OP_SHR, or OP_UNM or OP_BNOT with the operand twice
+  Origin origins[2];
+  // Lua's compiler turns `2 * x` into `x * 2` and `x - 1` into `x + -1`. A metamethod sees what was written.
+  Opcode written_op;
+  bool was_flipped;
+  Value *written_constant; // or NULL
+} Operation;
+
+Value *arithmetic(Evaluator *ev, const Operation *operation, Value *a, Value *b);
 Value *less_than(Evaluator *ev, Value *a, Value *b, bool or_equal);
 Value *equals(Evaluator *ev, Value *a, Value *b);
+IrValue *raw_equals(Evaluator *ev, const Value *a, const Value *b);
 // The precision at which two plain numbers meet as floats.
 Precision common_precision(const Evaluator *ev, const Value *a, const Value *b);
 IrValue *float_part(Evaluator *ev, const Value *number, Precision precision);
@@ -293,6 +490,8 @@ IrValue *fits_integer(Evaluator *ev, IrValue *real);
 // index.c, sequence.c and store.c
 
 Value *index_value(Evaluator *ev, Value *object, Value *key, Origin origin);
+// Of a plain table and key.
+Value *raw_get(Evaluator *ev, Value *table, Value *key);
 void assign_index(Evaluator *ev, Value *object, Value *key, Value *value, Origin origin);
 Value *length_of(Evaluator *ev, Value *object, Origin origin);
 
@@ -308,6 +507,8 @@ void require_slot(Evaluator *ev, Slot slot);
 
 // These take a captured table or a row of one.
 bool is_written_table(const Evaluator *ev, const Capture *table);
+// Why the device cannot hold the table as a sequence, or NULL.
+const char *sequence_problem(Evaluator *ev, Capture *table);
 Value *sequence_read(Evaluator *ev, const Value *object, IrValue *key);
 void sequence_write(Evaluator *ev, const Value *object, IrValue *key, Value *value);
 Value *sequence_length(Evaluator *ev, const Value *object);
@@ -326,12 +527,15 @@ Value *source_field(Evaluator *ev, Capture *source, const Value *key);
 Value *source_length(Evaluator *ev, Capture *source);
 
 // Each ends with a NULL name.
-extern const Builtin base_library[], math_library[], device_library[];
+extern const Builtin base_library[], object_library[], text_library[], math_library[], device_library[];
 const Builtin *builtin_at(int index);
 // Faults, as Lua's argument checks do, and returns NULL unless argument `index` is a number.
 Value *number_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index);
 // Faults and returns NULL unless there is an argument `index`.
 Value *any_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index);
+IrValue *integer_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index);
+// False where the value is a result that was not returned.
+IrValue *is_given(Evaluator *ev, Value *value);
 const char *bad_argument(Evaluator *ev, const Builtin *builtin, int index, const char *why);
 
 #endif

@@ -17,7 +17,7 @@ Position current_position(const Evaluator *ev) {
   return ev->frame ? (Position){0} : ev->return_position;
 }
 
-void refuse(Evaluator *ev, const char *what) {
+static const char *refusal(Evaluator *ev, const char *what) {
   Text message = {0};
   text_print(ev->job, &message, "cannot compile %s", what);
   int shown = 0;
@@ -26,7 +26,35 @@ void refuse(Evaluator *ev, const char *what) {
       text_print(ev->job, &message, "\n\tcalled from %s:%d", frame->proto->source, position_of(frame).line);
     }
   }
-  job_fail(ev->job, current_position(ev), message.bytes);
+  return message.bytes;
+}
+
+void refuse(Evaluator *ev, const char *what) {
+  job_fail(ev->job, current_position(ev), refusal(ev, what));
+}
+
+void obstruct(Evaluator *ev, const char *what, const Object *table) {
+  if (ev->ir.block) {
+    Obstacle obstacle = {what ? refusal(ev, what) : NULL, current_position(ev), table};
+    LIST_APPEND(ev->job, ev->obstacles, obstacle);
+    ir_exit(&ev->ir, IR_UNREACHABLE, 0, NULL);
+  }
+}
+
+void resolve_obstacles(Evaluator *ev) {
+  for (int i = 0; i < ev->obstacles.count; i++) {
+    const Object *table = ev->obstacles.items[i].table;
+    if (table && !find_stored_site(ev, table->birthplace)) {
+      StoredSite *site = job_copy(ev->job, &(StoredSite){table->birthplace}, sizeof *site);
+      LIST_APPEND(ev->job, ev->lessons.stored_sites, site);
+      ev->must_restart = true;
+    }
+  }
+  if (ev->obstacles.count > 0 && !ev->must_restart) {
+    const Obstacle *first = ev->obstacles.items;
+    job_fail(ev->job, first->position,
+             first->refusal ? first->refusal : "cannot compile this run-time index into a table");
+  }
 }
 
 static void report(Evaluator *ev, IrValue *unless, Site site, IrValue *const details[3]) {
@@ -59,6 +87,11 @@ void fault_with_number(Evaluator *ev, IrValue *unless, const char *text, const V
   IrType type = number->parts[0]->type;
   SiteDetail detail = type == IR_INT ? DETAIL_INTEGER : type == IR_F32 ? DETAIL_F32 : DETAIL_F64;
   report(ev, unless, (Site){.text = text, .detail = detail}, (IrValue *[3]){number->parts[0]});
+}
+
+void fault_with_message(Evaluator *ev, const Value *message) {
+  report(ev, NULL, (Site){.text = ((const Constant *)message->identity)->text, .detail = DETAIL_HOLES},
+         message->parts);
 }
 
 void fault_about(Evaluator *ev, const Value *culprit, const char *text) {

@@ -1,8 +1,10 @@
-// Indexing and length: of arrays, and of captured tables.
+// Indexing and length.
 #include "compiler/front/evaluator.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+enum { MAX_CHOICES = 60 };
 
 Slot find_slot(Evaluator *ev, IrValue *key, IrValue *first, IrValue *count) {
   IrBuilder *ir = &ev->ir;
@@ -66,33 +68,74 @@ static Value *shape_read(Evaluator *ev, const Value *shape, IrValue *key) {
   return either(ev, slot.is_inside, integer_value(ev, extent), slot.missing);
 }
 
-static Value *table_field(Evaluator *ev, Capture *table, const Constant *key) {
-  const char *name = table->name ? job_format(ev->job, "%.100s.%.100s", table->name, key->text) : key->text;
-  return capture_value(
-      ev, capture_step(ev, table, (Read){STEP_FIELD, .name = key->text, .name_length = key->length}, name));
+// Where a captured table holds a constant key.
+static Capture *table_place(Evaluator *ev, Capture *table, const Value *key, bool is_raw) {
+  const char *name = table->name ? table->name : "?";
+  if (key->kind == VALUE_STRING) {
+    const Constant *field = key->identity;
+    name = table->name ? job_format(ev->job, "%.100s.%.100s", name, field->text) : field->text;
+    Read read = {STEP_FIELD, .index = is_raw && table->read.seen.detail ? RAW_FIELD : 0, .name = field->text,
+                 .name_length = field->length};
+    return capture_step(ev, table, read, name);
+  }
+  int64_t index = key->parts[0]->constant.integer;
+  name = key->kind == VALUE_BOOLEAN ? job_format(ev->job, "%.100s[%s]", name, index ? "true" : "false")
+                                    : job_format(ev->job, "%.100s[%" PRId64 "]", name, index);
+  return capture_step(ev, table,
+                      (Read){key->kind == VALUE_BOOLEAN ? STEP_BOOLEAN : STEP_ELEMENT, .index = index}, name);
 }
 
-static Value *table_length(Evaluator *ev, Capture *table) {
-  return capture_value(ev, capture_step(ev, table, (Read){STEP_LENGTH}, table->name));
+static Capture *length_place(Evaluator *ev, Capture *table) {
+  return capture_step(ev, table, (Read){STEP_LENGTH}, table->name);
 }
 
 // A constant key costs one read of the Lua state, where any other sends the whole table to the device.
-static Value *table_element(Evaluator *ev, Value *object, IrValue *key) {
-  Capture *table = (Capture *)object->identity;
-  if (key->op != IR_CONSTANT || is_written_table(ev, table)) {
-    return sequence_read(ev, object, key);
-  }
-  const char *name =
-      job_format(ev->job, "%.100s[%" PRId64 "]", table->name ? table->name : "?", key->constant.integer);
-  Value *value =
-      capture_value(ev, capture_step(ev, table, (Read){STEP_ELEMENT, .index = key->constant.integer}, name));
+static Value *constant_element(Evaluator *ev, Capture *table, int64_t index) {
+  Value *key = integer_constant(ev, index), *value = place_get(ev, table_place(ev, table, key, false));
   // No run-time key can fetch a record, a function or a string.
   ev->frame->function->needs_constants |= value->kind >= VALUE_STRING;
   if (value->kind != VALUE_NIL || table->read.seen.detail) {
     return value;
   }
-  Slot slot = find_slot(ev, key, ir_integer(&ev->ir, 1), table_length(ev, table)->parts[0]);
+  IrValue *length = capture_value(ev, length_place(ev, table))->parts[0];
+  Slot slot = find_slot(ev, key->parts[0], ir_integer(&ev->ir, 1), length);
   return either(ev, slot.is_inside, value, slot.missing);
+}
+
+// A short list of functions, strings or objects: each is read on the host, and the key chooses among them.
+static Value *chosen_element(Evaluator *ev, Capture *table, IrValue *key, const char *problem) {
+  IrBuilder *ir = &ev->ir;
+  const Value *length = pin_number(ev, capture_value(ev, length_place(ev, table)));
+  ev->constants_wanted++;
+  if (!length || length->kind != VALUE_INTEGER || !range_within(length->parts[0]->range, 1, MAX_CHOICES)) {
+    obstruct(ev,
+             job_format(ev->job,
+                        "a run-time index into %s, a table that %s and is not a list of 1 to 60 values",
+                        capture_text(ev, table, "this"), problem),
+             NULL);
+    return nil_value(ev);
+  }
+  Edge *outcomes = NULL;
+  for (int64_t index = 0; index <= length->parts[0]->constant.integer + 1 && ir->block; index++) {
+    IrBlock *other = ir_branch(ir, ir_binary(ir, IR_EQ, key, ir_integer(ir, index)));
+    Value *element = place_get(ev, table_place(ev, table, integer_constant(ev, index), false));
+    Value *missing = find_slot(ev, key, ir_integer(ir, 1), length->parts[0]).missing;
+    leave_to(ev, &outcomes, one_value(ev, element->kind == VALUE_NIL ? missing : element));
+    ir->block = other;
+  }
+  fault_with_number(
+      ev, NULL, "a list of functions, strings or objects is known only from 0 to one past its end, not at ",
+      integer_value(ev, key));
+  return value_at(ev, merge(ev, outcomes, NULL), 0);
+}
+
+static Value *table_element(Evaluator *ev, Value *object, IrValue *key) {
+  Capture *table = (Capture *)object->identity;
+  if (key->op == IR_CONSTANT && !is_written_table(ev, table)) {
+    return constant_element(ev, table, key->constant.integer);
+  }
+  const char *problem = sequence_problem(ev, table);
+  return problem ? chosen_element(ev, table, key, problem) : sequence_read(ev, object, key);
 }
 
 static Value *read_at(Evaluator *ev, Value *object, IrValue *key) {
@@ -103,6 +146,8 @@ static Value *read_at(Evaluator *ev, Value *object, IrValue *key) {
     return shape_read(ev, object, key);
   case VALUE_ROW:
     return sequence_read(ev, object, key);
+  case VALUE_STORED_TABLE:
+    return stored_table_get(ev, object, key);
   default:
     return table_element(ev, object, key);
   }
@@ -110,9 +155,10 @@ static Value *read_at(Evaluator *ev, Value *object, IrValue *key) {
 
 static Value *read_at_number(Evaluator *ev, Value *object, const Value *key) {
   IrValue *is_exact, *integer = integer_part(ev, key, &is_exact);
-  if (!ir_is_constant(is_exact, true) && is_captured(object, SEEN_TABLE)) {
-    // Surveying the table refuses one that has such keys.
-    sequence_length(ev, object);
+  // Only a survey shows that a table has no such keys.
+  if (is_captured(object, SEEN_TABLE) && !ir_is_constant(is_exact, true) &&
+      sequence_problem(ev, (Capture *)object->identity)) {
+    fault_with_number(ev, is_exact, "this table can be indexed at run time only by integers, not by ", key);
   }
   IrBlock *fractional = ir_branch(&ev->ir, is_exact);
   Edge *outcomes = NULL;
@@ -129,9 +175,6 @@ static bool require_indexable(Evaluator *ev, const Value *object, const char *ac
   if (object->kind >= VALUE_ARRAY || is_captured(object, SEEN_TABLE)) {
     return true;
   }
-  if (object->kind == VALUE_STRING) {
-    refuse(ev, "a string's methods or length: strings can only be compared with == and ~=");
-  }
   if (strcmp(type_name(object), "userdata") == 0) {
     refuse(ev, job_format(ev->job, "a use of %s, a userdata that is not an array",
                           capture_text(ev, object->identity, "a value")));
@@ -147,9 +190,10 @@ static Value *read_at_string(Evaluator *ev, const Value *object, const Value *ke
                       "the field '%s' of a table chosen at run time: keep each field in a table of its own",
                       ((const Constant *)key->identity)->text));
   }
-  return object->kind == VALUE_ARRAY   ? array_field(ev, object, key)
-         : object->kind == VALUE_SHAPE ? nil_value(ev)
-                                       : table_field(ev, (Capture *)object->identity, key->identity);
+  return object->kind == VALUE_ARRAY ? array_field(ev, object, key)
+         : object->kind != VALUE_CAPTURED
+             ? nil_value(ev)
+             : place_get(ev, table_place(ev, (Capture *)object->identity, key, false));
 }
 
 static Value *read_at_boolean(Evaluator *ev, Capture *table, IrValue *key) {
@@ -158,10 +202,8 @@ static Value *read_at_boolean(Evaluator *ev, Capture *table, IrValue *key) {
   for (int truth = 0; truth < 2; truth++) {
     ev->ir.block = sides[truth];
     if (ev->ir.block) {
-      const char *name =
-          job_format(ev->job, "%.100s[%s]", table->name ? table->name : "?", truth ? "true" : "false");
-      Capture *entry = capture_step(ev, table, (Read){STEP_BOOLEAN, .index = truth}, name);
-      leave_to(ev, &outcomes, one_value(ev, capture_value(ev, entry)));
+      Capture *entry = table_place(ev, table, boolean_value(ev, ir_boolean(&ev->ir, truth)), false);
+      leave_to(ev, &outcomes, one_value(ev, place_get(ev, entry)));
     }
   }
   return value_at(ev, merge(ev, outcomes, NULL), 0);
@@ -171,6 +213,9 @@ static Values read_index(Evaluator *ev, Values operands, const void *origin) {
   Value *object = operands.items[0], *key = operands.items[1];
   if (is_captured(object, SEEN_SOURCE)) {
     return one_value(ev, source_field(ev, (Capture *)object->identity, key));
+  }
+  if (object->kind == VALUE_TABLE || is_string(object)) {
+    return one_value(ev, index_with_metatable(ev, object, key));
   }
   if (!require_indexable(ev, object, "index", *(const Origin *)origin)) {
     return (Values){0};
@@ -198,6 +243,19 @@ Value *index_value(Evaluator *ev, Value *object, Value *key, Origin origin) {
   return value_at(ev, dispatch(ev, (Values){(Value *[]){object, key}, 2}, read_index, &origin), 0);
 }
 
+Value *raw_get(Evaluator *ev, Value *table, Value *key) {
+  if (table->kind == VALUE_TABLE) {
+    return table_get(ev, table, key);
+  }
+  if (is_nil(metatable_of(ev, table))) {
+    return index_value(ev, table, key, NO_ORIGIN);
+  }
+  if (key->kind != VALUE_STRING) {
+    refuse(ev, "rawget, by a key other than a string, of a captured table that has a metatable");
+  }
+  return place_get(ev, table_place(ev, (Capture *)table->identity, key, true));
+}
+
 static void array_write(Evaluator *ev, const Value *row, IrValue *key, Value *value) {
   ArrayInfo *array = (ArrayInfo *)row->identity;
   if (row->level + 1 < array->rank) {
@@ -212,6 +270,23 @@ static void array_write(Evaluator *ev, const Value *row, IrValue *key, Value *va
   }
 }
 
+static void write_scratch(Evaluator *ev, Value *object, const Value *key, Value *value) {
+  Capture *table = (Capture *)object->identity;
+  if (key->kind == VALUE_INTEGER && key->parts[0]->op != IR_CONSTANT) {
+    ev->constants_wanted++;
+    obstruct(ev,
+             job_format(ev->job,
+                        "a write to %s at a key that is known only at run time: make the table inside the "
+                        "function, or use gpu.each",
+                        capture_text(ev, table, "a captured table")),
+             NULL);
+  } else if (!is_nil(metafield(ev, object, "__newindex"))) {
+    refuse(ev, "a write to a captured table that has __newindex");
+  } else {
+    place_set(ev, table_place(ev, table, key, false), value);
+  }
+}
+
 typedef struct {
   Value *value;
   Origin origin;
@@ -220,15 +295,24 @@ typedef struct {
 static Values write_index(Evaluator *ev, Values operands, const void *data) {
   const Assignment *assignment = data;
   Value *object = operands.items[0], *key = operands.items[1];
+  if (object->kind == VALUE_TABLE) {
+    assign_with_metatable(ev, object, key, assignment->value);
+    return (Values){0};
+  }
   if (!require_indexable(ev, object, "index", assignment->origin)) {
     return (Values){0};
   }
-  if (key->kind == VALUE_STRING) {
-    refuse(ev, job_format(ev->job,
-                          "an assignment to the field or global '%s': make it a local, or write to an array",
-                          ((const Constant *)key->identity)->text));
+  bool is_map = ev->request->purpose == PURPOSE_MAP;
+  if (is_captured(object, SEEN_TABLE) &&
+      (key->kind == VALUE_STRING || (is_map && key->kind == VALUE_INTEGER))) {
+    write_scratch(ev, object, key, assignment->value);
+    return (Values){0};
   }
-  if (ev->request->purpose == PURPOSE_MAP || object->kind == VALUE_SHAPE) {
+  if (object->kind == VALUE_STORED_TABLE ? !is_number(key) && !is_nil(key) : key->kind == VALUE_STRING) {
+    refuse(ev, job_format(ev->job, "a %s as a key of an array, or of a table that is indexed at run time",
+                          type_name(key)));
+  }
+  if (object->kind != VALUE_STORED_TABLE && (is_map || object->kind == VALUE_SHAPE)) {
     refuse(ev,
            job_format(ev->job, "a write to a captured %s%s here: return the value, or use gpu.each",
                       object->kind == VALUE_ARRAY ? "array" : "table", origin_text(ev, assignment->origin)));
@@ -241,7 +325,9 @@ static Values write_index(Evaluator *ev, Values operands, const void *data) {
   }
   IrValue *is_exact, *integer = integer_part(ev, key, &is_exact);
   fault_with_number(ev, is_exact, "attempt to write at an index that is not an integer: ", key);
-  (object->kind == VALUE_ARRAY ? array_write : sequence_write)(ev, object, integer, assignment->value);
+  (object->kind == VALUE_ARRAY          ? array_write
+   : object->kind == VALUE_STORED_TABLE ? stored_table_set
+                                        : sequence_write)(ev, object, integer, assignment->value);
   return (Values){0};
 }
 
@@ -249,11 +335,19 @@ void assign_index(Evaluator *ev, Value *object, Value *key, Value *value, Origin
   dispatch(ev, (Values){(Value *[]){object, key}, 2}, write_index, &(Assignment){value, origin});
 }
 
+static Values own_length(Evaluator *ev, Values operands, const void *data) {
+  (void)data;
+  return one_value(ev, table_length(ev, operands.items[0]));
+}
+
 static Values read_length(Evaluator *ev, Values operands, const void *origin) {
   Value *object = operands.items[0];
   const ArrayInfo *array = object->identity;
   if (is_captured(object, SEEN_SOURCE)) {
     return one_value(ev, source_length(ev, (Capture *)object->identity));
+  }
+  if (is_string(object)) {
+    return one_value(ev, integer_constant(ev, (int64_t)constant_string(ev, object)->length));
   }
   if (!require_indexable(ev, object, "get length of", *(const Origin *)origin)) {
     return (Values){0};
@@ -265,8 +359,12 @@ static Values read_length(Evaluator *ev, Values operands, const void *origin) {
     return one_value(ev, integer_constant(ev, array->rank - object->level));
   case VALUE_ROW:
     return one_value(ev, sequence_length(ev, object));
+  case VALUE_STORED_TABLE:
+    return one_value(ev, stored_table_length(ev, object));
+  case VALUE_TABLE:
+    return call_metamethod(ev, "__len", (Values){(Value *[]){object, object}, 2}, 1, own_length, NULL);
   default:
-    return one_value(ev, table_length(ev, (Capture *)object->identity));
+    return one_value(ev, place_get(ev, length_place(ev, (Capture *)object->identity)));
   }
 }
 

@@ -28,7 +28,7 @@ static Precision float_pair(Evaluator *ev, const Builtin *builtin, Values argume
   return precision;
 }
 
-static IrValue *integer_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index) {
+IrValue *integer_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index) {
   const Value *number = number_argument(ev, builtin, arguments, index);
   if (!number) {
     return ir_undefined(&ev->ir, IR_INT);
@@ -42,7 +42,7 @@ static bool is_integer_at(Values arguments, int index) {
   return index < arguments.count && arguments.items[index]->kind == VALUE_INTEGER;
 }
 
-static bool is_given(Values arguments, int index) {
+static bool has_argument(Values arguments, int index) {
   return index < arguments.count && !is_nil(arguments.items[index]);
 }
 
@@ -109,7 +109,7 @@ static Values truncated_modulo(Evaluator *ev, Values arguments, const void *buil
 }
 
 static Values arc_tangent(Evaluator *ev, Values arguments, const void *builtin) {
-  if (arguments.count == 0 || is_given(arguments, 1)) {
+  if (arguments.count == 0 || has_argument(arguments, 1)) {
     return binary(ev, arguments, builtin);
   }
   return binary(ev, (Values){(Value *[]){arguments.items[0], integer_constant(ev, 1)}, 2}, builtin);
@@ -117,7 +117,7 @@ static Values arc_tangent(Evaluator *ev, Values arguments, const void *builtin) 
 
 static Values logarithm(Evaluator *ev, Values arguments, const void *builtin) {
   IrBuilder *ir = &ev->ir;
-  if (!is_given(arguments, 1)) {
+  if (!has_argument(arguments, 1)) {
     return unary(ev, arguments, builtin);
   }
   IrValue *pair[2];
@@ -163,7 +163,7 @@ static Values extreme(Evaluator *ev, Values arguments, const void *builtin) {
 
 static Values to_integer(Evaluator *ev, Values arguments, const void *builtin) {
   const Value *value = any_argument(ev, builtin, arguments, 0);
-  if (!value || (value->kind != VALUE_STRING && !is_number(value))) {
+  if (!value || (!is_string(value) && !is_number(value))) {
     return one_value(ev, nil_value(ev));
   }
   IrValue *is_exact, *integer = integer_part(ev, number_argument(ev, builtin, arguments, 0), &is_exact);

@@ -7,6 +7,9 @@ static int part_count(const Value *value) {
   switch (value->kind) {
   case VALUE_MISSING:
     return 3;
+  case VALUE_MESSAGE:
+    return value->level;
+  case VALUE_STORED_TABLE:
   case VALUE_BOOLEAN:
   case VALUE_INTEGER:
   case VALUE_FLOAT:
@@ -76,7 +79,8 @@ static bool widen(Value *class, const Value *member) {
 }
 
 bool pattern_add(Evaluator *ev, Pattern *pattern, const Value *value) {
-  bool is_first = pattern->count == 0, changed = false;
+  bool is_first = !pattern->is_started, changed = false;
+  pattern->is_started = true;
   for (int c = 0; c < pattern->count; c++) {
     changed |= !has_class(value, &pattern->items[c]) && loosen(&pattern->items[c], true);
   }
@@ -177,13 +181,14 @@ void pattern_send(Evaluator *ev, const Pattern *pattern, const Value *value, IrV
       Scalar index = {class_index(pattern, alternative(value, i))};
       tag = choose(ev, value, i, ir_constant(ev->ir.module, tag_type(pattern), index), tag);
     }
+    tag = tag ? tag : ir_undefined(&ev->ir, tag_type(pattern));
     LIST_APPEND(ev->job, *arguments, tag);
   }
 }
 
 void leave_to(Evaluator *ev, Edge **edges, Values values) {
   if (ev->ir.block) {
-    Edge edge = {ev->ir.block, values_copy(ev, values), *edges};
+    Edge edge = {ev->ir.block, values_copy(ev, values), *edges, current_heap(ev)};
     *edges = job_copy(ev->job, &edge, sizeof edge);
     ev->ir.block = NULL;
   }
@@ -194,7 +199,7 @@ Value *edge_value(const Edge *edge, int index) {
   return index < edge->values.count ? edge->values.items[index] : (Value *)&absent;
 }
 
-Values merge(Evaluator *ev, const Edge *edges, const RegisterSet *live) {
+static Values merge_values(Evaluator *ev, const Edge *edges, const RegisterSet *live) {
   if (!edges || !edges->next) {
     ev->ir.block = edges ? edges->block : NULL;
     return edges ? values_copy(ev, edges->values) : (Values){0};
@@ -230,6 +235,45 @@ Values merge(Evaluator *ev, const Edge *edges, const RegisterSet *live) {
   note_meeting(ev, meeting, edges, merged);
   ev->ir.block = meeting;
   return merged;
+}
+
+Values live_values(Evaluator *ev, Values values, const RegisterSet *live) {
+  Values kept = values_copy(ev, values);
+  Value *nil = nil_value(ev);
+  for (int i = 0; live && i < kept.count; i++) {
+    kept.items[i] = register_set_has(live, i) ? kept.items[i] : nil;
+  }
+  return kept;
+}
+
+Values merge_renaming(Evaluator *ev, const Edge *edges, const RegisterSet *live, int first_free) {
+  bool heaps_differ = false;
+  int count = 0;
+  for (const Edge *edge = edges; edge; edge = edge->next) {
+    heaps_differ |= edge->heap != edges->heap;
+    count = edge->values.count > count ? edge->values.count : count;
+  }
+  if (!heaps_differ) {
+    return merge_values(ev, edges, live);
+  }
+  Layout layout = {first_free};
+  Edge *rows = NULL, **last = &rows;
+  for (const Edge *edge = edges; edge; edge = edge->next, last = &(*last)->next) {
+    Edge renamed = layout_rename(
+        ev, &layout, &(Edge){edge->block, live_values(ev, edge->values, live), .heap = edge->heap});
+    layout_admit(ev, &layout, renamed.heap);
+    *last = job_copy(ev->job, &renamed, sizeof renamed);
+  }
+  for (Edge *row = rows; row; row = row->next) {
+    row->values = layout_flatten(ev, &layout, row, count);
+  }
+  Values merged = merge_values(ev, rows, NULL);
+  ev->ir.block->state = layout_rebuild(ev, &layout, merged.items + count);
+  return (Values){merged.items, count};
+}
+
+Values merge(Evaluator *ev, const Edge *edges, const RegisterSet *live) {
+  return merge_renaming(ev, edges, live, ev->object_count);
 }
 
 Value *unify(Evaluator *ev, Value *value) {
@@ -312,6 +356,7 @@ Values dispatch(Evaluator *ev, Values operands, Handler *handler, const void *da
     return (Values){0};
   }
   Dispatch dispatch = {handler, data, values_copy(ev, operands), JOB_NEW(ev->job, TagSet, operands.count)};
+  int first_free = ev->object_count;
   run_cases(ev, &dispatch, dispatch.operands);
   // What one case of an outer dispatch rules out may still be so in its others.
   for (int i = 0; ev->frame && ev->frame->open_splits == 0 && i < operands.count; i++) {
@@ -319,5 +364,5 @@ Values dispatch(Evaluator *ev, Values operands, Handler *handler, const void *da
       narrow_related(ev, ev->frame->registers, dispatch.operands.items[i]->parts[0], dispatch.survivors[i]);
     }
   }
-  return merge(ev, dispatch.outcomes, NULL);
+  return merge_renaming(ev, dispatch.outcomes, NULL, first_free);
 }

@@ -40,7 +40,7 @@ static IrValue *landing(Evaluator *ev, IrValue *first, IrValue *limit, IrValue *
 }
 
 static bool require_number(Evaluator *ev, const Value *value, const char *role) {
-  if (value->kind == VALUE_STRING) {
+  if (is_string(value)) {
     refuse(ev, "a string as a bound of a 'for' loop: convert it outside the function");
   }
   if (!is_number(value)) {
@@ -90,15 +90,18 @@ static Values prepare(Evaluator *ev, Values bounds, const void *data) {
 }
 
 static Values loop_registers(Evaluator *ev, const Instruction *in) {
-  return (Values){ev->frame->registers.items + in->a, 3};
+  Values registers = values_new(ev, 3);
+  for (int i = 0; i < 3; i++) {
+    registers.items[i] = register_get(ev, in->a + i);
+  }
+  return registers;
 }
 
 void start_numeric_for(Evaluator *ev, const Instruction *in) {
   Values prepared = dispatch(ev, loop_registers(ev, in), prepare, NULL);
   if (ev->ir.block) {
-    Value **registers = loop_registers(ev, in).items;
     for (int i = 0; i <= VARIABLE; i++) {
-      registers[i] = prepared.items[i == VARIABLE ? COUNTER : i];
+      register_set(ev, in->a + i, prepared.items[i == VARIABLE ? COUNTER : i]);
     }
     branch_on(ev, prepared.items[VARIABLE], ev->frame->pc + 1, in->target, -1);
   }
@@ -120,7 +123,7 @@ static Values advance(Evaluator *ev, Values registers, const void *data) {
     return (Values){0};
   }
   if (items[COUNTER]->kind == VALUE_FLOAT) {
-    return one_value(ev, arithmetic(ev, OP_ADD, items[COUNTER], items[STEP], NO_ORIGIN, NO_ORIGIN));
+    return one_value(ev, arithmetic(ev, &(Operation){OP_ADD}, items[COUNTER], items[STEP]));
   }
   IrValue *next =
       ir_ternary(&ev->ir, IR_ADVANCE, items[COUNTER]->parts[0], items[STEP]->parts[0], items[LAST]->parts[0]);
@@ -150,7 +153,8 @@ void repeat_numeric_for(Evaluator *ev, const Instruction *in) {
   IrBlock *done = ir_branch(&ev->ir, truth_of(ev, more));
   Values after = values_copy(ev, frame->registers);
   Value *next = value_at(ev, dispatch(ev, loop_registers(ev, in), advance, NULL), 0);
-  frame->registers.items[in->a + COUNTER] = frame->registers.items[in->a + VARIABLE] = next;
+  register_set(ev, in->a + COUNTER, next);
+  register_set(ev, in->a + VARIABLE, next);
   go_to(ev, in->target);
   frame->registers = after;
   ev->ir.block = done;

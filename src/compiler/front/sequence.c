@@ -11,9 +11,9 @@ struct Sequence {
 };
 
 static WrittenTable *find_written(const Evaluator *ev, const Capture *table) {
-  for (int i = 0; i < ev->written_tables.count; i++) {
-    if (ev->written_tables.items[i].table == table->read.seen.object) {
-      return &ev->written_tables.items[i];
+  for (int i = 0; i < ev->lessons.written_tables.count; i++) {
+    if (ev->lessons.written_tables.items[i].table == table->read.seen.object) {
+      return &ev->lessons.written_tables.items[i];
     }
   }
   return NULL;
@@ -21,6 +21,11 @@ static WrittenTable *find_written(const Evaluator *ev, const Capture *table) {
 
 bool is_written_table(const Evaluator *ev, const Capture *table) {
   return find_written(ev, table) != NULL;
+}
+
+const char *sequence_problem(Evaluator *ev, Capture *table) {
+  const Seen *seen = &capture_step(ev, table, (Read){STEP_SEQUENCE}, NULL)->read.seen;
+  return seen->kind == SEEN_PROBLEM ? seen->text : NULL;
 }
 
 static Sequence *sequence_of(Evaluator *ev, const Value *object) {
@@ -117,7 +122,7 @@ Value *sequence_read(Evaluator *ev, const Value *object, IrValue *key) {
 // Reads made before this write assumed that the table never holds such a cell.
 static void note_write(Evaluator *ev, const Capture *table, CellKind kind) {
   if (!find_written(ev, table)) {
-    LIST_APPEND(ev->job, ev->written_tables, (WrittenTable){table->read.seen.object});
+    LIST_APPEND(ev->job, ev->lessons.written_tables, (WrittenTable){table->read.seen.object});
   }
   WrittenTable *written = find_written(ev, table);
   ev->must_restart |= !(written->kinds >> kind & 1);

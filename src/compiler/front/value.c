@@ -114,6 +114,15 @@ bool is_nil(const Value *value) {
   return value->kind <= VALUE_MISSING;
 }
 
+bool may_be_nil(const Value *value) {
+  for (int i = 0; i < alternative_count(value); i++) {
+    if (is_nil(alternative(value, i))) {
+      return true;
+    }
+  }
+  return false;
+}
+
 bool is_number(const Value *value) {
   return value->kind == VALUE_INTEGER || value->kind == VALUE_FLOAT;
 }
@@ -136,10 +145,11 @@ const char *type_name(const Value *value) {
                                          : "userdata";
   }
   static const char *const names[] = {
-      [VALUE_ABSENT] = "no value", [VALUE_NIL] = "nil",          [VALUE_MISSING] = "nil",
-      [VALUE_BOOLEAN] = "boolean", [VALUE_INTEGER] = "number",   [VALUE_FLOAT] = "number",
-      [VALUE_STRING] = "string",   [VALUE_BUILTIN] = "function", [VALUE_ARRAY] = "userdata",
-      [VALUE_SHAPE] = "table",     [VALUE_ROW] = "table"};
+      [VALUE_ABSENT] = "no value",    [VALUE_NIL] = "nil",          [VALUE_MISSING] = "nil",
+      [VALUE_BOOLEAN] = "boolean",    [VALUE_INTEGER] = "number",   [VALUE_FLOAT] = "number",
+      [VALUE_STRING] = "string",      [VALUE_BUILTIN] = "function", [VALUE_ARRAY] = "userdata",
+      [VALUE_SHAPE] = "table",        [VALUE_ROW] = "table",        [VALUE_TABLE] = "table",
+      [VALUE_STORED_TABLE] = "table", [VALUE_CLOSURE] = "function", [VALUE_MESSAGE] = "string"};
   return names[value->kind];
 }
 

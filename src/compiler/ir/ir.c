@@ -200,6 +200,7 @@ void ir_exit(IrBuilder *builder, IrOp op, int count, IrValue *const *operands) {
 void ir_jump(IrBuilder *builder, IrBlock *target, int count, IrValue *const *arguments) {
   if (builder->block) {
     builder->block->targets[0] = target;
+    target->state = target->state ? target->state : builder->block->state;
     ir_exit(builder, IR_JUMP, count, arguments);
   }
 }
@@ -215,6 +216,7 @@ IrBlock *ir_branch(IrBuilder *builder, IrValue *condition) {
   }
   block->targets[0] = ir_new_block(builder);
   block->targets[1] = ir_new_block(builder);
+  block->targets[0]->state = block->targets[1]->state = block->state;
   ir_exit(builder, IR_BRANCH, 1, &condition);
   builder->block = block->targets[0];
   return block->targets[1];

@@ -58,6 +58,7 @@ struct IrBlock {
   IrValue *exit;
   IrBlock *targets[2]; // a branch goes to the first when true
   bool is_versioned;
+  const void *state; // the front end's, at the block's end; a target starts with that of its first jump
   // Set by ir_analyse_flow.
   int order; // in the function's blocks; -1 if unreachable
   IrBlocks predecessors;

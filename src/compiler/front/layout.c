@@ -1,0 +1,207 @@
+// Where paths meet, their heaps are laid out as one row of values, which then merge as registers do.
+//
+// An object that nothing outside the merged values can refer to may be renamed on each path, as long as
+// no two get one name. So each is named after the place where it is first found, such as "field `pos` of
+// register 3". Fresh tables in the same place then become one, and a loop that makes a table in each
+// iteration has the same objects at every back edge. Where aliases differ, a union of objects remains.
+#include "compiler/front/evaluator.h"
+
+enum { MAX_NAME_DEPTH = 12 };
+
+struct Name {
+  const Object *parent; // NULL for one of the merged values,
+  int root;             // which is this one
+  const Value *key;
+  const void *class; // objects of different classes stay apart, so that their methods stay known
+  const Object *object;
+  int depth;
+};
+
+typedef struct {
+  const Object *from, *to;
+} Renaming;
+
+typedef struct {
+  Evaluator *ev;
+  Layout *layout;
+  const Heap *from;
+  Heap *to;
+  LIST(Renaming) renamings;
+  LIST(int) depths; // of each renaming's name
+  Name place;
+} Renamer;
+
+static const void *class_of(const Heap *heap, const Object *object) {
+  const Fields *fields = heap_fields(heap, object);
+  int index = field_index(fields, &METATABLE_KEY);
+  const Value *metatable = index < 0 ? NULL : fields->items[index].value;
+  return metatable && metatable->kind == VALUE_CAPTURED ? metatable->identity
+                                                        : (const void *)object->function;
+}
+
+static bool is_taken(const Renamer *renamer, const Object *name) {
+  for (int i = 0; i < renamer->renamings.count; i++) {
+    if (renamer->renamings.items[i].to == name) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static const Object *name_for(Renamer *renamer, const Object *object) {
+  Layout *layout = renamer->layout;
+  Name wanted = renamer->place;
+  wanted.class = class_of(renamer->from, object);
+  spend_effort(renamer->ev, layout->names.count / 16);
+  for (int i = 0; i < layout->names.count; i++) {
+    const Name *name = &layout->names.items[i];
+    if (name->parent == wanted.parent && name->root == wanted.root && name->class == wanted.class &&
+        name->object->kind == object->kind && (!name->parent || same_key(name->key, wanted.key)) &&
+        !is_taken(renamer, name->object)) {
+      return name->object;
+    }
+  }
+  if (layout->is_for_loop && wanted.depth > layout->entry_depth + MAX_NAME_DEPTH) {
+    refuse(renamer->ev, "a chain of tables or closures that grows in a loop: keep its numbers in a sequence");
+  }
+  wanted.object = object_new(renamer->ev, *object);
+  LIST_APPEND(renamer->ev->job, layout->names, wanted);
+  return wanted.object;
+}
+
+static void add_renaming(Renamer *renamer, const Object *from, const Object *to) {
+  LIST_APPEND(renamer->ev->job, renamer->renamings, ((Renaming){from, to}));
+  LIST_APPEND(renamer->ev->job, renamer->depths, renamer->place.depth);
+}
+
+static Value *rename_object(Evaluator *ev, Value *value, void *data) {
+  Renamer *renamer = data;
+  const Object *object = value->identity;
+  if (!is_object(value) || object->serial < renamer->layout->first_free) {
+    return value;
+  }
+  int i = 0;
+  while (i < renamer->renamings.count && renamer->renamings.items[i].from != object) {
+    i++;
+  }
+  if (i == renamer->renamings.count) {
+    add_renaming(renamer, object, name_for(renamer, object));
+  }
+  return object_value(ev, renamer->renamings.items[i].to);
+}
+
+static Value *rename_value(Renamer *renamer, Value *value, Name place) {
+  renamer->place = place;
+  return holds_object(value) ? map_alternatives(renamer->ev, value, rename_object, renamer) : value;
+}
+
+// Breadth first, so that names are short and do not depend on the order of deeper fields.
+static void rename_fields(Renamer *renamer) {
+  Job *job = renamer->ev->job;
+  for (int i = 0; i < renamer->renamings.count; i++) {
+    Renaming renaming = renamer->renamings.items[i];
+    const Fields *old = heap_fields(renamer->from, renaming.from);
+    // An alternative that this path cannot take may name an object that it never made.
+    if (!old) {
+      continue;
+    }
+    Fields fields = {renaming.to, job_copy(job, old->items, (size_t)old->count * sizeof(Field)), old->count};
+    for (int f = 0; f < fields.count; f++) {
+      Name place = {renaming.to, 0, fields.items[f].key, .depth = renamer->depths.items[i] + 1};
+      fields.items[f].value = rename_value(renamer, fields.items[f].value, place);
+    }
+    spend_effort(renamer->ev, 1 + fields.count / 8);
+    renamer->to->items[renamer->to->count++] = fields;
+  }
+}
+
+Edge layout_rename(Evaluator *ev, Layout *layout, const Edge *edge) {
+  const Heap *heap = edge->heap;
+  if (!heap) {
+    return *edge;
+  }
+  Renamer renamer = {ev, layout, heap, JOB_NEW(ev->job, Heap, 1)};
+  renamer.to->items = JOB_NEW(ev->job, Fields, heap->count);
+  for (int i = 0; i < heap->count; i++) {
+    if (heap->items[i].object->serial < layout->first_free) {
+      add_renaming(&renamer, heap->items[i].object, heap->items[i].object);
+    }
+  }
+  Edge renamed = {edge->block, values_copy(ev, edge->values), .heap = renamer.to};
+  for (int r = 0; r < edge->values.count; r++) {
+    renamed.values.items[r] = rename_value(&renamer, edge->values.items[r], (Name){.root = r});
+  }
+  rename_fields(&renamer);
+  for (int i = 0; !layout->is_for_loop && i < renamer.depths.count; i++) {
+    layout->entry_depth =
+        renamer.depths.items[i] > layout->entry_depth ? renamer.depths.items[i] : layout->entry_depth;
+  }
+  renamed.heap = renamer.to->count > 0 ? renamer.to : NULL;
+  return renamed;
+}
+
+static bool has_slot(const Layout *layout, int guess, const Object *object, const Value *key) {
+  for (int n = 0; n < layout->slots.count; n++) {
+    const HeapSlot *slot = &layout->slots.items[(guess + n) % layout->slots.count];
+    if (slot->object == object && same_key(slot->key, key)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool layout_admit(Evaluator *ev, Layout *layout, const Heap *heap) {
+  int before = layout->slots.count, guess = 0;
+  for (int o = 0; heap && o < heap->count; o++) {
+    const Fields *fields = &heap->items[o];
+    // Every object has a slot for its metatable, so an empty one is not forgotten.
+    for (int f = -1; f < fields->count; f++) {
+      const Value *key = f < 0 ? &METATABLE_KEY : fields->items[f].key;
+      if (!has_slot(layout, guess, fields->object, key)) {
+        LIST_APPEND(ev->job, layout->slots, ((HeapSlot){fields->object, key}));
+      }
+      guess += f < 0 || key != &METATABLE_KEY;
+    }
+    spend_effort(ev, layout->slots.count / 256 * (1 + fields->count / 16));
+  }
+  return layout->slots.count > before;
+}
+
+Values layout_flatten(Evaluator *ev, const Layout *layout, const Edge *edge, int root_count) {
+  // A union of nothing: the field of an object that this path does not have.
+  static const Value vacant = {VALUE_UNION}, nil = {VALUE_NIL};
+  Values row = values_new(ev, root_count + layout->slots.count);
+  for (int r = 0; r < root_count; r++) {
+    row.items[r] = edge_value(edge, r);
+  }
+  const Fields *fields = NULL;
+  for (int s = 0; s < layout->slots.count; s++) {
+    const HeapSlot *slot = &layout->slots.items[s];
+    fields = fields && fields->object == slot->object ? fields : heap_fields(edge->heap, slot->object);
+    int index = field_index(fields, slot->key);
+    row.items[root_count + s] = index >= 0 ? fields->items[index].value : (Value *)(fields ? &nil : &vacant);
+  }
+  return row;
+}
+
+const Heap *layout_rebuild(Evaluator *ev, const Layout *layout, Value *const *slots) {
+  LIST(Fields) objects = {0};
+  int *capacities = JOB_NEW(ev->job, int, layout->slots.count);
+  for (int s = 0; s < layout->slots.count; s++) {
+    const HeapSlot *slot = &layout->slots.items[s];
+    if (alternative_count(slots[s]) == 0) {
+      continue;
+    }
+    Fields *fields = (Fields *)heap_fields(&(Heap){objects.items, objects.count}, slot->object);
+    if (!fields) {
+      int index = LIST_APPEND(ev->job, objects, (Fields){slot->object});
+      fields = &objects.items[index];
+    }
+    if (slots[s]->kind != VALUE_NIL) {
+      int *capacity = &capacities[fields - objects.items];
+      fields->items = job_make_room(ev->job, fields->items, fields->count, capacity, sizeof(Field));
+      fields->items[fields->count++] = (Field){slot->key, slots[s]};
+    }
+  }
+  return objects.count > 0 ? job_copy(ev->job, &(Heap){objects.items, objects.count}, sizeof(Heap)) : NULL;
+}

@@ -1,0 +1,197 @@
+// The base library's functions on tables and varargs. Those that can be written in Lua are, in
+// lua/gpu/standard.lua.
+#include "compiler/front/evaluator.h"
+
+#include <string.h>
+
+enum { MAX_UNPACKED = 250 };
+
+static Value *table_argument(Evaluator *ev, const Builtin *builtin, Values arguments) {
+  Value *value = arguments.count > 0 ? arguments.items[0] : value_new(ev, (Value){VALUE_ABSENT});
+  if (!is_table(value)) {
+    fault_about(
+        ev, value,
+        bad_argument(ev, builtin, 0, job_format(ev->job, "table expected, got %s", type_name(value))));
+  }
+  return ev->ir.block ? value : NULL;
+}
+
+static Values set_metatable(Evaluator *ev, Values arguments, const void *builtin) {
+  Value *table = table_argument(ev, builtin, arguments), *metatable = value_at(ev, arguments, 1);
+  if (!table || arguments.count < 2 || (!is_nil(metatable) && !is_table(metatable))) {
+    fault(ev, NULL, bad_argument(ev, builtin, 1, "nil or table expected"));
+    return (Values){0};
+  }
+  if (table->kind != VALUE_TABLE) {
+    refuse(ev, "setmetatable on a table that is captured, or that is indexed at run time");
+  }
+  Value *guard = metafield(ev, table, "__metatable");
+  fault(ev, truth_of(ev, equals(ev, guard, nil_value(ev))), "cannot change a protected metatable");
+  field_set(ev, table, &METATABLE_KEY, is_nil(metatable) ? nil_value(ev) : metatable);
+  return one_value(ev, table);
+}
+
+static Values guard_or_metatable(Evaluator *ev, Values operands, const void *value) {
+  return is_nil(operands.items[0]) ? one_value(ev, metatable_of(ev, (Value *)value)) : operands;
+}
+
+static Values get_metatable(Evaluator *ev, Values arguments, const void *builtin) {
+  Value *value = any_argument(ev, builtin, arguments, 0),
+        *guard = value ? metafield(ev, value, "__metatable") : NULL;
+  return value ? dispatch(ev, (Values){&guard, 1}, guard_or_metatable, value) : (Values){0};
+}
+
+static Values get_raw(Evaluator *ev, Values arguments, const void *builtin) {
+  Value *table = table_argument(ev, builtin, arguments),
+        *key = table ? any_argument(ev, builtin, arguments, 1) : NULL;
+  return key ? one_value(ev, raw_get(ev, table, key)) : (Values){0};
+}
+
+static Values set_raw(Evaluator *ev, Values arguments, const void *builtin) {
+  Value *table = table_argument(ev, builtin, arguments),
+        *value = table ? any_argument(ev, builtin, arguments, 2) : NULL;
+  if (value && table->kind == VALUE_TABLE) {
+    table_set(ev, table, arguments.items[1], value);
+  } else if (value && is_nil(metatable_of(ev, table))) {
+    assign_index(ev, table, arguments.items[1], value, NO_ORIGIN);
+  } else if (value) {
+    refuse(ev, "rawset on a captured table that has a metatable");
+  }
+  return value ? one_value(ev, table) : (Values){0};
+}
+
+static Values raw_length(Evaluator *ev, Values arguments, const void *builtin) {
+  Value *value = arguments.count > 0 && is_string(arguments.items[0])
+                     ? arguments.items[0]
+                     : table_argument(ev, builtin, arguments);
+  if (value && is_captured(value, SEEN_TABLE) && !is_nil(metafield(ev, value, "__len"))) {
+    refuse(ev, "rawlen of a captured table that has __len");
+  }
+  return !value ? (Values){0}
+                : one_value(ev, value->kind == VALUE_TABLE ? table_length(ev, value)
+                                                           : length_of(ev, value, NO_ORIGIN));
+}
+
+static Values raw_equal(Evaluator *ev, Values arguments, const void *builtin) {
+  Value *b = any_argument(ev, builtin, arguments, 1);
+  return b ? one_value(ev, boolean_value(ev, raw_equals(ev, arguments.items[0], b))) : (Values){0};
+}
+
+static Values next_field(Evaluator *ev, Values arguments, const void *builtin) {
+  Value *table = table_argument(ev, builtin, arguments), *key = value_at(ev, arguments, 1);
+  if (table && table->kind != VALUE_TABLE && table->kind != VALUE_STORED_TABLE) {
+    refuse(ev, "'pairs' or 'next' over a captured table: use ipairs or a numeric 'for'");
+  }
+  return !table                       ? (Values){0}
+         : table->kind == VALUE_TABLE ? table_next(ev, table, key)
+                                      : stored_table_next(ev, table, key);
+}
+
+// A call may return fewer values on some paths.
+static IrValue *count_values(Evaluator *ev, Values values) {
+  IrBuilder *ir = &ev->ir;
+  IrValue *count = ir_integer(ir, 0);
+  for (int i = 0; i < values.count; i++) {
+    count = ir_binary(
+        ir, IR_ADD, count,
+        ir_ternary(ir, IR_SELECT, is_given(ev, values.items[i]), ir_integer(ir, 1), ir_integer(ir, 0)));
+  }
+  return count;
+}
+
+static Values select_from(Evaluator *ev, Values operands, const void *data) {
+  IrBuilder *ir = &ev->ir;
+  static const Builtin builtin = {"select"};
+  Values rest = *(const Values *)data;
+  IrValue *count = count_values(ev, rest);
+  if (string_equals(operands.items[0], "#")) {
+    return one_value(ev, integer_value(ev, count));
+  }
+  IrValue *index = integer_argument(ev, &builtin, operands, 0), *zero = ir_integer(ir, 0);
+  IrValue *from_end = ir_offset(ir, ir_binary(ir, IR_ADD, index, count), 1);
+  index = ir_ternary(ir, IR_SELECT, ir_binary(ir, IR_LT, index, zero), from_end, index);
+  fault(ev, ir_binary(ir, IR_LT, zero, index), bad_argument(ev, &builtin, 0, "index out of range"));
+  ev->constants_wanted += index->op != IR_CONSTANT;
+  Edge *outcomes = NULL;
+  for (int i = 0; i < rest.count; i++) {
+    IrBlock *later = ir_branch(ir, ir_binary(ir, IR_EQ, index, ir_integer(ir, i + 1)));
+    leave_to(ev, &outcomes, (Values){rest.items + i, rest.count - i});
+    ir->block = later;
+  }
+  leave_to(ev, &outcomes, (Values){0});
+  return merge(ev, outcomes, NULL);
+}
+
+static Values select_values(Evaluator *ev, Values arguments, const void *builtin) {
+  if (!any_argument(ev, builtin, arguments, 0)) {
+    return (Values){0};
+  }
+  return dispatch(ev, (Values){arguments.items, 1}, select_from,
+                  &(Values){arguments.items + 1, arguments.count - 1});
+}
+
+static Values unpack(Evaluator *ev, Values arguments, const void *builtin) {
+  Value *table = value_at(ev, arguments, 0),
+        *bounds[] = {value_at(ev, arguments, 1), value_at(ev, arguments, 2)};
+  bounds[0] = is_nil(bounds[0]) ? integer_constant(ev, 1) : bounds[0];
+  bounds[1] = is_nil(bounds[1]) ? length_of(ev, table, NO_ORIGIN) : bounds[1];
+  for (int i = 0; i < 2 && ev->ir.block; i++) {
+    bounds[i] = pin_number(ev, bounds[i]);
+    if (!bounds[i] || bounds[i]->kind != VALUE_INTEGER ||
+        !range_within(bounds[i]->parts[0]->range, -MAX_UNPACKED, MAX_UNPACKED)) {
+      ev->constants_wanted++;
+      obstruct(
+          ev,
+          job_format(ev->job,
+                     "%s of a number of values that is known only at run time, or past 250: give its bounds",
+                     ((const Builtin *)builtin)->name),
+          NULL);
+    }
+  }
+  if (!ev->ir.block) {
+    return (Values){0};
+  }
+  int first = (int)bounds[0]->parts[0]->constant.integer, last = (int)bounds[1]->parts[0]->constant.integer;
+  Values results = values_new(ev, last < first ? 0 : last - first + 1);
+  for (int i = 0; i < results.count; i++) {
+    results.items[i] = index_value(ev, table, integer_constant(ev, first + i), NO_ORIGIN);
+  }
+  return results;
+}
+
+static Values to_number(Evaluator *ev, Values arguments, const void *builtin) {
+  Value *value = any_argument(ev, builtin, arguments, 0);
+  if (value && (is_string(value) || !is_nil(value_at(ev, arguments, 1)))) {
+    refuse(ev, "tonumber of a string: convert it outside the function");
+  }
+  return one_value(ev, value && is_number(value) ? value : nil_value(ev));
+}
+
+static Values written_in_lua(Evaluator *ev, Values arguments, const void *data) {
+  const char *name = ((const Builtin *)data)->name;
+  Value *library = capture_value(ev, capture_library(ev, LIBRARY_STANDARD));
+  return call_value(ev, index_value(ev, library, string_value(ev, name, strlen(name)), NO_ORIGIN), arguments,
+                    NO_ORIGIN);
+}
+
+const Builtin object_library[] = {
+    {"setmetatable", set_metatable},
+    {"getmetatable", get_metatable},
+    {"rawget", get_raw},
+    {"rawset", set_raw},
+    {"rawlen", raw_length},
+    {"rawequal", raw_equal},
+    {"next", next_field},
+    {"select", select_values, .takes_unions = true},
+    {"tonumber", to_number},
+    {"table.unpack", unpack},
+    {"ipairs", written_in_lua, .takes_unions = true},
+    {"pairs", written_in_lua, .takes_unions = true},
+    {"table.pack", written_in_lua, .takes_unions = true},
+    {"table.insert", written_in_lua, .takes_unions = true},
+    {"table.remove", written_in_lua, .takes_unions = true},
+    {"table.move", written_in_lua, .takes_unions = true},
+    {"table.sort", written_in_lua, .takes_unions = true},
+    {"math.random", written_in_lua, .takes_unions = true},
+    {NULL},
+};
