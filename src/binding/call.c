@@ -9,7 +9,7 @@
 
 enum { MAX_VARIANTS = 64 };
 // Each thread has room for this many cells of a table, or levels of recursion.
-enum { DEFAULT_CAPACITY = 256, DEFAULT_DEPTH = 64, MAX_ROOM = 16384 };
+enum { DEFAULT_CAPACITY = 256, DEFAULT_DEPTH = 128, MAX_ROOM = 16384 };
 
 // In a box, whose user value is the next variant with the same hash.
 typedef struct {

@@ -131,10 +131,14 @@ static void evaluate(Evaluator *ev, Routine *routine) {
   }
 }
 
-static void optimise(IrModule *module, const Request *request) {
+static void optimise(IrModule *module, const Request *request, bool recurses) {
   simplify(module);
   hoist_formulas(module);
   simplify(module);
+  if (recurses) {
+    unwind_recursion(module, request->depth);
+    simplify(module);
+  }
   if (request->fast) {
     relax_arithmetic(module);
   }
@@ -225,7 +229,7 @@ static Routine *specialise(Job *job, Host *host, const Request *request) {
     draft = (Routine){0};
     evaluate(&ev, &draft);
   }
-  optimise(ev.ir.module, request);
+  optimise(ev.ir.module, request, ev.lessons.recursive_functions.count > 0);
   return keep(&ev, &draft);
 }
 

@@ -188,7 +188,7 @@ static Proto *read_function(Reader *reader, const char *source) {
   proto->first_line = take_count(reader);
   (void)take_count(reader); // the last line
   proto->parameter_count = take_byte(reader);
-  (void)take_byte(reader); // whether it takes varargs
+  proto->is_vararg = take_byte(reader);
   proto->register_count = take_byte(reader);
   read_code(reader, proto);
   read_constants(reader, proto);

@@ -61,7 +61,7 @@ typedef struct {
 typedef struct Proto {
   uint64_t identity;  // the same in each pass over a function
   const char *source; // NULL if it has no lines, or is the module's own
-  bool is_library;
+  bool is_library, is_vararg;
   int first_line, parameter_count, register_count;
   int code_count, constant_count, local_count, upvalue_name_count;
   Instruction *code;

@@ -1,22 +1,9 @@
-// Calls. A Lua function is evaluated in line; once it has proved large, its other call sites share an
-// IR function for each pattern of arguments, so that layers of helpers do not multiply.
+// Calls. A Lua function is evaluated in line, unless it has proved large or recursive (outline.c).
 #include "compiler/front/evaluator.h"
 
 #include <string.h>
 
-enum {
-  LARGE_FUNCTION = 400,     // IR values, constants included
-  SPECIALISED_OUTLINES = 4, // how many may have constant arguments built in
-  MAX_RECURSION = 32
-};
-
-struct Outline {
-  Outline *next;
-  int argument_count, result_count;
-  Pattern *arguments, *results;
-  IrFunction *function;
-  bool returns;
-};
+enum { LARGE_FUNCTION = 400, MAX_RECURSION = 32 }; // IR values, constants included; levels
 
 // Recursion ends at compile time only if it is driven by a constant, or walks down a structure.
 static bool differs_statically(Values a, Values b) {
@@ -30,27 +17,59 @@ static bool differs_statically(Values a, Values b) {
   return a.count != b.count;
 }
 
-static bool is_recursive(Evaluator *ev, const Capture *function, const Value *closure, Values arguments) {
+// How many calls of the function are open; past the limit if constants are not what ends them.
+static int recursion_depth(const Evaluator *ev, const Capture *function, const Value *closure,
+                           Values arguments) {
   int depth = 0;
   for (const Frame *frame = ev->frame; frame; frame = frame->caller) {
-    if (frame->function == function && (!closure || same_class(closure, frame->closure)) &&
-        (++depth > MAX_RECURSION || !differs_statically(arguments, frame->arguments))) {
-      refuse(ev,
-             job_format(ev->job, "recursion in %s that no constant ends within 32 levels: write it as a loop",
-                        capture_text(ev, function, "this function")));
+    if (frame->function == function && (!closure || same_class(closure, frame->closure))) {
+      depth += differs_statically(arguments, frame->arguments) ? 1 : MAX_RECURSION + 1;
     }
   }
-  return depth > 0;
+  return depth;
 }
 
-static Values run_function(Evaluator *ev, Capture *function, const Value *closure, Values arguments,
-                           bool is_outlined) {
+static bool is_known_recursive(const Evaluator *ev, const Capture *function) {
+  for (int i = 0; i < ev->lessons.recursive_functions.count; i++) {
+    if (ev->lessons.recursive_functions.items[i] == function->read.seen.object) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void refuse_recursion(Evaluator *ev, const Capture *function, const char *why) {
+  refuse(ev, job_format(
+                 ev->job,
+                 "recursion in %s, which no constant ends within 32 levels and which %s: write it as a loop",
+                 capture_text(ev, function, "a function"), why));
+}
+
+// Ends this pass over the code, and has the next give the function a stack.
+static Values learn_recursion(Evaluator *ev, const Capture *function, const Value *closure) {
+  if (closure) {
+    refuse_recursion(ev, function, "is defined inside the device function");
+  }
+  LIST_APPEND(ev->job, ev->lessons.recursive_functions, function->read.seen.object);
+  ev->must_restart = true;
+  ir_exit(&ev->ir, IR_UNREACHABLE, 0, NULL);
+  return (Values){0};
+}
+
+bool is_tail_call(const Evaluator *ev) {
+  return ev->frame && ev->frame->proto->code[ev->frame->pc].op == OP_TAILCALL &&
+         ev->frame->builtin_depth == 0;
+}
+
+Values run_function(Evaluator *ev, Capture *function, const Value *closure, Values arguments,
+                    bool is_outlined) {
   Frame frame = {ev->frame,
                  function,
                  function->proto,
                  .closure = closure,
                  .arguments = arguments,
                  .is_outlined = is_outlined};
+  frame.is_tail_call = is_tail_call(ev);
   Position position = ev->ir.position;
   descend(ev);
   ev->frame = &frame;
@@ -61,8 +80,7 @@ static Values run_function(Evaluator *ev, Capture *function, const Value *closur
   return results;
 }
 
-// Only these can pass between IR functions.
-static bool are_plain(Values values) {
+bool are_plain(Values values) {
   for (int v = 0; v < values.count; v++) {
     for (int i = 0; i < alternative_count(values.items[v]); i++) {
       if (is_object(alternative(values.items[v], i)) ||
@@ -74,99 +92,6 @@ static bool are_plain(Values values) {
   return true;
 }
 
-static Pattern *patterns_of(Evaluator *ev, Values values, bool keep_uniform) {
-  Pattern *patterns = JOB_NEW(ev->job, Pattern, values.count);
-  for (int i = 0; i < values.count; i++) {
-    pattern_add(ev, &patterns[i], values.items[i]);
-    pattern_loosen(&patterns[i], keep_uniform);
-  }
-  return patterns;
-}
-
-static void send_all(Evaluator *ev, const Pattern *patterns, Values values, IrValues *sent) {
-  for (int i = 0; i < values.count; i++) {
-    pattern_send(ev, &patterns[i], values.items[i], sent);
-  }
-}
-
-static Values receive_all(Evaluator *ev, const Pattern *patterns, int count, IrBlock *block) {
-  Values values = values_new(ev, count);
-  for (int i = 0; i < count; i++) {
-    values.items[i] = pattern_receive(ev, &patterns[i], block);
-  }
-  return values;
-}
-
-static void build_outline(Evaluator *ev, Capture *function, Outline *outline) {
-  IrBuilder caller = ev->ir;
-  IrValue *element = ev->element;
-  int obstacle_count = ev->obstacles.count, draw_count = ev->draw_count;
-  ev->ir = ir_new_function(caller.module);
-  outline->function = ev->ir.function;
-  ev->element = ir_add_parameter(caller.module, ev->ir.block, IR_INT);
-  Values results = run_function(
-      ev, function, NULL, receive_all(ev, outline->arguments, outline->argument_count, ev->ir.block), true);
-  function->must_inline |=
-      !are_plain(results) || ev->obstacles.count > obstacle_count || ev->draw_count > draw_count;
-  ev->obstacles.count = obstacle_count;
-  outline->returns = ev->ir.block != NULL;
-  outline->result_count = results.count;
-  outline->results = patterns_of(ev, results, true);
-  IrValues returned = {0};
-  send_all(ev, outline->results, results, &returned);
-  for (int i = 0; i < returned.count; i++) {
-    LIST_APPEND(ev->job, outline->function->results, returned.items[i]->type);
-  }
-  ir_exit(&ev->ir, IR_RETURN, returned.count, returned.items);
-  ev->ir = caller;
-  ev->element = element;
-}
-
-static const Outline *outline_for(Evaluator *ev, Capture *function, Values arguments) {
-  int count = 0;
-  for (const Outline *outline = function->outlines; outline; outline = outline->next) {
-    count++;
-  }
-  Pattern *patterns = patterns_of(ev, arguments, count < SPECIALISED_OUTLINES || function->needs_constants);
-  for (const Outline *outline = function->outlines; outline; outline = outline->next) {
-    bool serves = outline->argument_count == arguments.count;
-    for (int i = 0; serves && i < arguments.count; i++) {
-      serves = pattern_equals(&outline->arguments[i], &patterns[i]);
-    }
-    if (serves) {
-      return outline;
-    }
-  }
-  Outline *outline = JOB_NEW(ev->job, Outline, 1);
-  *outline = (Outline){function->outlines, arguments.count, .arguments = patterns};
-  build_outline(ev, function, outline);
-  return function->outlines = outline;
-}
-
-static Values call_outline(Evaluator *ev, const Outline *outline, Values arguments) {
-  IrBuilder *ir = &ev->ir;
-  IrValues sent = {0}, returned = {0};
-  LIST_APPEND(ev->job, sent, ev->element);
-  send_all(ev, outline->arguments, arguments, &sent);
-  IrValue *call = ir_new_value(ir->module, IR_CALL, IR_BOOL, sent.count, sent.items);
-  call->callee = outline->function;
-  ir_append(ir, call);
-  for (int i = 0; i < outline->function->results.count; i++) {
-    IrValue *result = ir_indexed(ir, IR_RESULT, outline->function->results.items[i], i, call);
-    LIST_APPEND(ev->job, returned, result);
-  }
-  IrBlock *succeeded = outline->returns ? ir_branch(ir, call) : NULL;
-  ir_exit(ir, IR_ABORT, 0, NULL);
-  if (!succeeded) {
-    return (Values){0};
-  }
-  ir->block = succeeded;
-  IrBlock *after = ir_new_block(ir);
-  ir_jump(ir, after, returned.count, returned.items);
-  ir->block = after;
-  return receive_all(ev, outline->results, outline->result_count, after);
-}
-
 static Values call_function(Evaluator *ev, Capture *function, const Value *closure, Values arguments) {
   if (!function->proto) {
     Dump dump = ev->host->dump(ev->host, ev->job, function->number);
@@ -174,18 +99,24 @@ static Values call_function(Evaluator *ev, Capture *function, const Value *closu
     analyse_code(ev->job, function->proto);
   }
   const Instruction *site = ev->frame ? &ev->frame->proto->code[ev->frame->pc] : NULL;
+  if (!closure && is_known_recursive(ev, function)) {
+    return call_recursive(ev, function, arguments);
+  }
+  int depth = recursion_depth(ev, function, closure, arguments);
+  if (depth > MAX_RECURSION) {
+    return learn_recursion(ev, function, closure);
+  }
   // The step counter, scratch state and a kernel's shared memory belong to the main function.
-  bool must_inline = is_recursive(ev, function, closure, arguments) || closure || !are_plain(arguments) ||
-                     function->blames_caller || ev->steps_left || ev->scratch ||
+  bool must_inline = depth > 0 || closure || !are_plain(arguments) || function->blames_caller ||
+                     function->must_inline || ev->steps_left || ev->scratch || ev->open_recursion ||
                      ev->request->purpose == PURPOSE_KERNEL;
-  if (!must_inline && !function->must_inline && function->inlined_from && function->inlined_from != site) {
-    const Outline *outline = outline_for(ev, function, arguments);
-    if (!function->must_inline) {
-      return call_outline(ev, outline, arguments);
-    }
+  Values results;
+  if (!must_inline && function->inlined_from && function->inlined_from != site &&
+      call_outlined(ev, function, arguments, &results)) {
+    return results;
   }
   int values_before = ev->ir.module->value_count;
-  Values results = run_function(ev, function, closure, arguments, false);
+  results = run_function(ev, function, closure, arguments, false);
   if (!function->inlined_from && ev->ir.module->value_count - values_before > LARGE_FUNCTION) {
     function->inlined_from = site;
   }
@@ -196,7 +127,11 @@ static Values call_builtin(Evaluator *ev, Values arguments, const void *data) {
   while (arguments.count > 0 && arguments.items[arguments.count - 1]->kind == VALUE_ABSENT) {
     arguments.count--;
   }
-  return ((const Builtin *)data)->handler(ev, arguments, data);
+  Frame *frame = ev->frame ? ev->frame : &(Frame){0};
+  frame->builtin_depth++;
+  Values results = ((const Builtin *)data)->handler(ev, arguments, data);
+  frame->builtin_depth--;
+  return results;
 }
 
 typedef struct {

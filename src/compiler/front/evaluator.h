@@ -118,8 +118,6 @@ typedef struct {
 
 typedef struct {
   int first_free; // objects from this serial number on may be renamed
-  bool is_for_loop;
-  int entry_depth;
   LIST(Name) names;
   LIST(HeapSlot) slots;
 } Layout;
@@ -176,7 +174,8 @@ typedef struct Frame {
   Edge **pending; // by block
   Edge *returns;
   int open_splits; // dispatches that are in one of their several cases
-  bool is_outlined;
+  bool is_outlined, is_tail_call;
+  int builtin_depth; // builtins that it has called and that are still running
 } Frame;
 
 // A captured table that the function writes, and the kinds of cell that it writes.
@@ -189,6 +188,7 @@ typedef struct {
 typedef struct {
   LIST(WrittenTable) written_tables;
   LIST(StoredSite *) stored_sites;
+  LIST(const void *) recursive_functions;
   bool has_scratch, uses_random;
 } Lessons;
 
@@ -217,6 +217,8 @@ typedef struct {
   int object_count;
   Value *scratch;
   IrValue *seed, *draws;
+  Outline *open_recursion; // the innermost
+  int region_count;
   int draw_count;    // counts the places that draw
   bool must_restart; // what was learnt contradicts the code already made
   bool has_user_loops;
@@ -521,6 +523,16 @@ Dtype natural_dtype(const Value *value);
 // call.c and the libraries
 
 Values call_value(Evaluator *ev, Value *callee, Values arguments, Origin origin);
+Values run_function(Evaluator *ev, Capture *function, const Value *closure, Values arguments,
+                    bool is_outlined);
+// Whether the running function returns just what the call that it is making does.
+bool is_tail_call(const Evaluator *ev);
+// Whether they can pass between IR functions.
+bool are_plain(Values values);
+_Noreturn void refuse_recursion(Evaluator *ev, const Capture *function, const char *why);
+// False, with nothing emitted, if the function turns out to need its caller's heap or memory.
+bool call_outlined(Evaluator *ev, Capture *function, Values arguments, Values *results);
+Values call_recursive(Evaluator *ev, Capture *function, Values given);
 // A routine or a source that a kernel was given.
 Values call_bound(Evaluator *ev, Capture *bound, Values arguments);
 Value *source_field(Evaluator *ev, Capture *source, const Value *key);

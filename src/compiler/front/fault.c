@@ -22,7 +22,9 @@ static const char *refusal(Evaluator *ev, const char *what) {
   text_print(ev->job, &message, "cannot compile %s", what);
   int shown = 0;
   for (const Frame *frame = ev->frame; frame && shown <= MAX_CALLS_SHOWN; frame = frame->caller) {
-    if (frame->proto->source && shown++ > 0) {
+    bool repeats =
+        frame->caller && frame->caller->proto == frame->proto && frame->caller->pc == frame->pc && shown > 0;
+    if (frame->proto->source && !repeats && shown++ > 0) {
       text_print(ev->job, &message, "\n\tcalled from %s:%d", frame->proto->source, position_of(frame).line);
     }
   }

@@ -6,15 +6,12 @@
 // iteration has the same objects at every back edge. Where aliases differ, a union of objects remains.
 #include "compiler/front/evaluator.h"
 
-enum { MAX_NAME_DEPTH = 12 };
-
 struct Name {
   const Object *parent; // NULL for one of the merged values,
   int root;             // which is this one
   const Value *key;
   const void *class; // objects of different classes stay apart, so that their methods stay known
   const Object *object;
-  int depth;
 };
 
 typedef struct {
@@ -27,7 +24,6 @@ typedef struct {
   const Heap *from;
   Heap *to;
   LIST(Renaming) renamings;
-  LIST(int) depths; // of each renaming's name
   Name place;
 } Renamer;
 
@@ -61,9 +57,6 @@ static const Object *name_for(Renamer *renamer, const Object *object) {
       return name->object;
     }
   }
-  if (layout->is_for_loop && wanted.depth > layout->entry_depth + MAX_NAME_DEPTH) {
-    refuse(renamer->ev, "a chain of tables or closures that grows in a loop: keep its numbers in a sequence");
-  }
   wanted.object = object_new(renamer->ev, *object);
   LIST_APPEND(renamer->ev->job, layout->names, wanted);
   return wanted.object;
@@ -71,7 +64,6 @@ static const Object *name_for(Renamer *renamer, const Object *object) {
 
 static void add_renaming(Renamer *renamer, const Object *from, const Object *to) {
   LIST_APPEND(renamer->ev->job, renamer->renamings, ((Renaming){from, to}));
-  LIST_APPEND(renamer->ev->job, renamer->depths, renamer->place.depth);
 }
 
 static Value *rename_object(Evaluator *ev, Value *value, void *data) {
@@ -107,7 +99,7 @@ static void rename_fields(Renamer *renamer) {
     }
     Fields fields = {renaming.to, job_copy(job, old->items, (size_t)old->count * sizeof(Field)), old->count};
     for (int f = 0; f < fields.count; f++) {
-      Name place = {renaming.to, 0, fields.items[f].key, .depth = renamer->depths.items[i] + 1};
+      Name place = {renaming.to, 0, fields.items[f].key};
       fields.items[f].value = rename_value(renamer, fields.items[f].value, place);
     }
     spend_effort(renamer->ev, 1 + fields.count / 8);
@@ -132,10 +124,6 @@ Edge layout_rename(Evaluator *ev, Layout *layout, const Edge *edge) {
     renamed.values.items[r] = rename_value(&renamer, edge->values.items[r], (Name){.root = r});
   }
   rename_fields(&renamer);
-  for (int i = 0; !layout->is_for_loop && i < renamer.depths.count; i++) {
-    layout->entry_depth =
-        renamer.depths.items[i] > layout->entry_depth ? renamer.depths.items[i] : layout->entry_depth;
-  }
   renamed.heap = renamer.to->count > 0 ? renamer.to : NULL;
   return renamed;
 }

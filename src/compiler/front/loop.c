@@ -8,7 +8,13 @@
 
 #include <string.h>
 
-enum { MAX_PEELS = 2, MAX_PEELED_VALUES = 8000, MAX_UNROLLED = 64 };
+enum {
+  MAX_PEELS = 2,
+  MAX_PEELED_VALUES = 8000,
+  MAX_UNROLLED = 64,
+  MAX_UNROLLED_INSTEAD_OF_MEMORY = 16,
+  MAX_NAMING_ATTEMPTS = 3 // that bring new objects
+};
 
 // A row is the frame's registers, then the heap's slots.
 typedef struct {
@@ -53,17 +59,17 @@ static bool add_slot_patterns(Evaluator *ev, Loop *loop) {
   return row.count > known;
 }
 
-static void begin_loop(Evaluator *ev, Loop *loop, int head) {
+// With `keeps_names`, only the objects that the loop itself makes are renamed.
+static void begin_loop(Evaluator *ev, Loop *loop, int head, bool keeps_names) {
   const Frame *frame = ev->frame;
   *loop = (Loop){head,
                  frame->registers.count,
-                 {frame->first_object},
+                 {keeps_names ? ev->object_count : frame->first_object},
                  .returns = frame->returns,
                  .obstacle_count = ev->obstacles.count,
                  .constants_wanted = ev->constants_wanted};
   loop->pending = job_copy(ev->job, frame->pending, pending_size(frame));
   loop->entry = admit(ev, loop, &(Edge){ev->ir.block, frame->registers, .heap = current_heap(ev)});
-  loop->layout.is_for_loop = true;
   const CodeBlock *block = head_block(ev, loop);
   for (int r = 0; r < loop->register_count; r++) {
     const Value *value = loop->entry.values.items[r];
@@ -194,7 +200,7 @@ static bool is_constant_integer(const Value *value) {
 }
 
 // A numeric `for` with few steps left, all known; or a generic one that is at a known key of a table.
-static bool can_unroll(const Evaluator *ev, const Loop *loop) {
+static bool can_unroll(const Evaluator *ev, const Loop *loop, int limit) {
   const Proto *proto = ev->frame->proto;
   const Instruction *end = &proto->code[proto->blocks[head_block(ev, loop)->loop_last].last];
   Value *const *registers =
@@ -209,7 +215,7 @@ static bool can_unroll(const Evaluator *ev, const Loop *loop) {
   }
   double distance =
       (double)registers[1]->parts[0]->constant.integer - (double)registers[0]->parts[0]->constant.integer;
-  return distance / (double)registers[2]->parts[0]->constant.integer < MAX_UNROLLED;
+  return distance / (double)registers[2]->parts[0]->constant.integer < limit;
 }
 
 static bool is_entered_from_the_side(const Frame *frame, int head) {
@@ -221,6 +227,15 @@ static bool is_entered_from_the_side(const Frame *frame, int head) {
   return false;
 }
 
+static bool should_unroll(const Evaluator *ev, const Loop *loop) {
+  bool memory_will_do = ev->obstacles.count > loop->obstacle_count;
+  for (int i = loop->obstacle_count; i < ev->obstacles.count; i++) {
+    memory_will_do = memory_will_do && ev->obstacles.items[i].table;
+  }
+  return ev->constants_wanted > loop->constants_wanted &&
+         can_unroll(ev, loop, memory_will_do ? MAX_UNROLLED_INSTEAD_OF_MEMORY : MAX_UNROLLED);
+}
+
 // Peels one iteration. If constants did better there than the attempt did, peels the rest too.
 static void unroll(Evaluator *ev, Loop *loop) {
   int wanted = ev->constants_wanted, obstacles = ev->obstacles.count, head = loop->head;
@@ -229,9 +244,64 @@ static void unroll(Evaluator *ev, Loop *loop) {
   bool helps = ev->constants_wanted < wanted || ev->obstacles.count < obstacles;
   for (int count = 1; helps && count < MAX_UNROLLED && ev->frame->pending[head]; count++) {
     enter_block(ev, head);
-    begin_loop(ev, loop, head);
-    helps = can_unroll(ev, loop);
+    begin_loop(ev, loop, head, false);
+    helps = can_unroll(ev, loop, MAX_UNROLLED);
     peel(ev, loop);
+  }
+}
+
+// What has been tried on a loop.
+typedef struct {
+  int peels;
+  bool has_unrolled, keeps_names;
+} Tactics;
+
+// Naming by place never settles where tables only trade places, but then their own names do.
+static void give_up_naming(Evaluator *ev, const Loop *loop, Tactics *tactics) {
+  Frame *frame = ev->frame;
+  if (tactics->keeps_names) {
+    frame->pc = head_block(ev, loop)->first;
+    refuse(ev, "a structure of tables or closures that grows in a loop: keep its numbers in sequences");
+  }
+  tactics->keeps_names = true;
+  ev->ir.block = loop->entry.block;
+  ev->ir.block->state = loop->entry.heap;
+  leave_to(ev, &frame->pending[loop->head], loop->entry.values);
+}
+
+// Closes the loop, or else leaves it waiting at its head for another try.
+static void try_loop(Evaluator *ev, int head, Tactics *tactics) {
+  Loop loop;
+  enter_block(ev, head);
+  begin_loop(ev, &loop, head, tactics->keeps_names);
+  int values_before = ev->ir.module->value_count, naming_attempts = 0;
+  for (bool is_first = true;; is_first = false) {
+    int name_count = loop.layout.names.count;
+    attempt(ev, &loop);
+    bool grew = admit_back_edges(ev, &loop);
+    if (!tactics->has_unrolled && should_unroll(ev, &loop)) {
+      tactics->has_unrolled = true;
+      unroll(ev, &loop);
+      return;
+    }
+    bool peels = is_first && tactics->peels < MAX_PEELS &&
+                 ev->ir.module->value_count - values_before < MAX_PEELED_VALUES &&
+                 some_entry_type_leaves(ev, &loop);
+    if (!peels && !grew) {
+      close_loop(ev, &loop);
+      return;
+    }
+    abandon(ev, &loop);
+    if (peels) {
+      tactics->peels++;
+      peel(ev, &loop);
+      return;
+    }
+    naming_attempts += loop.layout.names.count > name_count;
+    if (naming_attempts > (tactics->keeps_names ? 2 : 1) * MAX_NAMING_ATTEMPTS) {
+      give_up_naming(ev, &loop, tactics);
+      return;
+    }
   }
 }
 
@@ -242,34 +312,8 @@ void run_loop(Evaluator *ev, int head) {
     enter_block(ev, head);
     run_body(ev, head);
   }
-  Loop loop;
-  bool may_unroll = true;
-  for (int peels = 0; ev->frame->pending[head];) {
-    enter_block(ev, head);
-    begin_loop(ev, &loop, head);
-    int values_before = ev->ir.module->value_count;
-    for (bool is_first = true;; is_first = false) {
-      attempt(ev, &loop);
-      bool grew = admit_back_edges(ev, &loop);
-      if (may_unroll && ev->constants_wanted > loop.constants_wanted && can_unroll(ev, &loop)) {
-        may_unroll = false;
-        unroll(ev, &loop);
-        break;
-      }
-      bool peels_one = is_first && peels < MAX_PEELS &&
-                       ev->ir.module->value_count - values_before < MAX_PEELED_VALUES &&
-                       some_entry_type_leaves(ev, &loop);
-      if (!peels_one && !grew) {
-        close_loop(ev, &loop);
-        break;
-      }
-      abandon(ev, &loop);
-      if (peels_one) {
-        peels++;
-        peel(ev, &loop);
-        break;
-      }
-    }
+  for (Tactics tactics = {0}; ev->frame->pending[head];) {
+    try_loop(ev, head, &tactics);
   }
   ev->depth--;
 }

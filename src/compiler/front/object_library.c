@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MAX_UNPACKED = 250 };
+enum { MAX_UNPACKED = 250, MAX_UNPACKED_AT_RUN_TIME = 16 };
 
 static Value *table_argument(Evaluator *ev, const Builtin *builtin, Values arguments) {
   Value *value = arguments.count > 0 ? arguments.items[0] : value_new(ev, (Value){VALUE_ABSENT});
@@ -130,33 +130,47 @@ static Values select_values(Evaluator *ev, Values arguments, const void *builtin
                   &(Values){arguments.items + 1, arguments.count - 1});
 }
 
+// How many results the running call keeps, or -1 if it keeps them all.
+static int wanted_results(const Evaluator *ev) {
+  const Instruction *call = ev->frame ? &ev->frame->proto->code[ev->frame->pc] : NULL;
+  return call && call->op == OP_CALL ? call->c - 1 : -1;
+}
+
 static Values unpack(Evaluator *ev, Values arguments, const void *builtin) {
-  Value *table = value_at(ev, arguments, 0),
-        *bounds[] = {value_at(ev, arguments, 1), value_at(ev, arguments, 2)};
-  bounds[0] = is_nil(bounds[0]) ? integer_constant(ev, 1) : bounds[0];
-  bounds[1] = is_nil(bounds[1]) ? length_of(ev, table, NO_ORIGIN) : bounds[1];
-  for (int i = 0; i < 2 && ev->ir.block; i++) {
-    bounds[i] = pin_number(ev, bounds[i]);
-    if (!bounds[i] || bounds[i]->kind != VALUE_INTEGER ||
-        !range_within(bounds[i]->parts[0]->range, -MAX_UNPACKED, MAX_UNPACKED)) {
-      ev->constants_wanted++;
-      obstruct(
-          ev,
-          job_format(ev->job,
-                     "%s of a number of values that is known only at run time, or past 250: give its bounds",
-                     ((const Builtin *)builtin)->name),
-          NULL);
-    }
+  IrBuilder *ir = &ev->ir;
+  Value *table = value_at(ev, arguments, 0);
+  Values bounds = values_new(ev, 3);
+  bounds.items[1] = is_nil(value_at(ev, arguments, 1)) ? integer_constant(ev, 1) : arguments.items[1];
+  bounds.items[2] = is_nil(value_at(ev, arguments, 2)) ? length_of(ev, table, NO_ORIGIN) : arguments.items[2];
+  Value *pinned = is_captured(table, SEEN_TABLE) ? pin_number(ev, bounds.items[2]) : NULL;
+  bounds.items[2] = pinned ? pinned : bounds.items[2];
+  if (bounds.items[2]->kind == VALUE_UNION) {
+    refuse(ev, "table.unpack of a table whose __len gives several types");
   }
-  if (!ev->ir.block) {
-    return (Values){0};
+  IrValue *first = integer_argument(ev, builtin, bounds, 1), *last = integer_argument(ev, builtin, bounds, 2);
+  IrValue *is_empty = ir_binary(ir, IR_LT, last, first), *span = ir_binary(ir, IR_SUB, last, first);
+  bool is_known = span->op == IR_CONSTANT && is_empty->op == IR_CONSTANT;
+  int most = is_known                  ? MAX_UNPACKED
+             : wanted_results(ev) >= 0 ? wanted_results(ev)
+                                       : MAX_UNPACKED_AT_RUN_TIME;
+  ev->constants_wanted += !is_known;
+  if (is_known || wanted_results(ev) < 0) {
+    fault(ev, ir_binary(ir, IR_OR, is_empty, ir_binary(ir, IR_BELOW, span, ir_integer(ir, most))),
+          job_format(ev->job, "too many results to unpack on the device, which takes %d here", most));
   }
-  int first = (int)bounds[0]->parts[0]->constant.integer, last = (int)bounds[1]->parts[0]->constant.integer;
-  Values results = values_new(ev, last < first ? 0 : last - first + 1);
-  for (int i = 0; i < results.count; i++) {
-    results.items[i] = index_value(ev, table, integer_constant(ev, first + i), NO_ORIGIN);
+  Values results = values_new(ev, most);
+  Edge *outcomes = NULL;
+  for (results.count = 0; results.count < most && ir->block; results.count++) {
+    IrValue *is_past =
+        ir_binary(ir, IR_OR, is_empty, ir_binary(ir, IR_BELOW, span, ir_integer(ir, results.count)));
+    IrBlock *more = ir_branch(ir, is_past);
+    leave_to(ev, &outcomes, results);
+    ir->block = more;
+    Value *key = integer_value(ev, ir_offset(ir, first, results.count));
+    results.items[results.count] = index_value(ev, table, key, NO_ORIGIN);
   }
-  return results;
+  leave_to(ev, &outcomes, results);
+  return merge(ev, outcomes, NULL);
 }
 
 static Values to_number(Evaluator *ev, Values arguments, const void *builtin) {

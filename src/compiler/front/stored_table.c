@@ -64,6 +64,7 @@ Value *stored_table_new(Evaluator *ev, StoredSite *site, int size) {
   region->cells = private_memory(ev, DTYPE_I64, region->size, false);
   region->tags = private_memory(ev, DTYPE_U8, region->size, false);
   ev->has_user_loops = true;
+  ev->region_count++;
   header_add(ev, region, GENERATION, ir_integer(ir, 1));
   ir_store(ir, region->header, ir_integer(ir, KEY_COUNT), ir_integer(ir, 0));
   ir_store(ir, region->header, ir_integer(ir, KEY_SUM), ir_integer(ir, 0));

@@ -33,6 +33,13 @@ IrBlock *ir_new_block(IrBuilder *builder) {
   return block;
 }
 
+void ir_clear_function(IrModule *module, IrFunction *function) {
+  function->blocks.count = 0;
+  IrBuilder builder = {module, function};
+  builder.block = ir_new_block(&builder);
+  ir_exit(&builder, IR_ABORT, 0, NULL);
+}
+
 IrValue *ir_new_value(IrModule *module, IrOp op, IrType type, int count, IrValue *const *operands) {
   IrValue *value = JOB_NEW(module->job, IrValue, 1);
   value->op = op;
@@ -169,6 +176,10 @@ IrValue *ir_position(IrBuilder *builder, IrOp op, int64_t limit) {
 
 IrType ir_type_of(Dtype dtype) {
   return dtype == DTYPE_F64 ? IR_F64 : dtype == DTYPE_F32 ? IR_F32 : dtype == DTYPE_BOOL ? IR_BOOL : IR_INT;
+}
+
+Dtype ir_dtype_of(IrType type) {
+  return type == IR_F64 ? DTYPE_F64 : type == IR_F32 ? DTYPE_F32 : type == IR_INT ? DTYPE_I64 : DTYPE_BOOL;
 }
 
 IrValue *ir_memory(IrBuilder *builder, IrOp op, Dtype dtype, int64_t count) {

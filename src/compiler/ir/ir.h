@@ -107,6 +107,8 @@ static inline int ir_target_count(const IrBlock *block) {
 IrModule *ir_new_module(Job *job);
 // Adds a function, and returns a builder at its entry.
 IrBuilder ir_new_function(IrModule *module);
+// Drops the code of a function that nothing will call.
+void ir_clear_function(IrModule *module, IrFunction *function);
 IrBlock *ir_new_block(IrBuilder *builder);
 IrValue *ir_add_parameter(IrModule *module, IrBlock *block, IrType type);
 IrValue *ir_add_argument(IrModule *module, Argument argument);
@@ -134,6 +136,8 @@ IrValue *ir_indexed(IrBuilder *builder, IrOp op, IrType type, int64_t index, IrV
 IrValue *ir_position(IrBuilder *builder, IrOp op, int64_t limit);
 
 IrType ir_type_of(Dtype dtype);
+// One that holds every value of the type.
+Dtype ir_dtype_of(IrType type);
 IrValue *ir_memory(IrBuilder *builder, IrOp op, Dtype dtype, int64_t count);
 // `guard` may be NULL.
 IrValue *ir_load(IrBuilder *builder, IrValue *memory, IrValue *offset, IrValue *guard);

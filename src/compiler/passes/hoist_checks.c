@@ -139,12 +139,8 @@ static IrBlocks add_exits(Loop *loop) {
 // A variable that holds `value` after whichever copy of the loop ran.
 static IrValue *carry_out(Loop *loop, const IrBlocks *exits, IrValue *value) {
   IrBuilder builder = loop->builder;
-  Dtype dtype = value->type == IR_F64   ? DTYPE_F64
-                : value->type == IR_F32 ? DTYPE_F32
-                : value->type == IR_INT ? DTYPE_I64
-                                        : DTYPE_BOOL;
   builder.block = loop->entry;
-  IrValue *variable = ir_memory(&builder, IR_PRIVATE, dtype, 1);
+  IrValue *variable = ir_memory(&builder, IR_PRIVATE, ir_dtype_of(value->type), 1);
   for (int e = 0; e < exits->count; e++) {
     builder.block = exits->items[e];
     if (ir_dominates(value->block, builder.block->dominator)) {

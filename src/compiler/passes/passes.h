@@ -13,6 +13,8 @@ void analyse_ranges(IrModule *module);
 void hoist_checks(IrModule *module);
 // Turns float work that is the same for every element into arguments that the host computes.
 void hoist_formulas(IrModule *module);
+// Turns each function's calls of itself, which go at most `depth` deep, into a loop.
+void unwind_recursion(IrModule *module, int depth);
 // The option `fast`: contraction and approximate mathematics.
 void relax_arithmetic(IrModule *module);
 
