@@ -14,7 +14,7 @@ features.core = {
   prelude = {
     [[local function digest(v)
   if math.type(v or 0) == "float" then return (math.tointeger(v * 64 // 1) or 7) * 8 + 2 end
-  if type(v) == "number" then return v * 8 + 1 end
+  if type(v) == "number" then return (v | 0) * 8 + 1 end
   return type(v) == "table" and 5 or v and 4 or v == false and 3 or 0
 end]],
     "local function new(n, v) return { n = n, v = v } end",
