@@ -33,6 +33,13 @@ IrBlock *ir_new_block(IrBuilder *builder) {
   return block;
 }
 
+void ir_clear_function(IrModule *module, IrFunction *function) {
+  function->blocks.count = 0;
+  IrBuilder builder = {module, function};
+  builder.block = ir_new_block(&builder);
+  ir_exit(&builder, IR_ABORT, 0, NULL);
+}
+
 IrValue *ir_new_value(IrModule *module, IrOp op, IrType type, int count, IrValue *const *operands) {
   IrValue *value = JOB_NEW(module->job, IrValue, 1);
   value->op = op;
@@ -171,6 +178,10 @@ IrType ir_type_of(Dtype dtype) {
   return dtype == DTYPE_F64 ? IR_F64 : dtype == DTYPE_F32 ? IR_F32 : dtype == DTYPE_BOOL ? IR_BOOL : IR_INT;
 }
 
+Dtype ir_dtype_of(IrType type) {
+  return type == IR_F64 ? DTYPE_F64 : type == IR_F32 ? DTYPE_F32 : type == IR_INT ? DTYPE_I64 : DTYPE_BOOL;
+}
+
 IrValue *ir_memory(IrBuilder *builder, IrOp op, Dtype dtype, int64_t count) {
   IrValue *memory = ir_indexed(builder, op, IR_MEMORY, count, NULL);
   memory->dtype = dtype;
@@ -200,6 +211,7 @@ void ir_exit(IrBuilder *builder, IrOp op, int count, IrValue *const *operands) {
 void ir_jump(IrBuilder *builder, IrBlock *target, int count, IrValue *const *arguments) {
   if (builder->block) {
     builder->block->targets[0] = target;
+    target->state = target->state ? target->state : builder->block->state;
     ir_exit(builder, IR_JUMP, count, arguments);
   }
 }
@@ -215,6 +227,7 @@ IrBlock *ir_branch(IrBuilder *builder, IrValue *condition) {
   }
   block->targets[0] = ir_new_block(builder);
   block->targets[1] = ir_new_block(builder);
+  block->targets[0]->state = block->targets[1]->state = block->state;
   ir_exit(builder, IR_BRANCH, 1, &condition);
   builder->block = block->targets[0];
   return block->targets[1];
