@@ -192,4 +192,8 @@ standard["math.random"] = function(...)
   return low + offset
 end
 
+for name, stand_in in pairs(require "gpu.standard.strings") do
+  standard[name] = stand_in
+end
+
 return standard

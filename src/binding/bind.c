@@ -208,6 +208,7 @@ static Bound argument_value(const Call *call, const Argument *argument, const Bo
     return integer(call->steps);
   case FROM_CALLER:
     return (Bound){.caller = call->caller};
+  case FROM_NOWHERE:
   case FROM_CONSTANT:
     return (Bound){.scalar = argument->constant};
   case FROM_FORMULA: {

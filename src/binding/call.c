@@ -9,7 +9,7 @@
 
 enum { MAX_VARIANTS = 64 };
 // Each thread has room for this many cells of a table, or levels of recursion.
-enum { DEFAULT_CAPACITY = 256, DEFAULT_DEPTH = 128, MAX_ROOM = 16384 };
+enum { DEFAULT_CAPACITY = 1024, MAX_ROOM = 16384 };
 
 // In a box, whose user value is the next variant with the same hash.
 typedef struct {
@@ -28,7 +28,6 @@ void call_begin(Call *call, lua_State *L, Context *context, Purpose purpose, int
   call->request.single_precision = context->single_precision;
   call->steps = purpose == PURPOSE_KERNEL ? 0 : context->steps;
   call->request.capacity = DEFAULT_CAPACITY;
-  call->request.depth = DEFAULT_DEPTH;
   call->has_seed = false;
   call->shape.rank = 0;
   call->shape.count = 0;

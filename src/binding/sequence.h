@@ -4,6 +4,7 @@
 #define LUAGPU_SEQUENCE_H
 
 #include "binding/array.h"
+#include "compiler/reads.h"
 
 typedef struct {
   SequenceLayout layout;

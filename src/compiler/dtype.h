@@ -40,20 +40,16 @@ Dtype dtype_named(const char *name);
 
 enum { MAX_RANK = 32 };
 
-// What one cell of a captured sequence holds.
-typedef enum { CELL_NIL, CELL_BOOLEAN, CELL_INTEGER, CELL_FLOAT, CELL_KINDS } CellKind;
+typedef enum { IR_VOID, IR_BOOL, IR_INT, IR_F32, IR_F64, IR_MEMORY, IR_PACK } IrType;
 
-// One table of a captured sequence, as the device reads it: key k, where 0 <= k - first < count, is row
-// or cell number base + k - first.
-typedef struct {
-  int64_t base, first, count;
-  int64_t length; // #t
-} SequenceRow;
+// An f32 is held as the double of the same value, a boolean as 0 or 1.
+typedef union {
+  int64_t integer;
+  double real;
+} Scalar;
 
-// What compiled code assumes of a captured table that it indexes at run time.
 typedef struct {
-  int depth;      // 1 for a table of numbers, 2 for a table of those ...
-  unsigned kinds; // a bit for each CellKind among its cells
-} SequenceLayout;
+  int64_t low, high;
+} Range;
 
 #endif

@@ -26,7 +26,10 @@ static const char *argument_type(Emitter *emitter, int index) {
   if (argument->type != IR_MEMORY) {
     return value_type(emitter, emitter->module->argument_values.items[index]);
   }
-  return job_format(emitter->job, "GLOBAL %s%s *", argument->is_written ? "" : "const ",
+  return job_format(emitter->job, "%s%s *",
+                    argument->private_count ? ""
+                    : argument->is_written  ? "GLOBAL "
+                                            : "GLOBAL const ",
                     element_type(argument->dtype));
 }
 
@@ -100,7 +103,8 @@ static void choose_parameters(Emitter *emitter, Kernel *kernel) {
   for (int is_memory = 1; is_memory >= 0; is_memory--) {
     for (int a = 0; a < module->arguments.count; a++) {
       const IrValue *value = module->argument_values.items[a];
-      if (!emitter->uses[0].uses[a] || (value->type == IR_MEMORY) != is_memory) {
+      if (!emitter->uses[0].uses[a] || module->arguments.items[a].private_count ||
+          (value->type == IR_MEMORY) != is_memory) {
         continue;
       }
       room -= is_memory ? pointer_bytes : 8;
@@ -145,6 +149,12 @@ static void emit_signature(Emitter *emitter, const Kernel *kernel) {
 }
 
 static void emit_prologue(Emitter *emitter, const Kernel *kernel) {
+  for (int a = 0; a < emitter->module->arguments.count; a++) {
+    const Argument *argument = &emitter->module->arguments.items[a];
+    if (argument->private_count && emitter->uses[0].uses[a]) {
+      EMIT(emitter, "  %s a%d[%d];\n", element_type(argument->dtype), a, argument->private_count);
+    }
+  }
   for (int p = 0, cell = 0; p < kernel->parameter_count; p++) {
     const Parameter *parameter = &kernel->parameters[p];
     const char *unpack = parameter->type == IR_F32   ? "f32_of_bits"

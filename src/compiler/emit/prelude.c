@@ -86,6 +86,7 @@ Text add_prelude(Emitter *emitter) {
       }
     }
   }
+  include_sections(emitter, &helpers, prelude_text("heap.inc"));
   include_sections(emitter, &helpers, prelude_text("common.inc"));
   text_append(job, &text, dialect, (size_t)(include_sections(emitter, &helpers, dialect) - dialect));
   text_append(job, &text, helpers.bytes, helpers.length);

@@ -1,5 +1,5 @@
 // Lua's operators.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/captured_table.h"
 
 #include <string.h>
 
@@ -166,7 +166,7 @@ static Values as_boolean(Evaluator *ev, Values results) {
 static Values cannot_order(Evaluator *ev, Values operands, const void *data) {
   Value *a = operands.items[0], *b = operands.items[1];
   if (is_string(a) && is_string(b)) {
-    refuse(ev, "an ordering of strings: they can only be compared with == and ~=");
+    return one_value(ev, boolean_value(ev, text_precedes(ev, a, b, *(const IrOp *)data == IR_LE)));
   }
   // Whether __lt stands in for __le depends on how Lua was built.
   if (*(const IrOp *)data == IR_LE && ((is_table(a) && !is_nil(metafield(ev, a, "__lt"))) ||
@@ -209,15 +209,15 @@ static IrValue *same_object(Evaluator *ev, const Value *a, const Value *b) {
     Capture *x = ((const ArrayInfo *)a->identity)->capture, *y = ((const ArrayInfo *)b->identity)->capture;
     return ir_boolean(&ev->ir, x && y ? same_captured(ev, x, y) : a->identity == b->identity);
   }
-  if (a->kind != VALUE_CAPTURED || b->kind != VALUE_CAPTURED) {
+  if (a->kind == VALUE_ARRAY || a->kind == VALUE_SHAPE || b->kind == VALUE_ARRAY || b->kind == VALUE_SHAPE) {
     refuse(ev, "a test of whether two rows or shapes are the same object: compare their indices");
   }
-  return ir_boolean(&ev->ir, same_captured(ev, (Capture *)a->identity, (Capture *)b->identity));
+  return captured_same(ev, a, b);
 }
 
 IrValue *raw_equals(Evaluator *ev, const Value *a, const Value *b) {
   if (is_string(a) && is_string(b)) {
-    return ir_boolean(&ev->ir, constant_string(ev, a) == constant_string(ev, b));
+    return text_equals(ev, a, b);
   }
   if (is_number(a) && is_number(b)) {
     return compare_numbers(ev, IR_EQ, a, b);

@@ -4,8 +4,8 @@
 #include <string.h>
 
 const Builtin *builtin_at(int index) {
-  const Builtin *const libraries[] = {base_library, object_library, text_library, math_library,
-                                      device_library};
+  const Builtin *const libraries[] = {base_library, object_library, text_library,
+                                      math_library, device_library, array_library};
   for (size_t l = 0; l < sizeof libraries / sizeof libraries[0]; l++) {
     for (const Builtin *builtin = libraries[l]; builtin->name; builtin++) {
       if (index-- == 0) {

@@ -7,7 +7,7 @@
 //
 // After a fault they give zeros, so that the kernel's threads stay together.
 #include "compiler/chain.h"
-#include "compiler/front/evaluator.h"
+#include "compiler/front/signature.h"
 
 static ChainCode *source_code(Evaluator *ev, Capture *source) {
   if (!source->import) {

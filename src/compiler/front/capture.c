@@ -15,8 +15,17 @@ static Capture *add_capture(Evaluator *ev, Read read, const char *name) {
   return capture;
 }
 
+static Capture *parentless(Evaluator *ev, Step step, int index) {
+  for (int i = 0; i < ev->captures.count; i++) {
+    if (ev->captures.items[i]->read.step == step && ev->captures.items[i]->read.index == index) {
+      return ev->captures.items[i];
+    }
+  }
+  return add_capture(ev, (Read){step, .index = index}, NULL);
+}
+
 Capture *capture_root(Evaluator *ev, int index) {
-  return add_capture(ev, (Read){STEP_ROOT, .index = index}, NULL);
+  return parentless(ev, STEP_ROOT, index);
 }
 
 Capture *capture_step(Evaluator *ev, Capture *parent, Read step, const char *name) {
@@ -111,10 +120,7 @@ Value *capture_value(Evaluator *ev, Capture *capture) {
 }
 
 Capture *capture_library(Evaluator *ev, Library library) {
-  if (!ev->libraries[library]) {
-    ev->libraries[library] = add_capture(ev, (Read){STEP_LIBRARY, .index = library}, NULL);
-  }
-  return ev->libraries[library];
+  return parentless(ev, STEP_LIBRARY, (int)library);
 }
 
 Value *pin_number(Evaluator *ev, Value *number) {

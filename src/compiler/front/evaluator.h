@@ -18,19 +18,20 @@ typedef enum {
   VALUE_BOOLEAN,
   VALUE_INTEGER,
   VALUE_FLOAT,
-  VALUE_STRING,       // identity: a Constant
-  VALUE_MESSAGE,      // identity: the Constant of a template; parts: its `level` holes
-  VALUE_CELL,         // identity: an Object, the variable that closures share
-  VALUE_UPVALUE,      // upvalue `level` of the Capture at `identity`, in a closure's place for a cell
-  VALUE_BUILTIN,      // identity: a Builtin
-  VALUE_CLOSURE,      // identity: an Object
-  VALUE_CAPTURED,     // identity: a Capture of a function, table, routine, source or foreign value
-  VALUE_ARRAY,        // identity: an ArrayInfo; part: the row's number among those at axis `level`
-  VALUE_SHAPE,        // the `shape` of such a row
-  VALUE_ROW,          // identity: the Capture of a sequence; part: the row's number, `level` tables down
-  VALUE_TABLE,        // identity: an Object
-  VALUE_STORED_TABLE, // a table in memory; identity: its region; part: its generation
-  VALUE_UNION         // part: the tag
+  VALUE_STRING,        // identity: a Constant
+  VALUE_STORED_STRING, // identity: its Strings; part: its number there
+  VALUE_MESSAGE,       // identity: the Constant of a template; parts: its `level` holes
+  VALUE_CELL,          // identity: an Object, the variable that closures share
+  VALUE_UPVALUE,       // upvalue `level` of the Capture at `identity`, in a closure's place for a cell
+  VALUE_BUILTIN,       // identity: a Builtin
+  VALUE_CLOSURE,       // identity: an Object
+  VALUE_CAPTURED,      // identity: a Capture of a function, table, routine, source or foreign value
+  VALUE_ARRAY,         // identity: an ArrayInfo; part: the row's number among those at axis `level`
+  VALUE_SHAPE,         // the `shape` of such a row
+  VALUE_ROW,           // identity: the Capture of a sequence; part: the row's number, `level` tables down
+  VALUE_TABLE,         // identity: an Object
+  VALUE_STORED_TABLE,  // a table in memory; identity: its region; part: its generation
+  VALUE_UNION          // part: the tag
 } ValueKind;
 
 // In the order in which they give way to each other. A plain float is a double that rounds to f32
@@ -133,6 +134,7 @@ typedef struct Edge {
 typedef struct Meeting Meeting;
 typedef struct Outline Outline;
 typedef struct Sequence Sequence;
+typedef struct CapturedLessons CapturedLessons;
 
 // One read of the live Lua state.
 typedef struct Capture {
@@ -178,18 +180,12 @@ typedef struct Frame {
   int builtin_depth; // builtins that it has called and that are still running
 } Frame;
 
-// A captured table that the function writes, and the kinds of cell that it writes.
-typedef struct {
-  const void *table;
-  unsigned kinds;
-} WrittenTable;
-
 // What one pass over the function learns for the next.
 typedef struct {
-  LIST(WrittenTable) written_tables;
+  CapturedLessons *captured;
   LIST(StoredSite *) stored_sites;
   LIST(const void *) recursive_functions;
-  bool has_scratch, uses_random;
+  bool uses_random;
 } Lessons;
 
 // Something that stops the code as it is, but may not once a loop is unrolled or a table is in memory.
@@ -207,10 +203,9 @@ typedef struct {
   IrValue *element; // in the IR function being built
   IrValue *steps_left;
   Frame *frame;
-  LIST(Capture *) captures;
+  LIST(Capture *) captures; // these two, the lessons and the module's arguments outlast a pass
   LIST(Constant *) strings;
   LIST(const Meeting *) meetings; // by block id
-  Capture *libraries[LIBRARY_STANDARD + 1];
   Lessons lessons;
   LIST(Obstacle) obstacles;
   int constants_wanted; // counts the places where a constant would have made better code
@@ -356,7 +351,8 @@ const char *capture_text(Evaluator *ev, const Capture *capture, const char *fall
 
 // heap.c
 
-extern const Value METATABLE_KEY;
+// A table's watcher is a function that is called with the key and the value before each raw write to it.
+extern const Value METATABLE_KEY, WATCHER_KEY;
 bool is_object(const Value *value);
 bool holds_object(const Value *value);
 Object *object_new(Evaluator *ev, Object object);
@@ -397,13 +393,8 @@ void close_upvalues(Evaluator *ev, int first);
 
 // scratch.c
 
-// A place is a read of an upvalue or a field.
-Value *place_get(Evaluator *ev, Capture *place);
-void place_set(Evaluator *ev, Capture *place, Value *value);
 Value *captured_upvalue(Evaluator *ev, Capture *function, int index);
 void assign_captured_upvalue(Evaluator *ev, Capture *function, int index, Value *value);
-// Refuses what could read a written table on the host, and guards against new aliases of it.
-void check_scratch_tables(Evaluator *ev);
 
 // table.c and stored_table.c, for plain keys
 
@@ -414,6 +405,8 @@ Value *table_new(Evaluator *ev, int size);
 Value *table_get(Evaluator *ev, Value *table, Value *given);
 void table_set(Evaluator *ev, Value *table, Value *given, Value *value);
 Value *table_length(Evaluator *ev, Value *table);
+// The constants that may be its keys; a count of -1 if it may have others.
+Values table_keys(Evaluator *ev, const Value *table);
 Values table_next(Evaluator *ev, Value *table, Value *previous);
 
 // At the start of the IR function being built.
@@ -428,21 +421,16 @@ Values stored_table_next(Evaluator *ev, const Value *buffer, const Value *previo
 // metatable.c, for plain values
 
 bool is_table(const Value *value);
+// One made in the function.
+bool is_own_table(const Value *value);
 Value *metatable_of(Evaluator *ev, Value *value);
 Value *metafield(Evaluator *ev, Value *value, const char *name);
 // Calls the metamethod of the first of `candidates` arguments that has one; else `otherwise`.
 Values call_metamethod(Evaluator *ev, const char *name, Values arguments, int candidates, Handler *otherwise,
                        const void *data);
-// Of a table made in the function, or a string.
+// Of a table, by raw_get and raw_set; or of a string.
 Value *index_with_metatable(Evaluator *ev, Value *object, Value *key);
 void assign_with_metatable(Evaluator *ev, Value *table, Value *key, Value *value);
-
-// text.c
-
-bool is_string(const Value *value);
-// Refuses any other value.
-const Constant *constant_string(Evaluator *ev, const Value *value);
-Value *concatenate(Evaluator *ev, Value *a, Value *b, Origin a_origin, Origin b_origin);
 
 // control.c and loop.c
 
@@ -489,13 +477,22 @@ IrValue *float_part(Evaluator *ev, const Value *number, Precision precision);
 IrValue *integer_part(Evaluator *ev, const Value *number, IrValue **is_exact);
 IrValue *fits_integer(Evaluator *ev, IrValue *real);
 
-// index.c, sequence.c and store.c
+// index.c
 
 Value *index_value(Evaluator *ev, Value *object, Value *key, Origin origin);
-// Of a plain table and key.
-Value *raw_get(Evaluator *ev, Value *table, Value *key);
 void assign_index(Evaluator *ev, Value *object, Value *key, Value *value, Origin origin);
 Value *length_of(Evaluator *ev, Value *object, Origin origin);
+// Of a plain table and key.
+Value *raw_get(Evaluator *ev, Value *table, Value *key);
+void raw_set(Evaluator *ev, Value *table, Value *key, Value *value);
+Value *raw_length(Evaluator *ev, Value *table);
+Value *length_with_metatable(Evaluator *ev, Value *table);
+
+typedef Value *IntegerReader(Evaluator *ev, const Value *object, IrValue *key);
+// Nil where the key has no integer value.
+Value *read_at_number(Evaluator *ev, const Value *object, const Value *key, IntegerReader *read);
+// Faults and returns NULL if the key cannot be an integer.
+IrValue *key_to_write_at(Evaluator *ev, const Value *key);
 
 // An integer key, checked against `count` keys from `first`.
 typedef struct {
@@ -506,19 +503,6 @@ typedef struct {
 Slot find_slot(Evaluator *ev, IrValue *key, IrValue *first, IrValue *count);
 // Faults unless the slot is inside.
 void require_slot(Evaluator *ev, Slot slot);
-
-// These take a captured table or a row of one.
-bool is_written_table(const Evaluator *ev, const Capture *table);
-// Why the device cannot hold the table as a sequence, or NULL.
-const char *sequence_problem(Evaluator *ev, Capture *table);
-Value *sequence_read(Evaluator *ev, const Value *object, IrValue *key);
-void sequence_write(Evaluator *ev, const Value *object, IrValue *key, Value *value);
-Value *sequence_length(Evaluator *ev, const Value *object);
-
-// The value as an array of `dtype` would hold it, with a fault if it cannot.
-IrValue *to_element(Evaluator *ev, Value *value, Dtype dtype);
-// The dtype of an array of such values, or DTYPE_NONE if no plain one serves.
-Dtype natural_dtype(const Value *value);
 
 // call.c and the libraries
 
@@ -539,7 +523,11 @@ Value *source_field(Evaluator *ev, Capture *source, const Value *key);
 Value *source_length(Evaluator *ev, Capture *source);
 
 // Each ends with a NULL name.
-extern const Builtin base_library[], object_library[], text_library[], math_library[], device_library[];
+extern const Builtin base_library[], object_library[], text_library[], math_library[], device_library[],
+    array_library[];
+// Calls a function of lua/gpu/standard.lua.
+Values call_standard(Evaluator *ev, const char *name, Values arguments);
+Handler written_in_lua;
 const Builtin *builtin_at(int index);
 // Faults, as Lua's argument checks do, and returns NULL unless argument `index` is a number.
 Value *number_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index);
@@ -549,5 +537,7 @@ IrValue *integer_argument(Evaluator *ev, const Builtin *builtin, Values argument
 // False where the value is a result that was not returned.
 IrValue *is_given(Evaluator *ev, Value *value);
 const char *bad_argument(Evaluator *ev, const Builtin *builtin, int index, const char *why);
+
+#include "compiler/front/text.h"
 
 #endif

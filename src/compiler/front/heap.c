@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-const Value METATABLE_KEY = {VALUE_NIL};
+const Value METATABLE_KEY = {VALUE_NIL}, WATCHER_KEY = {VALUE_NIL, .level = 1};
 
 const Heap *current_heap(const Evaluator *ev) {
   return ev->ir.block ? ev->ir.block->state : NULL;

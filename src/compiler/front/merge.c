@@ -9,6 +9,7 @@ static int part_count(const Value *value) {
     return 3;
   case VALUE_MESSAGE:
     return value->level;
+  case VALUE_STORED_STRING:
   case VALUE_STORED_TABLE:
   case VALUE_BOOLEAN:
   case VALUE_INTEGER:

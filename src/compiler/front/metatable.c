@@ -1,33 +1,33 @@
 // Metatables and metamethods.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/captured_table.h"
 
 #include <string.h>
 
+bool is_own_table(const Value *value) {
+  return value->kind == VALUE_TABLE || value->kind == VALUE_STORED_TABLE;
+}
+
 bool is_table(const Value *value) {
-  return value->kind == VALUE_TABLE || value->kind == VALUE_STORED_TABLE || value->kind == VALUE_ROW ||
-         value->kind == VALUE_SHAPE || is_captured(value, SEEN_TABLE);
+  return is_own_table(value) || value->kind == VALUE_ROW || value->kind == VALUE_SHAPE ||
+         is_captured(value, SEEN_TABLE);
 }
 
 Value *metatable_of(Evaluator *ev, Value *value) {
   if (value->kind == VALUE_TABLE) {
     return field_get(ev, value, &METATABLE_KEY);
   }
-  if (value->kind == VALUE_ROW) {
-    refuse(ev, "a use of the metatable of a row that is chosen at run time");
-  }
   if (is_string(value)) {
     return capture_value(ev, capture_library(ev, LIBRARY_STRING_METATABLE));
   }
-  Capture *table = (Capture *)value->identity;
-  if (is_captured(value, SEEN_TABLE) && table->read.seen.detail) {
-    return capture_value(ev, capture_step(ev, table, (Read){STEP_METATABLE}, table->name));
+  if (value->kind == VALUE_ROW || is_captured(value, SEEN_TABLE)) {
+    return captured_metatable(ev, value);
   }
   if (value->kind == VALUE_ARRAY) {
     refuse(ev, "an operation on a whole array inside a device function: index it");
   }
   if (is_captured(value, SEEN_OTHER) && strcmp(type_name(value), "userdata") == 0) {
     refuse(ev, job_format(ev->job, "a use of %s, a userdata that is not an array",
-                          capture_text(ev, table, "a value")));
+                          capture_text(ev, value->identity, "a value")));
   }
   return nil_value(ev);
 }
@@ -115,7 +115,7 @@ static Values inherit_if_nil(Evaluator *ev, Values operands, const void *data) {
 }
 
 Value *index_with_metatable(Evaluator *ev, Value *object, Value *key) {
-  Value *own = is_string(object) ? nil_value(ev) : table_get(ev, object, key);
+  Value *own = is_string(object) ? nil_value(ev) : raw_get(ev, object, key);
   if (is_nil(metatable_of(ev, object)) || !may_be_nil(own)) {
     return own;
   }
@@ -127,7 +127,7 @@ static Values follow_new_index(Evaluator *ev, Values operands, const void *data)
   Value *handler = operands.items[0];
   descend(ev);
   if (is_nil(handler)) {
-    table_set(ev, access->object, access->key, access->value);
+    raw_set(ev, access->object, access->key, access->value);
   } else if (is_function(handler)) {
     call_value(ev, handler, (Values){(Value *[]){access->object, access->key, access->value}, 3}, NO_ORIGIN);
   } else {
@@ -145,9 +145,9 @@ static Values assign_unless_new(Evaluator *ev, Values operands, const void *data
 
 void assign_with_metatable(Evaluator *ev, Value *table, Value *key, Value *value) {
   if (is_nil(metafield(ev, table, "__newindex"))) {
-    table_set(ev, table, key, value);
+    raw_set(ev, table, key, value);
     return;
   }
-  Value *own = table_get(ev, table, key);
+  Value *own = raw_get(ev, table, key);
   dispatch(ev, (Values){&own, 1}, assign_unless_new, &(Access){table, key, value});
 }

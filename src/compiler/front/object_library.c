@@ -1,6 +1,6 @@
 // The base library's functions on tables and varargs. Those that can be written in Lua are, in
 // lua/gpu/standard.lua.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/captured_table.h"
 
 #include <string.h>
 
@@ -50,26 +50,18 @@ static Values get_raw(Evaluator *ev, Values arguments, const void *builtin) {
 static Values set_raw(Evaluator *ev, Values arguments, const void *builtin) {
   Value *table = table_argument(ev, builtin, arguments),
         *value = table ? any_argument(ev, builtin, arguments, 2) : NULL;
-  if (value && table->kind == VALUE_TABLE) {
-    table_set(ev, table, arguments.items[1], value);
-  } else if (value && is_nil(metatable_of(ev, table))) {
-    assign_index(ev, table, arguments.items[1], value, NO_ORIGIN);
-  } else if (value) {
-    refuse(ev, "rawset on a captured table that has a metatable");
+  if (value) {
+    raw_set(ev, table, arguments.items[1], value);
   }
   return value ? one_value(ev, table) : (Values){0};
 }
 
-static Values raw_length(Evaluator *ev, Values arguments, const void *builtin) {
-  Value *value = arguments.count > 0 && is_string(arguments.items[0])
-                     ? arguments.items[0]
-                     : table_argument(ev, builtin, arguments);
-  if (value && is_captured(value, SEEN_TABLE) && !is_nil(metafield(ev, value, "__len"))) {
-    refuse(ev, "rawlen of a captured table that has __len");
+static Values get_raw_length(Evaluator *ev, Values arguments, const void *builtin) {
+  if (arguments.count > 0 && is_string(arguments.items[0])) {
+    return one_value(ev, text_length(ev, arguments.items[0]));
   }
-  return !value ? (Values){0}
-                : one_value(ev, value->kind == VALUE_TABLE ? table_length(ev, value)
-                                                           : length_of(ev, value, NO_ORIGIN));
+  Value *table = table_argument(ev, builtin, arguments);
+  return table ? one_value(ev, raw_length(ev, table)) : (Values){0};
 }
 
 static Values raw_equal(Evaluator *ev, Values arguments, const void *builtin) {
@@ -79,12 +71,10 @@ static Values raw_equal(Evaluator *ev, Values arguments, const void *builtin) {
 
 static Values next_field(Evaluator *ev, Values arguments, const void *builtin) {
   Value *table = table_argument(ev, builtin, arguments), *key = value_at(ev, arguments, 1);
-  if (table && table->kind != VALUE_TABLE && table->kind != VALUE_STORED_TABLE) {
-    refuse(ev, "'pairs' or 'next' over a captured table: use ipairs or a numeric 'for'");
+  if (table && table->kind == VALUE_SHAPE) {
+    refuse(ev, "'pairs' or 'next' over a shape: use ipairs");
   }
-  return !table                       ? (Values){0}
-         : table->kind == VALUE_TABLE ? table_next(ev, table, key)
-                                      : stored_table_next(ev, table, key);
+  return table ? (is_own_table(table) ? table_next : captured_next)(ev, table, key) : (Values){0};
 }
 
 // A call may return fewer values on some paths.
@@ -181,11 +171,14 @@ static Values to_number(Evaluator *ev, Values arguments, const void *builtin) {
   return one_value(ev, value && is_number(value) ? value : nil_value(ev));
 }
 
-static Values written_in_lua(Evaluator *ev, Values arguments, const void *data) {
-  const char *name = ((const Builtin *)data)->name;
+Values call_standard(Evaluator *ev, const char *name, Values arguments) {
   Value *library = capture_value(ev, capture_library(ev, LIBRARY_STANDARD));
   return call_value(ev, index_value(ev, library, string_value(ev, name, strlen(name)), NO_ORIGIN), arguments,
                     NO_ORIGIN);
+}
+
+Values written_in_lua(Evaluator *ev, Values arguments, const void *builtin) {
+  return call_standard(ev, ((const Builtin *)builtin)->name, arguments);
 }
 
 const Builtin object_library[] = {
@@ -193,7 +186,7 @@ const Builtin object_library[] = {
     {"getmetatable", get_metatable},
     {"rawget", get_raw},
     {"rawset", set_raw},
-    {"rawlen", raw_length},
+    {"rawlen", get_raw_length},
     {"rawequal", raw_equal},
     {"next", next_field},
     {"select", select_values, .takes_unions = true},

@@ -236,7 +236,7 @@ static Values call_itself(Evaluator *ev, Outline *outline, Values arguments) {
     return (Values){0};
   }
   fault(
-      ev, ir_binary(ir, IR_LT, outline->level, ir_integer(ir, ev->request->depth)),
+      ev, ir_binary(ir, IR_LT, outline->level, ir_integer(ir, ev->request->depth ? ev->request->depth : 128)),
       job_format(ev->job, "stack overflow: recursion went past the option 'depth' (%d)", ev->request->depth));
   return call_outline(ev, outline, ir_offset(ir, outline->level, 1), arguments);
 }

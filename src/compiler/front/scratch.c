@@ -1,7 +1,7 @@
 // Scratch state: upvalues, globals and fields of captured tables that a function writes before it reads
 // them, as a forgotten `local` or a reused buffer does. Each element then needs only a copy of its own,
 // which is a field of one object in the heap.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/captured_table.h"
 
 #include <string.h>
 
@@ -51,7 +51,7 @@ void place_set(Evaluator *ev, Capture *place, Value *value) {
   }
   if (!ev->scratch) {
     // What follows would read the old value, so this pass ends here.
-    ev->lessons.has_scratch = ev->must_restart = true;
+    ev->lessons.captured->has_scratch = ev->must_restart = true;
     ir_exit(&ev->ir, IR_UNREACHABLE, 0, NULL);
     return;
   }
@@ -110,7 +110,19 @@ static bool has_scratch_named(const Capture *table, const Capture *field) {
   return false;
 }
 
-void check_scratch_tables(Evaluator *ev) {
+void begin_captured_state(Evaluator *ev) {
+  for (int i = 0; i < ev->captures.count; i++) {
+    Capture *capture = ev->captures.items[i];
+    capture->is_scratch = capture->was_read = false;
+    capture->sequence = NULL;
+  }
+  if (ev->lessons.captured->has_scratch) {
+    ev->scratch = allocate(ev, (Object){VALUE_CELL});
+  }
+}
+
+// Refuses what could read a written table on the host, and guards against new aliases of it.
+void end_captured_state(Evaluator *ev) {
   for (int t = 0, count = ev->captures.count; ev->scratch && t < count; t++) {
     Capture *table = ev->captures.items[t];
     const Capture *field = table->read.seen.kind == SEEN_TABLE ? scratch_field(table, false) : NULL;

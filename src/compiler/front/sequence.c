@@ -1,5 +1,5 @@
 // Captured tables that are indexed at run time. The host packs them as rows, cells and tags.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/captured_table.h"
 
 enum { ROW_BASE, ROW_FIRST, ROW_COUNT, ROW_LENGTH, ROW_FIELDS };
 
@@ -11,9 +11,9 @@ struct Sequence {
 };
 
 static WrittenTable *find_written(const Evaluator *ev, const Capture *table) {
-  for (int i = 0; i < ev->lessons.written_tables.count; i++) {
-    if (ev->lessons.written_tables.items[i].table == table->read.seen.object) {
-      return &ev->lessons.written_tables.items[i];
+  for (int i = 0; i < ev->lessons.captured->written_tables.count; i++) {
+    if (ev->lessons.captured->written_tables.items[i].table == table->read.seen.object) {
+      return &ev->lessons.captured->written_tables.items[i];
     }
   }
   return NULL;
@@ -122,7 +122,7 @@ Value *sequence_read(Evaluator *ev, const Value *object, IrValue *key) {
 // Reads made before this write assumed that the table never holds such a cell.
 static void note_write(Evaluator *ev, const Capture *table, CellKind kind) {
   if (!find_written(ev, table)) {
-    LIST_APPEND(ev->job, ev->lessons.written_tables, (WrittenTable){table->read.seen.object});
+    LIST_APPEND(ev->job, ev->lessons.captured->written_tables, (WrittenTable){table->read.seen.object});
   }
   WrittenTable *written = find_written(ev, table);
   ev->must_restart |= !(written->kinds >> kind & 1);

@@ -1,5 +1,5 @@
 // Turning a Lua value into an array's element.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/signature.h"
 
 #include <math.h>
 

@@ -81,6 +81,9 @@ static Value *read_field(Evaluator *ev, const Access *access, const Value *key) 
 }
 
 Value *table_get(Evaluator *ev, Value *table, Value *given) {
+  if (table->kind == VALUE_STORED_TABLE) {
+    return is_number(given) ? read_at_number(ev, table, given, stored_table_get) : nil_value(ev);
+  }
   if (is_nil(given)) {
     return given->kind == VALUE_MISSING ? given : nil_value(ev);
   }
@@ -114,10 +117,43 @@ static Value *write_field(Evaluator *ev, const Access *access, const Value *key)
   return nil_value(ev);
 }
 
+static Values tell_watcher(Evaluator *ev, Values operands, const void *write) {
+  if (!is_nil(operands.items[0])) {
+    call_value(ev, operands.items[0], *(const Values *)write, NO_ORIGIN);
+  }
+  return (Values){0};
+}
+
+Values table_keys(Evaluator *ev, const Value *table) {
+  if (table->kind != VALUE_TABLE) {
+    return (Values){NULL, -1};
+  }
+  Fields fields = fields_of(ev, table);
+  Values keys = values_new(ev, fields.count);
+  keys.count = 0;
+  for (int f = 0; f < fields.count; f++) {
+    if (!is_nil(fields.items[f].key)) {
+      keys.items[keys.count++] = (Value *)fields.items[f].key;
+    }
+  }
+  return keys;
+}
+
 void table_set(Evaluator *ev, Value *table, Value *given, Value *value) {
   if (is_nil(given)) {
     fault_about(ev, given, "table index is nil");
     return;
+  }
+  if (table->kind == VALUE_STORED_TABLE) {
+    IrValue *integer = key_to_write_at(ev, given);
+    if (integer) {
+      stored_table_set(ev, table, integer, value);
+    }
+    return;
+  }
+  Value *watcher = field_get(ev, table, &WATCHER_KEY);
+  if (!is_nil(watcher)) {
+    dispatch(ev, (Values){&watcher, 1}, tell_watcher, &(Values){(Value *[]){given, value}, 2});
   }
   const Value *key = normal_key(ev, given);
   if (key->kind == VALUE_FLOAT) {
@@ -162,6 +198,9 @@ static IrValue *is_present(Evaluator *ev, Value *value) {
 
 // With a hole Lua's answer depends on how the table was built, so it is a fault instead.
 Value *table_length(Evaluator *ev, Value *table) {
+  if (table->kind == VALUE_STORED_TABLE) {
+    return stored_table_length(ev, table);
+  }
   IrBuilder *ir = &ev->ir;
   Fields fields = fields_of(ev, table);
   IrValue *zero = ir_integer(ir, 0), *count = zero, *highest = zero;
@@ -199,7 +238,7 @@ static bool key_precedes(const Value *a, const Value *b) {
 static const Field *field_after(Fields fields, const Value *key) {
   const Field *next = NULL;
   for (const Field *field = fields.items; field && field < fields.items + fields.count; field++) {
-    if (field->key != &METATABLE_KEY && (!key || key_precedes(key, field->key)) &&
+    if (!is_nil(field->key) && (!key || key_precedes(key, field->key)) &&
         (!next || key_precedes(field->key, next->key))) {
       next = field;
     }
@@ -208,6 +247,9 @@ static const Field *field_after(Fields fields, const Value *key) {
 }
 
 Values table_next(Evaluator *ev, Value *table, Value *previous) {
+  if (table->kind == VALUE_STORED_TABLE) {
+    return stored_table_next(ev, table, previous);
+  }
   const Value *key = is_nil(previous) ? NULL : normal_key(ev, previous);
   Fields fields = fields_of(ev, table);
   Edge *outcomes = NULL;

@@ -15,7 +15,26 @@ typedef struct {
 } Joiner;
 
 bool is_string(const Value *value) {
-  return value->kind == VALUE_STRING || value->kind == VALUE_MESSAGE;
+  return value->kind >= VALUE_STRING && value->kind <= VALUE_MESSAGE;
+}
+
+Value *stored_string(Evaluator *ev, const Strings *strings, IrValue *number) {
+  return value_new(ev, (Value){VALUE_STORED_STRING, .identity = strings, .parts = {number}});
+}
+
+Value *text_length(Evaluator *ev, const Value *string) {
+  return integer_constant(ev, (int64_t)constant_string(ev, string)->length);
+}
+
+IrValue *text_equals(Evaluator *ev, const Value *a, const Value *b) {
+  return ir_boolean(&ev->ir, constant_string(ev, a) == constant_string(ev, b));
+}
+
+IrValue *text_precedes(Evaluator *ev, const Value *a, const Value *b, bool or_equal) {
+  (void)a;
+  (void)b;
+  (void)or_equal;
+  refuse(ev, "an ordering of strings: they can only be compared with == and ~=");
 }
 
 static Joiner begin_joining(Evaluator *ev) {

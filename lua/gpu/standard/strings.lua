@@ -1,0 +1,6 @@
+-- What runs on the device for operations on strings.
+
+---@type table<string, function>
+local strings = {}
+
+return strings

@@ -1,0 +1,20 @@
+// What a routine takes and gives.
+#ifndef LUAGPU_SIGNATURE_H
+#define LUAGPU_SIGNATURE_H
+
+#include "compiler/front/evaluator.h"
+
+// signature.c
+
+// Adds the main function's parameters, and returns the arguments of the user's function.
+Values make_inputs(Evaluator *ev, Routine *routine);
+void return_results(Evaluator *ev, Routine *routine, Values results);
+
+// store.c
+
+// The value as an array of `dtype` would hold it, with a fault if it cannot.
+IrValue *to_element(Evaluator *ev, Value *value, Dtype dtype);
+// The dtype of an array of such values, or DTYPE_NONE if no plain one serves.
+Dtype natural_dtype(const Value *value);
+
+#endif

@@ -1,0 +1,136 @@
+// What a routine depends on in the live Lua state, and the arguments that it takes from there.
+#ifndef LUAGPU_READS_H
+#define LUAGPU_READS_H
+
+#include "compiler/dtype.h"
+#include "compiler/job.h"
+
+// What one cell of a captured sequence holds.
+typedef enum { CELL_NIL, CELL_BOOLEAN, CELL_INTEGER, CELL_FLOAT, CELL_KINDS } CellKind;
+
+// One table of a captured sequence, as the device reads it: key k, where 0 <= k - first < count, is row
+// or cell number base + k - first.
+typedef struct {
+  int64_t base, first, count;
+  int64_t length; // #t
+} SequenceRow;
+
+// What compiled code assumes of a captured table that it indexes at run time.
+typedef struct {
+  int depth;      // 1 for a table of numbers, 2 for a table of those ...
+  unsigned kinds; // a bit for each CellKind among its cells
+} SequenceLayout;
+
+// Reading the live Lua state
+//
+// The evaluator learns about the state only through reads, each one step from an earlier one. What a
+// read saw is its guard: a routine serves any call in which every read sees the same.
+
+typedef enum {
+  STEP_ROOT,    // value `index` of the call; the function is number 0
+  STEP_LIBRARY, // Library `index`; like a root, it has no parent
+  STEP_UPVALUE, // number `index`, from 0
+  STEP_METATABLE,
+  STEP_FIELD,        // `name`; past any __index if `index` is RAW_FIELD
+  STEP_ELEMENT,      // `index`
+  STEP_BOOLEAN,      // the key true if `index` is 1, else false
+  STEP_LENGTH,       // #parent
+  STEP_SEQUENCE,     // the parent as a table to index at run time
+  STEP_SAME,         // whether the parent is the value of read `index`
+  STEP_SAME_UPVALUE, // whether the parent and the function of read `index` share these `upvalues`
+  STEP_PIN           // the parent, a number, with its value in the guard
+} Step;
+
+typedef enum { LIBRARY_STRING_METATABLE, LIBRARY_STANDARD } Library;
+enum { RAW_FIELD = 1 };
+
+typedef enum {
+  SEEN_NIL,
+  SEEN_BOOLEAN,  // detail: its value
+  SEEN_INTEGER,  // detail: its value if pinned
+  SEEN_FLOAT,    // detail: its bits if pinned
+  SEEN_STRING,   // text
+  SEEN_FUNCTION, // detail: a hash of its code
+  SEEN_BUILTIN,  // detail: its index for builtin_name
+  SEEN_TABLE,    // detail: whether it has a metatable
+  SEEN_SEQUENCE, // layout
+  SEEN_ARRAY,    // dtype and rank; detail: whether it is small
+  SEEN_ROUTINE,  // detail: its serial number
+  SEEN_SOURCE,   // detail: a hash of its chain
+  SEEN_OTHER,    // text: the name of its type
+  SEEN_PROBLEM   // text: why the step cannot be taken
+} SeenKind;
+
+typedef struct {
+  SeenKind kind;
+  Dtype dtype;
+  int rank;
+  SequenceLayout layout;
+  int64_t detail;
+  const char *text;
+  size_t length;
+  // No part of the guard, and valid only while compiling: a table's, function's or array's address,
+  // or the Routine or Chain.
+  const void *object;
+} Seen;
+
+typedef struct {
+  Step step;
+  int parent;
+  int64_t index;
+  const char *name;
+  size_t name_length;
+  uint8_t upvalues[2];
+  Seen seen;
+  bool is_written; // of an array or a sequence
+} Read;
+
+typedef struct {
+  Text bytecode;
+  const char *source; // as Lua's messages name it; NULL for the module's own files
+} Dump;
+
+typedef struct Host Host;
+struct Host {
+  // Takes the step of read `number`, which is one more than the last, or 0 to start again.
+  void (*read)(Host *host, int number, Read *read);
+  // Of the function that read `number` saw.
+  Dump (*dump)(Host *host, Job *job, int number);
+};
+
+// Builtins are named as in "math.sin", "type" and "gpu.f32". NULL past the last.
+const char *builtin_name(int index);
+
+// Where each call finds the value of an argument.
+typedef enum {
+  FROM_NUMBER,   // the number at `read`
+  FROM_ELEMENTS, // the array at `read`
+  FROM_EXTENT,   // its axis `index`, from 0
+  FROM_STRIDE,   // its stride when broadcast along axis `index` of the call's shape
+  FROM_SHAPE,    // axis `index` of the call's shape
+  FROM_ROOT_ROW, // field `index` of the first SequenceRow of the sequence at `read`
+  FROM_ROWS,     // the parts of that sequence
+  FROM_CELLS,
+  FROM_TAGS,
+  FROM_BOUND,    // argument `index` of the routine or source at `read`
+  FROM_STEPS,    // the option `steps`
+  FROM_SEED,     // the option `seed`
+  FROM_CALLER,   // the user's position at the call, for sites that have none; never sent to the device
+  FROM_CONSTANT, // `constant`
+  FROM_NOWHERE,  // private memory
+  FROM_FORMULA   // routine_compute, from earlier arguments
+} ArgumentSource;
+
+typedef struct {
+  ArgumentSource source;
+  int read, index;
+  IrType type;
+  Dtype dtype; // of memory
+  Range range; // of an integer
+  bool is_used, is_written;
+  int private_count; // of memory that each thread has to itself, and that no call supplies
+  Scalar constant;
+  int op, operands[3]; // of a formula
+} Argument;
+
+#endif
