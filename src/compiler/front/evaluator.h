@@ -402,6 +402,8 @@ void assign_captured_upvalue(Evaluator *ev, Capture *function, int index, Value 
 
 // `size` is how many elements its constructor lists.
 Value *table_new(Evaluator *ev, int size);
+// An empty one that no instruction makes. `maker` tells it from other such tables, the same in each pass.
+Value *table_new_for(Evaluator *ev, uint64_t maker);
 Value *table_get(Evaluator *ev, Value *table, Value *given);
 void table_set(Evaluator *ev, Value *table, Value *given, Value *value);
 Value *table_length(Evaluator *ev, Value *table);

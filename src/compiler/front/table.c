@@ -7,11 +7,18 @@
 
 enum { MAX_CHOSEN_NUMBERS = 8 };
 
-Value *table_new(Evaluator *ev, int size) {
-  Birthplace birthplace = {ev->frame->proto->identity, ev->frame->pc};
+static Value *table_born_at(Evaluator *ev, Birthplace birthplace, int size) {
   StoredSite *site = find_stored_site(ev, birthplace);
   return site ? stored_table_new(ev, site, size)
               : allocate(ev, (Object){VALUE_TABLE, .birthplace = birthplace});
+}
+
+Value *table_new(Evaluator *ev, int size) {
+  return table_born_at(ev, (Birthplace){ev->frame->proto->identity, ev->frame->pc}, size);
+}
+
+Value *table_new_for(Evaluator *ev, uint64_t maker) {
+  return table_born_at(ev, (Birthplace){maker, -1}, 0);
 }
 
 static bool is_constant_key(const Value *key) {
