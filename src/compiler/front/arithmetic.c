@@ -264,7 +264,7 @@ static Values equals_by_metamethod(Evaluator *ev, Values operands, const void *d
 
 // The result keeps a union's tag, so that a branch on it narrows that union.
 Value *equals(Evaluator *ev, Value *a, Value *b) {
-  if (may_have_eq(a) && may_have_eq(b)) {
+  if ((may_have_eq(a) && may_have_eq(b)) || equality_reads_text(a, b)) {
     return value_at(ev, dispatch(ev, (Values){(Value *[]){a, b}, 2}, equals_by_metamethod, NULL), 0);
   }
   bool first_leads = a->kind == VALUE_UNION;

@@ -1,172 +1,10 @@
-// Strings. Constants can be joined, measured and read. A string made from numbers at run time is a
-// message: a template with holes, which only `error` and `assert` can use, and which the host fills in.
+// Measuring, reading and comparing strings, whether they are constants or in the device's memory.
 #include "compiler/front/evaluator.h"
 
-#include <inttypes.h>
-#include <string.h>
-
-enum { MAX_TEXT = 1 << 16, MAX_HOLES = 3, MAX_INDEXED_BYTES = 4096 };
-
-typedef struct {
-  Text exact, template;
-  bool is_exact;
-  int hole_count;
-  IrValue *holes[MAX_HOLES];
-} Joiner;
+enum { WORD = 8, MAX_INDEXED_BYTES = 4096 };
 
 bool is_string(const Value *value) {
   return value->kind >= VALUE_STRING && value->kind <= VALUE_MESSAGE;
-}
-
-Value *stored_string(Evaluator *ev, const Strings *strings, IrValue *number) {
-  return value_new(ev, (Value){VALUE_STORED_STRING, .identity = strings, .parts = {number}});
-}
-
-Value *text_length(Evaluator *ev, const Value *string) {
-  return integer_constant(ev, (int64_t)constant_string(ev, string)->length);
-}
-
-IrValue *text_equals(Evaluator *ev, const Value *a, const Value *b) {
-  return ir_boolean(&ev->ir, constant_string(ev, a) == constant_string(ev, b));
-}
-
-IrValue *text_precedes(Evaluator *ev, const Value *a, const Value *b, bool or_equal) {
-  (void)a;
-  (void)b;
-  (void)or_equal;
-  refuse(ev, "an ordering of strings: they can only be compared with == and ~=");
-}
-
-static Joiner begin_joining(Evaluator *ev) {
-  Joiner joiner = {.is_exact = true};
-  text_append(ev->job, &joiner.exact, "", 0);
-  text_append(ev->job, &joiner.template, "", 0);
-  return joiner;
-}
-
-static void join_text(Evaluator *ev, Joiner *joiner, const char *text, size_t length) {
-  if (joiner->template.length + length > MAX_TEXT) {
-    refuse(ev, "a string of more than 65536 bytes made inside a device function");
-  }
-  text_append(ev->job, &joiner->exact, text, length);
-  for (size_t i = 0; i < length; i++) {
-    bool is_mark = text[i] == '\0' || text[i] == HOLE_START || text[i] == HOLE_END;
-    text_append(ev->job, &joiner->template, is_mark ? " " : text + i, 1);
-  }
-}
-
-// `hole` is the text between the marks.
-static void join_hole(Evaluator *ev, Joiner *joiner, const char *hole, int length, IrValue *bits) {
-  joiner->is_exact = false;
-  if (joiner->hole_count == MAX_HOLES) {
-    join_text(ev, joiner, "?", 1);
-    return;
-  }
-  text_print(ev->job, &joiner->template, "%c%.*s%c", HOLE_START, length, hole, HOLE_END);
-  joiner->holes[joiner->hole_count++] = bits;
-}
-
-static void join_number(Evaluator *ev, Joiner *joiner, IrValue *number, const char *format) {
-  if (number->type == IR_INT && number->op == IR_CONSTANT && (!*format || strcmp(format, "d") == 0)) {
-    const char *digits = job_format(ev->job, "%" PRId64, number->constant.integer);
-    join_text(ev, joiner, digits, strlen(digits));
-    return;
-  }
-  const char *hole = job_format(ev->job, "%c%s",
-                                number->type == IR_INT   ? 'i'
-                                : number->type == IR_F32 ? 's'
-                                                         : 'd',
-                                format);
-  join_hole(ev, joiner, hole, (int)strlen(hole),
-            number->type == IR_INT ? number : ir_unary(&ev->ir, IR_FLOAT_BITS, number));
-}
-
-static void join_message(Evaluator *ev, Joiner *joiner, const Value *message) {
-  const char *text = ((const Constant *)message->identity)->text;
-  joiner->is_exact = false;
-  for (int hole = 0; *text; hole++) {
-    size_t plain = strcspn(text, (char[]){HOLE_START, '\0'});
-    join_text(ev, joiner, text, plain);
-    text += plain;
-    if (*text) {
-      int length = (int)(strchr(text, HOLE_END) - text) - 1;
-      join_hole(ev, joiner, text + 1, length, message->parts[hole]);
-      text += length + 2;
-    }
-  }
-}
-
-// Takes a string or a number.
-static void join(Evaluator *ev, Joiner *joiner, const Value *value) {
-  if (value->kind == VALUE_STRING) {
-    join_text(ev, joiner, ((const Constant *)value->identity)->text,
-              ((const Constant *)value->identity)->length);
-  } else if (value->kind == VALUE_MESSAGE) {
-    join_message(ev, joiner, value);
-  } else {
-    join_number(ev, joiner, value->parts[0], "");
-  }
-}
-
-static Value *joined(Evaluator *ev, const Joiner *joiner) {
-  const Text *text = joiner->is_exact ? &joiner->exact : &joiner->template;
-  Value value = *string_value(ev, text->bytes, text->length);
-  if (!joiner->is_exact) {
-    value.kind = VALUE_MESSAGE;
-    value.level = joiner->hole_count;
-    memcpy(value.parts, joiner->holes, sizeof value.parts);
-  }
-  return value_new(ev, value);
-}
-
-static bool can_join(const Value *value) {
-  return is_string(value) || is_number(value);
-}
-
-static Values cannot_concatenate(Evaluator *ev, Values operands, const void *origins) {
-  int culprit = can_join(operands.items[0]);
-  fault_on_type(ev, "concatenate", operands.items[culprit], ((const Origin *)origins)[culprit]);
-  return (Values){0};
-}
-
-static Values concatenate_plain(Evaluator *ev, Values operands, const void *origins) {
-  if (!can_join(operands.items[0]) || !can_join(operands.items[1])) {
-    return call_metamethod(ev, "__concat", operands, 2, cannot_concatenate, origins);
-  }
-  Joiner joiner = begin_joining(ev);
-  join(ev, &joiner, operands.items[0]);
-  join(ev, &joiner, operands.items[1]);
-  return one_value(ev, joined(ev, &joiner));
-}
-
-Value *concatenate(Evaluator *ev, Value *a, Value *b, Origin a_origin, Origin b_origin) {
-  return value_at(
-      ev, dispatch(ev, (Values){(Value *[]){a, b}, 2}, concatenate_plain, (Origin[]){a_origin, b_origin}), 0);
-}
-
-static Value *literal(Evaluator *ev, const char *text) {
-  return string_value(ev, text, strlen(text));
-}
-
-static Values describe_plainly(Evaluator *ev, Values operands, const void *data) {
-  (void)data;
-  Value *value = operands.items[0];
-  if (value->kind == VALUE_BOOLEAN || is_nil(value)) {
-    return one_value(ev, is_nil(value)
-                             ? literal(ev, "nil")
-                             : either(ev, value->parts[0], literal(ev, "true"), literal(ev, "false")));
-  }
-  Joiner joiner = begin_joining(ev);
-  // An object's address is nothing that a program could rely on.
-  joiner.is_exact = can_join(value);
-  join(ev, &joiner, can_join(value) ? value : literal(ev, type_name(value)));
-  return one_value(ev, joined(ev, &joiner));
-}
-
-static Values to_string(Evaluator *ev, Values arguments, const void *builtin) {
-  Value *value = any_argument(ev, builtin, arguments, 0);
-  return value ? call_metamethod(ev, "__tostring", (Values){&value, 1}, 1, describe_plainly, NULL)
-               : (Values){0};
 }
 
 const Constant *constant_string(Evaluator *ev, const Value *value) {
@@ -178,132 +16,140 @@ const Constant *constant_string(Evaluator *ev, const Value *value) {
   return value->identity;
 }
 
-typedef struct {
-  const Builtin *builtin;
-  const char *format; // what follows the %, the conversion included
-  int index;
-} Conversion;
-
-static Values convert_for_format(Evaluator *ev, Values operands, const void *data) {
-  const Conversion *conversion = data;
-  char letter = conversion->format[strlen(conversion->format) - 1];
-  Values arguments = values_new(ev, conversion->index + 1);
-  arguments.items[conversion->index] = operands.items[0];
-  Joiner joiner = begin_joining(ev);
-  if (strchr("dixXoc", letter)) {
-    join_number(ev, &joiner, integer_argument(ev, conversion->builtin, arguments, conversion->index),
-                conversion->format);
-  } else if (strchr("aAeEfFgG", letter)) {
-    const Value *number = number_argument(ev, conversion->builtin, arguments, conversion->index);
-    join_number(ev, &joiner,
-                number ? float_part(ev, number, common_precision(ev, number, number))
-                       : ir_integer(&ev->ir, 0),
-                conversion->format);
-  } else {
-    Values text = to_string(ev, operands, conversion->builtin);
-    // Padding and quoting are left out, so the result is no longer exact.
-    joiner.is_exact = strcmp(conversion->format, "s") == 0;
-    return one_value(ev, concatenate(ev, joined(ev, &joiner), value_at(ev, text, 0), NO_ORIGIN, NO_ORIGIN));
-  }
-  return one_value(ev, joined(ev, &joiner));
+Value *stored_string(Evaluator *ev, const Strings *strings, IrValue *number) {
+  return value_new(ev, (Value){VALUE_STORED_STRING, .identity = strings, .parts = {number}});
 }
 
-static Values format_with(Evaluator *ev, Values operands, const void *data) {
-  static const Builtin builtin = {"string.format"};
-  const Values *arguments = data;
-  const Constant *format = constant_string(ev, operands.items[0]);
-  Value *result = literal(ev, "");
-  int index = 0;
-  for (const char *next = format->text, *end = next + format->length; next < end && ev->ir.block;) {
-    size_t flags = *next == '%' ? strspn(next + 1, "-+ #0123456789.") : 0,
-           plain = *next ? strcspn(next, "%") : 1;
-    Value *piece =
-        plain > 0 ? string_value(ev, job_format(ev->job, "%.*s", (int)plain, next), plain) : literal(ev, "%");
-    if (plain == 0 && next[1] != '%') {
-      if (flags > MAX_FORMAT_FLAGS || !next[flags + 1] || !strchr("dixXocaAeEfFgGsq", next[flags + 1])) {
-        refuse(ev, "this conversion in string.format");
-      }
-      Conversion conversion = {&builtin, job_format(ev->job, "%.*s", (int)flags + 1, next + 1), ++index};
-      Value *argument = any_argument(ev, &builtin, *arguments, index);
-      piece = value_at(ev, dispatch(ev, (Values){&argument, 1}, convert_for_format, &conversion), 0);
-    }
-    result = concatenate(ev, result, piece, NO_ORIGIN, NO_ORIGIN);
-    next += plain > 0 ? plain : flags + 2;
-  }
-  return one_value(ev, result);
-}
-
-static Values format_text(Evaluator *ev, Values arguments, const void *builtin) {
-  return any_argument(ev, builtin, arguments, 0)
-             ? dispatch(ev, (Values){arguments.items, 1}, format_with, &arguments)
-             : (Values){0};
-}
-
-static Values string_length(Evaluator *ev, Values arguments, const void *builtin) {
-  (void)builtin;
-  return one_value(ev,
-                   integer_constant(ev, (int64_t)constant_string(ev, value_at(ev, arguments, 0))->length));
-}
-
-// The string is held in constants, eight bytes each.
-static IrValue *byte_at(Evaluator *ev, const Constant *string, IrValue *offset) {
+static Span listed_span(Evaluator *ev, const Strings *strings, IrValue *number, IrValue *guard) {
   IrBuilder *ir = &ev->ir;
-  if (string->length > MAX_INDEXED_BYTES && offset->op != IR_CONSTANT) {
+  if (strings->count) {
+    IrValue *is_listed = ir_binary(ir, IR_BELOW, number, strings->count);
+    guard = guard ? ir_binary(ir, IR_AND, guard, is_listed) : is_listed;
+  }
+  IrValue *start = ir_load(ir, strings->starts, number, guard);
+  IrValue *end = ir_load(ir, strings->starts, ir_offset(ir, number, 1), guard);
+  return (Span){strings->bytes, start, ir_binary(ir, IR_SUB, end, start)};
+}
+
+Span text_span(Evaluator *ev, const Value *string, IrValue *guard) {
+  if (string->kind == VALUE_STORED_STRING) {
+    return listed_span(ev, string->identity, string->parts[0], guard);
+  }
+  const Constant *constant = constant_string(ev, string);
+  return (Span){.length = ir_integer(&ev->ir, (int64_t)constant->length), .constant = constant};
+}
+
+Value *text_length(Evaluator *ev, const Value *string) {
+  return integer_value(ev, text_span(ev, string, NULL).length);
+}
+
+// Eight bytes from `offset`, padded with zeros. Words are ordered as their bytes are.
+static IrValue *word_at(Evaluator *ev, Span text, size_t offset) {
+  IrBuilder *ir = &ev->ir;
+  if (text.bytes) {
+    IrValue *operands[] = {text.bytes, ir_offset(ir, text.start, (int64_t)offset),
+                           ir_offset(ir, text.length, -(int64_t)offset)};
+    return ir_append(ir, ir_new_value(ir->module, IR_TEXT_WORD, IR_INT, 3, operands));
+  }
+  uint64_t word = 0;
+  for (size_t i = offset; i < offset + WORD; i++) {
+    word = word << 8 | (i < text.constant->length ? (unsigned char)text.constant->text[i] : 0);
+  }
+  return ir_integer(ir, (int64_t)word);
+}
+
+IrValue *text_byte(Evaluator *ev, Span text, IrValue *offset, IrValue *is_inside) {
+  IrBuilder *ir = &ev->ir;
+  if (text.bytes) {
+    return ir_load(ir, text.bytes, ir_binary(ir, IR_ADD, text.start, offset), is_inside);
+  }
+  if (offset->op == IR_CONSTANT) {
+    uint64_t at = (uint64_t)offset->constant.integer;
+    return ir_integer(ir, at < text.constant->length ? (unsigned char)text.constant->text[at] : 0);
+  }
+  if (text.constant->length > MAX_INDEXED_BYTES) {
     refuse(ev, "a run-time index into a string of more than 4096 bytes: use gpu.frombytes");
   }
-  IrValue *number = ir_binary(ir, IR_SHIFT, offset, ir_integer(ir, -3)), *word = ir_integer(ir, 0);
-  for (size_t start = 0; start < string->length; start += sizeof(int64_t)) {
-    int64_t bytes = 0;
-    memcpy(&bytes, string->text + start,
-           string->length - start < sizeof bytes ? string->length - start : sizeof bytes);
-    word = ir_ternary(ir, IR_SELECT, ir_binary(ir, IR_EQ, number, ir_integer(ir, (int64_t)start / 8)),
-                      ir_integer(ir, bytes), word);
+  IrValue *first = ir_binary(ir, IR_AND, offset, ir_integer(ir, -WORD)), *word = ir_integer(ir, 0);
+  for (size_t start = 0; start < text.constant->length; start += WORD) {
+    word = ir_ternary(ir, IR_SELECT, ir_binary(ir, IR_EQ, first, ir_integer(ir, (int64_t)start)),
+                      word_at(ev, text, start), word);
   }
-  IrValue *shift = ir_binary(ir, IR_MUL, ir_binary(ir, IR_AND, offset, ir_integer(ir, 7)), ir_integer(ir, 8));
+  IrValue *from_last = ir_binary(ir, IR_SUB, ir_integer(ir, WORD - 1),
+                                 ir_binary(ir, IR_AND, offset, ir_integer(ir, WORD - 1)));
+  IrValue *shift = ir_binary(ir, IR_MUL, from_last, ir_integer(ir, 8));
   return ir_binary(ir, IR_AND, ir_binary(ir, IR_SHR, word, shift), ir_integer(ir, UINT8_MAX));
 }
 
-// A position from the end is negative.
-static IrValue *from_start(Evaluator *ev, IrValue *position, size_t length) {
-  IrBuilder *ir = &ev->ir;
-  IrValue *is_negative = ir_binary(ir, IR_LT, position, ir_integer(ir, 0));
-  return ir_ternary(ir, IR_SELECT, is_negative, ir_offset(ir, position, (int64_t)length + 1), position);
+// A count of words that holds all of one of the two, if one is not in memory.
+static size_t words_to_compare(Span a, Span b) {
+  size_t a_length = a.constant ? a.constant->length : SIZE_MAX;
+  size_t b_length = b.constant ? b.constant->length : SIZE_MAX;
+  return ((a_length < b_length ? a_length : b_length) + WORD - 1) / WORD;
 }
 
-static Values string_bytes(Evaluator *ev, Values arguments, const void *builtin) {
+// `op` is IR_EQ, IR_LT or IR_LE.
+static IrValue *compare(Evaluator *ev, IrOp op, Span a, Span b) {
   IrBuilder *ir = &ev->ir;
-  const Constant *string = constant_string(ev, value_at(ev, arguments, 0));
-  IrValue *first =
-      is_nil(value_at(ev, arguments, 1)) ? ir_integer(ir, 1) : integer_argument(ev, builtin, arguments, 1);
-  IrValue *last = is_nil(value_at(ev, arguments, 2)) ? first : integer_argument(ev, builtin, arguments, 2);
-  bool is_one = first == last;
-  first = from_start(ev, first, string->length);
-  if (is_one) {
-    IrValue *offset = ir_offset(ir, first, -1),
-            *is_inside = ir_binary(ir, IR_BELOW, offset, ir_integer(ir, (int64_t)string->length));
-    return one_value(ev, either(ev, is_inside, integer_value(ev, byte_at(ev, string, offset)),
-                                value_new(ev, (Value){VALUE_ABSENT})));
+  if (a.bytes && b.bytes) {
+    IrValue *operands[] = {a.bytes, a.start, a.length, b.bytes, b.start, b.length};
+    IrValue *order = ir_append(ir, ir_new_value(ir->module, IR_TEXT_ORDER, IR_INT, 6, operands));
+    return ir_binary(ir, op, order, ir_integer(ir, 0));
   }
-  last = from_start(ev, last, string->length);
-  if (first->op != IR_CONSTANT || last->op != IR_CONSTANT || string->length > MAX_INDEXED_BYTES) {
-    ev->constants_wanted++;
-    obstruct(ev, "string.byte of a range that is known only at run time: take one byte at a time", NULL);
-    return (Values){0};
+  IrValue *result = ir_binary(ir, op, a.length, b.length);
+  for (size_t word = words_to_compare(a, b); word-- > 0;) {
+    IrValue *x = word_at(ev, a, word * WORD), *y = word_at(ev, b, word * WORD);
+    IrValue *tie = ir_binary(ir, IR_EQ, x, y);
+    result = op == IR_EQ ? ir_binary(ir, IR_AND, tie, result)
+                         : ir_ternary(ir, IR_SELECT, tie, result, ir_binary(ir, IR_BELOW, x, y));
   }
-  Values bytes = values_new(ev, (int)string->length);
-  bytes.count = 0;
-  for (int64_t i = 1; i <= (int64_t)string->length; i++) {
-    if (i >= first->constant.integer && i <= last->constant.integer) {
-      bytes.items[bytes.count++] = integer_constant(ev, (unsigned char)string->text[i - 1]);
+  return result;
+}
+
+IrValue *text_equals(Evaluator *ev, const Value *a, const Value *b) {
+  if (a->kind == VALUE_STRING && b->kind == VALUE_STRING) {
+    return ir_boolean(&ev->ir, a->identity == b->identity);
+  }
+  if (a->kind == VALUE_STORED_STRING && same_class(a, b) &&
+      ((const Strings *)a->identity)->kind != STRINGS_SLICED) {
+    return ir_binary(&ev->ir, IR_EQ, a->parts[0], b->parts[0]);
+  }
+  Span first = text_span(ev, a, NULL);
+  return compare(ev, IR_EQ, first, text_span(ev, b, NULL));
+}
+
+IrValue *text_precedes(Evaluator *ev, const Value *a, const Value *b, bool or_equal) {
+  Span first = text_span(ev, a, NULL);
+  return compare(ev, or_equal ? IR_LE : IR_LT, first, text_span(ev, b, NULL));
+}
+
+IrValue *text_among(Evaluator *ev, const Value *string, Values constants) {
+  IrBuilder *ir = &ev->ir;
+  Span text = text_span(ev, string, NULL);
+  IrValue *index = ir_integer(ir, -1);
+  for (int i = constants.count - 1; i >= 0; i--) {
+    if (is_string(constants.items[i])) {
+      IrValue *is_this = compare(ev, IR_EQ, text, text_span(ev, constants.items[i], NULL));
+      index = ir_ternary(ir, IR_SELECT, is_this, ir_integer(ir, i), index);
     }
   }
-  return bytes;
+  return index;
 }
 
-const Builtin text_library[] = {
-    {"tostring", to_string},
-    {"string.format", format_text, .takes_unions = true},
-    {"string.len", string_length},
-    {"string.byte", string_bytes},
-    {NULL},
-};
+static bool may_be(const Value *value, ValueKind first, ValueKind last) {
+  for (int i = 0; i < alternative_count(value); i++) {
+    if (alternative(value, i)->kind >= first && alternative(value, i)->kind <= last) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool hides_stored_string(const Value *value, const Value *other) {
+  return value->kind == VALUE_UNION && may_be(value, VALUE_STORED_STRING, VALUE_STORED_STRING) &&
+         may_be(other, VALUE_STRING, VALUE_STORED_STRING);
+}
+
+bool equality_reads_text(const Value *a, const Value *b) {
+  return hides_stored_string(a, b) || hides_stored_string(b, a);
+}

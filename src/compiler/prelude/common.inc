@@ -13,6 +13,21 @@ FUNCTION void report_fault(GLOBAL Fault *fault, u32 site, i64 element, i64 a, i6
   }
 }
 
+// [text_word]
+FUNCTION i64 text_word(GLOBAL const u8 *text, i64 length) {
+  u64 word = 0;
+  for (int i = 0; i < 8 && i < length; i++) word |= (u64)text[i] << (56 - 8 * i);
+  return (i64)word;
+}
+
+// [text_order]
+FUNCTION int text_order(GLOBAL const u8 *a, i64 a_length, GLOBAL const u8 *b, i64 b_length) {
+  for (i64 i = 0; i < a_length && i < b_length; i++) {
+    if (a[i] != b[i]) return a[i] - b[i];
+  }
+  return (a_length > b_length) - (a_length < b_length);
+}
+
 // [floor_divide]
 FUNCTION i64 floor_divide(i64 a, i64 b) {
   if (b == -1) return (i64)(0 - (u64)a);
