@@ -32,6 +32,17 @@ local SAMPLES = {
       return s
     end, { steps = 100, dtype = "f32" })
   end,
+  ["strings, messages and print"] = function()
+    return gpu.map({ 1 }, check.load [[
+      local text = "some text"
+      return function(n)
+        local line = ""
+        for i = 1, n do line = line .. text:sub(i, n) .. n / i end
+        print(line, text:sub(n), n > 1)
+        assert(text:sub(n) < text:sub(1, n) or text:sub(n) == "text", line .. text:sub(n))
+        return text:byte(n) or 0
+      end]])
+  end,
   ["a large helper"] = function()
     local source = "local function large(h) %s return h, h / 2 end return function(h) %s return h end"
     return gpu.map({ 1 }, check.load(source:format(("h = h * 3 + 7 // h "):rep(60), ("h = large(h) "):rep(8))))
@@ -49,7 +60,8 @@ describe("nvcc compiles", function()
 
   for name, pending_array in pairs(SAMPLES) do
     it(name, function()
-      local text = switches.with({ fusion = true }, function() return pending_array():source("cuda") end)
+      local text = switches.with({ fusion = true, defers_printing = true },
+        function() return pending_array():source("cuda") end)
       local path = os.tmpname()
       finally(function() os.remove(path) end)
       assert(assert(io.open(path, "w")):write(text)):close()

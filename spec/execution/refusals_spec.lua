@@ -9,7 +9,6 @@ end]]
 
 describe("the call refuses, by name and line,", function()
   for _, case in ipairs {
-    { "print", "print(x) return x", "print" },
     { "pairs over a captured table", "for _, v in pairs(t) do x = x + v end return x", "pairs" },
     { "table.insert into a captured table", "table.insert(t, x) return x", "'t'" },
     { "a list of tables that grows", "local p = {} for i = 1, x do p[i] = { i } end return #p", "grows" },
@@ -27,7 +26,7 @@ describe("the call refuses, by name and line,", function()
     { "other C functions", "return os.time() + x", "time" },
     { "strings built at run time", "return #tostring(x)", "built at run time" },
     { "userdata other than arrays", "file:write(x) return x", "userdata" },
-    { "what lies on a path that no element takes", "if x > 100 then print(x) end return x", "print" },
+    { "what lies on a path that no element takes", "if x > 100 then io.write(x) end return x", "write" },
     { "recursion on tables", "return sum({ n = x })", "recurs",
       helper = "local function sum(p) return p.n < 1 and 0 or p.n + sum { n = p.n - 1 } end" },
   } do

@@ -5,6 +5,7 @@ local switches = {}
 local defaults = {
   gpu_schedule = os.getenv("LUAGPU_SPEC_SCHEDULE") == "gpu",
   fusion = os.getenv("LUAGPU_SPEC_FUSION") ~= "off",
+  defers_printing = false, -- which leaves a function that prints pending, so that its source can be seen
 }
 
 -- Sets the switches named in `changes`, and gives the others this run's values.

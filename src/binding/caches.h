@@ -19,6 +19,7 @@ struct Caches {
   int callers_ref;  // keeps the strings of callers' positions
   BoxCache variants, plans;
   int64_t routine_count;
+  lua_CFunction print; // Lua's own, once a trial has needed it
 };
 
 Caches *caches_get(lua_State *L, Context *context);

@@ -4,6 +4,7 @@
 #include "binding/arguments.h"
 #include "binding/functions.h"
 #include "binding/plan.h"
+#include "binding/text.h"
 
 #include <string.h>
 
@@ -136,6 +137,11 @@ static Dump host_dump(Host *host, Job *job, int number) {
   return dump_function(call->L, job, call->first_read_index + number);
 }
 
+static Constants host_fold(Host *host, Job *job, const char *builtin, Constants arguments) {
+  const Call *call = ((CallHost *)host)->call;
+  return fold_builtin(call->L, call->context, job, builtin, arguments);
+}
+
 static void release_variant(void *variant) {
   routine_release(((Variant *)variant)->routine);
 }
@@ -188,7 +194,7 @@ static void compile(Call *call, uint64_t hash) {
   int job_index = lua_gettop(L);
   call->first_read_index = job_index + 1;
   memcpy(&variant->request, &call->request, sizeof call->request);
-  CallHost host = {{host_read, host_dump}, call};
+  CallHost host = {{host_read, host_dump, host_fold}, call};
   call->routine = variant->routine = compile_routine(job, &host.host, &call->request);
   runtime_stats(context->runtime)->seconds.translate += runtime_clock() - start;
   if (!call->routine) {
@@ -224,7 +230,7 @@ static void find_routine(Call *call) {
 
 static Device *captured_device(const Call *call) {
   for (int i = 0; i < call->routine->read_count; i++) {
-    if (call->routine->reads[i].seen.kind == SEEN_ARRAY) {
+    if (call->routine->reads[i].seen.kind == SEEN_ARRAY && call->routine->reads[i].step != STEP_BYTES) {
       return array_content(lua_touserdata(call->L, call->first_read_index + i))->device;
     }
   }

@@ -24,7 +24,7 @@ typedef struct {
   int array_metatable_ref;     // in the registry
   int device_tables_ref;       // in the registry: each Device to its Lua table, and back
   // Switches for the test suite.
-  bool force_gpu_schedule, no_fusion;
+  bool force_gpu_schedule, no_fusion, defers_printing;
 } Context;
 
 // Every C function of the module has the Context's userdata as its first upvalue. Raises once the

@@ -1,5 +1,7 @@
 #include "binding/fault.h"
 
+#include "binding/journal.h"
+#include "binding/message.h"
 #include "binding/operations.h"
 
 #include <stdio.h>
@@ -7,27 +9,36 @@
 #include <string.h>
 
 typedef struct {
+  int holders;
   Kernel *kernel; // held
+  Buffer *journal;
+  char *message; // what the pieces of its fault make, once it has been raised
+  size_t message_length;
   int rank;
   int64_t *extent;
   const char *callers[]; // by site; NULL for one with a position of its own
 } Legend;
 
 static void release_legend(void *data) {
-  kernel_release(((Legend *)data)->kernel);
-  free(data);
+  Legend *legend = data;
+  if (--legend->holders == 0) {
+    kernel_release(legend->kernel);
+    buffer_free(legend->journal);
+    free(legend->message);
+    free(legend);
+  }
 }
 
-bool legend_new(Kernel *kernel, const Graph *graph, FaultLegend *result) {
+bool legend_new(Kernel *kernel, const Graph *graph, Buffer *journal, FaultLegend *result) {
   const Node *last = graph->nodes[graph->chain.link_count - 1];
   size_t extent_bytes = (size_t)last->rank * sizeof(int64_t);
   Legend *legend = malloc(sizeof(Legend) + (size_t)kernel->site_count * sizeof(const char *) + extent_bytes);
   if (!legend) {
+    buffer_free(journal);
     return false;
   }
   kernel->holders++;
-  legend->kernel = kernel;
-  legend->rank = last->rank;
+  *legend = (Legend){1, kernel, journal, .rank = last->rank};
   legend->extent = memcpy(legend->callers + kernel->site_count, last->extent, extent_bytes);
   for (int i = 0; i < kernel->site_count; i++) {
     const Site *site = &kernel->sites[i];
@@ -37,49 +48,51 @@ bool legend_new(Kernel *kernel, const Graph *graph, FaultLegend *result) {
   return true;
 }
 
-static double float_of_bits(int64_t bits, bool is_single) {
-  float single;
-  memcpy(&single, &(uint32_t){(uint32_t)bits}, sizeof single);
-  return is_single ? single : (Scalar){.integer = bits}.real;
+Status legend_print(FaultLegend given) {
+  Legend *legend = given.data;
+  legend->holders++; // the wait settles the verdict that holds it
+  Status status = journal_print(legend->journal, legend->kernel);
+  release_legend(legend);
+  return status;
 }
 
-// The compiler let through only flags, digits and a conversion that suits the type.
-static void add_hole(lua_State *L, luaL_Buffer *message, const char *hole, int length, int64_t bits) {
-  bool is_integer = *hole == 'i';
-  double real = float_of_bits(bits, *hole == 's');
-  if (length == 1) {
-    is_integer ? lua_pushfstring(L, "%I", (lua_Integer)bits) : lua_pushfstring(L, "%f", real);
-    luaL_addvalue(message);
-    return;
+// False without memory.
+static bool write_pieces(Legend *legend, const Site *site, Cells cells) {
+  FILE *out = open_memstream(&legend->message, &legend->message_length);
+  if (!out) {
+    return false;
   }
-  char format[MAX_FORMAT_FLAGS + 8], text[512] = "", conversion = hole[length - 1];
-  (void)snprintf(format, sizeof format, "%%%.*s%s%c", length - 2, hole + 1,
-                 is_integer && conversion != 'c' ? "ll" : "", conversion);
-  (void)(!is_integer         ? snprintf(text, sizeof text, format, real)
-         : conversion == 'c' ? snprintf(text, sizeof text, format, (int)bits)
-                             : snprintf(text, sizeof text, format, (long long)bits));
-  luaL_addstring(message, text);
+  bool is_written = write_message(out, legend->kernel, site, cells);
+  if (fclose(out) != 0 || !is_written) {
+    free(legend->message);
+    legend->message = NULL;
+  }
+  return legend->message != NULL;
 }
 
-static void push_text(lua_State *L, const Site *site, const int64_t *values) {
-  luaL_Buffer message;
-  luaL_buffinit(L, &message);
-  for (const char *next = site->text; *next; next++) {
-    if (*next == HOLE_START && site->detail == DETAIL_HOLES) {
-      const char *end = strchr(next, HOLE_END);
-      add_hole(L, &message, next + 1, (int)(end - next) - 1, *values++);
-      next = end;
-    } else {
-      luaL_addchar(&message, *next);
-    }
+static void push_pieces(lua_State *L, Legend *legend, const Site *site, const FaultRecord *record) {
+  Status status = STATUS_OK;
+  if (!legend->message) {
+    int64_t *fetched = NULL;
+    status = site_needs_journal(site) ? journal_fault(legend->journal, legend->kernel, &fetched) : STATUS_OK;
+    Cells cells =
+        fetched ? (Cells){fetched, legend->kernel->fault_cells} : (Cells){record->values, SLOT_CELLS};
+    status = status == STATUS_OK && !write_pieces(legend, site, cells) ? STATUS_NO_HOST_MEMORY : status;
+    free(fetched);
   }
-  luaL_pushresult(&message);
+  if (status == STATUS_NO_HOST_MEMORY) {
+    raise_out_of_memory(L);
+  }
+  if (status == STATUS_OK) {
+    lua_pushlstring(L, legend->message, legend->message_length);
+  } else {
+    lua_pushliteral(L, "(its message could not be read from the device)");
+  }
 }
 
 static void push_detail(lua_State *L, SiteDetail detail, const int64_t *values) {
   switch (detail) {
   case DETAIL_NONE:
-  case DETAIL_HOLES:
     lua_pushliteral(L, "");
     break;
   case DETAIL_RANGE:
@@ -114,21 +127,24 @@ static void push_element(lua_State *L, const Legend *legend, int64_t element) {
 void raise_fault(lua_State *L, Fault *fault) {
   fault->raised = true;
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  const Legend *legend = fault->legend.data;
+  Legend *legend = fault->legend.data;
   uint32_t number = fault->record.site - 1;
   if (number >= (uint32_t)legend->kernel->site_count) {
     raise_error(L, "the device's memory was overwritten: was an index out of range under 'checks = false'?");
   }
   const Site *site = &legend->kernel->sites[number];
-  if (site->position.source) {
+  if (site->hides_position) {
+    lua_pushliteral(L, "");
+  } else if (site->position.source) {
     lua_pushfstring(L, "%s:%d: ", site->position.source, site->position.line);
   } else {
     lua_pushstring(L, legend->callers[number]);
   }
-  push_text(L, site, fault->record.values);
+  lua_pushstring(L, site->text);
+  push_pieces(L, legend, site, &fault->record);
   push_detail(L, site->detail, fault->record.values);
   push_element(L, legend, fault->record.element);
-  lua_concat(L, 4);
+  lua_concat(L, 5);
   lua_error(L);
   __builtin_unreachable();
 }

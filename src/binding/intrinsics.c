@@ -99,6 +99,7 @@ static int find_builtins(lua_State *fresh) {
   luaL_requiref(fresh, LUA_MATHLIBNAME, luaopen_math, true);
   luaL_requiref(fresh, LUA_STRLIBNAME, luaopen_string, true);
   luaL_requiref(fresh, LUA_TABLIBNAME, luaopen_table, true);
+  luaL_requiref(fresh, LUA_IOLIBNAME, luaopen_io, true);
   luaL_newlib(fresh, intrinsic_functions);
   lua_setglobal(fresh, "gpu");
   for (int i = 0; builtin_name(i); i++) {

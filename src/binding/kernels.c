@@ -3,6 +3,7 @@
 #include "binding/intrinsics.h"
 #include "binding/node.h"
 #include "binding/operations.h"
+#include "binding/trial.h"
 
 static Callable *callable_push(lua_State *L, Context *context, Device *device, int count, bool has_chain) {
   size_t size = sizeof(Callable) + (size_t)count * sizeof(Bound) + (has_chain ? sizeof(Chain) : 0);
@@ -142,28 +143,6 @@ static int list_thresholds(lua_State *L) {
   }
   lua_newtable(L);
   routine_visit_thresholds(list.callable->routine, add_threshold, &list);
-  return 1;
-}
-
-static void stop_trial(lua_State *L, lua_Debug *where) {
-  (void)where;
-  lua_pushnil(L);
-  lua_error(L);
-}
-
-// (function, a, b, limit): its first result in the interpreter; nil if it raises or takes more than `limit`
-// instructions.
-static int try_call(lua_State *L) {
-  int limit = (int)luaL_checkinteger(L, 4);
-  lua_settop(L, 3);
-  lua_State *trial = lua_newthread(L);
-  lua_insert(L, 1);
-  lua_xmove(L, trial, 3);
-  lua_sethook(trial, stop_trial, LUA_MASKCOUNT, limit);
-  if (lua_pcall(trial, 2, 1, 0) != LUA_OK) {
-    return 0;
-  }
-  lua_xmove(trial, L, 1);
   return 1;
 }
 

@@ -1,5 +1,6 @@
 // Launching a plan: its geometry, its arguments, and the verdict that follows it.
 #include "binding/fault.h"
+#include "binding/journal.h"
 #include "binding/node.h"
 
 #include <stdlib.h>
@@ -115,9 +116,13 @@ static Status start(Launch *launch, const Parents *parents, Verdict **verdict) {
   }
   Buffer *spilled = NULL;
   Status status = kernel->spilled_count > 0 ? spill(launch, &spilled) : STATUS_OK;
+  Buffer *journal = NULL;
+  if (status == STATUS_OK && (kernel->prints || kernel->fault_cells > 0)) {
+    status = journal_new(launch->plan->device, kernel, &journal);
+  }
   FaultLegend legend = {0};
   if (status == STATUS_OK && kernel->site_count > 0 &&
-      !legend_new(launch->plan->kernel, launch->graph, &legend)) {
+      !legend_new(launch->plan->kernel, launch->graph, journal, &legend)) {
     status = STATUS_NO_HOST_MEMORY;
   }
   if (status == STATUS_OK) {
@@ -125,7 +130,11 @@ static Status start(Launch *launch, const Parents *parents, Verdict **verdict) {
                          legend.data ? &launch->arguments[launch->count++] : NULL, verdict);
   }
   if (status == STATUS_OK) {
+    if (journal) {
+      launch->arguments[launch->count++] = (LaunchArgument){journal};
+    }
     status = program_launch(launch->plan->program, &geometry, launch->arguments, launch->count);
+    status = status == STATUS_OK && kernel->prints ? legend_print(legend) : status;
     if (status != STATUS_OK) {
       verdict_release(*verdict);
     }
@@ -144,8 +153,9 @@ Status graph_launch(const Graph *graph, const Plan *plan, Content *const *output
   launch.count = 0;
   Parents parents;
   find_parents(&launch, &parents);
-  // A faulted kernel leaves garbage, on which a loop might never end.
-  Status status = plan->kernel->has_loops && !parents.are_settled ? device_finish(plan->device) : STATUS_OK;
+  // A faulted kernel leaves garbage, on which a loop might never end, and which must not be printed.
+  bool needs_sound_inputs = plan->kernel->has_loops || plan->kernel->prints;
+  Status status = needs_sound_inputs && !parents.are_settled ? device_finish(plan->device) : STATUS_OK;
   *verdict = status == STATUS_OK ? verdict_retain(faulted_parent(&parents)) : NULL;
   return status != STATUS_OK || *verdict ? status : start(&launch, &parents, verdict);
 }

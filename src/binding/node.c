@@ -118,6 +118,10 @@ int node_push(Call *call, Array *const *inputs) {
     Graph graph;
     node_settle_graph(L, call->context, first, &graph);
   }
+  // So that its lines come once, and in their place among the program's own.
+  if (routine->prints && !call->context->defers_printing) {
+    content_prepare(L, call->context, first);
+  }
   if (routine->always_faults) {
     content_download(L, call->context, first, 0, 0, NULL);
   }

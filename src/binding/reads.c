@@ -2,6 +2,7 @@
 #include "binding/call.h"
 #include "binding/functions.h"
 #include "binding/intrinsics.h"
+#include "binding/text.h"
 
 #include <string.h>
 
@@ -199,6 +200,9 @@ void take_step(Call *call, const Read *read, Seen *seen) {
     lua_pushboolean(L, upvalue_id(call, read->parent, read->upvalues[0]) ==
                            upvalue_id(call, (int)read->index, read->upvalues[1]));
     break;
+  case STEP_BYTES:
+    push_bytes_of_read(call, read);
+    break;
   case STEP_SAME:
     lua_pushboolean(L, lua_rawequal(L, parent, call->first_read_index + (int)read->index));
     break;
@@ -219,6 +223,9 @@ void take_step(Call *call, const Read *read, Seen *seen) {
 }
 
 bool seen_equal(const Seen *a, const Seen *b) {
+  if (b->kind == SEEN_TEXT) {
+    return a->kind == SEEN_STRING;
+  }
   return a->kind == b->kind && a->detail == b->detail && a->dtype == b->dtype && a->rank == b->rank &&
          a->layout.depth == b->layout.depth && a->layout.kinds == b->layout.kinds && a->length == b->length &&
          (a->length == 0 || memcmp(a->text, b->text, a->length) == 0);

@@ -64,7 +64,7 @@ struct Routine {
   Dtype inputs[MAX_INPUTS], results[MAX_RESULTS];
   int size;       // in instructions
   bool has_loops; // of the user's; the module's own are short, and end whatever the data
-  bool always_faults;
+  bool always_faults, prints;
 };
 
 // Returns a routine with one holder, or NULL with the refusal in the job.

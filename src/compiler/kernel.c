@@ -168,6 +168,23 @@ Kernel *compile_kernel(Job *job, const Chain *chain, const Target *target, TextS
   return translate(job, chain, target, style);
 }
 
+static int count_pieces(const Site *site, PieceKind first, PieceKind last) {
+  int count = 0;
+  for (int i = 0; i < site->piece_count; i++) {
+    count += site->pieces[i].kind >= first && site->pieces[i].kind <= last;
+  }
+  return count;
+}
+
+bool site_cites_notes(const Site *site) {
+  return count_pieces(site, PIECE_NOTE, PIECE_NOTE) > 0;
+}
+
+bool site_needs_journal(const Site *site) {
+  return count_pieces(site, PIECE_BYTES, PIECE_NOTE) > 0 ||
+         count_pieces(site, PIECE_CHOICE, PIECE_BYTE) > SLOT_CELLS;
+}
+
 void kernel_release(Kernel *kernel) {
   if (kernel && --kernel->holders == 0) {
     arena_free(kernel->arena);

@@ -16,20 +16,58 @@ typedef struct {
   bool is_gpu, has_fp64;
 } Target;
 
-typedef enum { DETAIL_NONE, DETAIL_RANGE, DETAIL_INTEGER, DETAIL_F32, DETAIL_F64, DETAIL_HOLES } SiteDetail;
+typedef enum { DETAIL_NONE, DETAIL_RANGE, DETAIL_INTEGER, DETAIL_F32, DETAIL_F64 } SiteDetail;
 
-// With DETAIL_HOLES the values go in holes in the text: HOLE_START; i, s or d for an integer, an f32 or an
-// f64; what follows the % of a format, if there is one; HOLE_END.
-enum { HOLE_START = 1, HOLE_END = 2, MAX_FORMAT_FLAGS = 6 };
+// A message is a list of pieces, which the host puts into words. The device sends a cell of 64 bits for each
+// piece from PIECE_CHOICE on, in order, whichever cases are chosen.
+typedef enum {
+  PIECE_TEXT,
+  PIECE_FORMAT,  // what its inner pieces make, through a %s or %q
+  PIECE_CASE,    // its inner pieces, if the choice around it is `tag`
+  PIECE_CHOICE,  // its inner pieces are cases
+  PIECE_INTEGER, // these three have a format, or else read as by tostring
+  PIECE_F32,
+  PIECE_F64,
+  PIECE_BYTE,  // nothing if it is past 255
+  PIECE_BYTES, // the cell is twice their count, plus 1 if there were more; they fill the cells after it
+  PIECE_NOTE   // another message: where it starts in the thread's notes
+} PieceKind;
 
-// A place that can fault. Its message is `text`, then the detail: an index with the first and last
-// that are valid, or a number.
+typedef struct {
+  PieceKind kind;
+  int inner_count; // of the pieces that follow it
+  int tag;
+  const char *text; // or the format, as "%5.2f"; ends with a NUL
+  size_t length;
+} Piece;
+
+// A place that can fault, print, or note a message down. It says `text`, its pieces, and then the detail:
+// an index with the first and last that are valid, or a number.
 typedef struct {
   Position position;
   int caller; // the argument that holds the position when `position` has no source
   const char *text;
   SiteDetail detail;
+  const Piece *pieces;
+  int piece_count;
+  bool hides_position;
 } Site;
+
+// Whether the site's cells are preceded by those of the thread's notes: the position of the first, their
+// count, and the cells themselves. A note is a cell with its site's number in the low half, then its own.
+bool site_cites_notes(const Site *site);
+// Whether the cells of a fault there go in the journal, because its slot cannot hold them.
+bool site_needs_journal(const Site *site);
+
+// A launch's journal is cells: this header, those of the fault, then lines. A line is a cell with its site's
+// number in the low half and its count of cells in the high, its element, and its own cells. A zero ends
+// them.
+typedef struct {
+  uint32_t used, capacity; // in cells; `used` may pass it
+  uint32_t dropped, padding;
+} JournalHeader;
+
+enum { JOURNAL_HEADER_CELLS = 2, LINE_HEADER_CELLS = 2, SLOT_CELLS = 3 };
 
 // How the host fills in one of a kernel's parameters.
 typedef struct {
@@ -40,7 +78,7 @@ typedef struct {
 } Parameter;
 
 // The kernel takes its parameters, then the spill buffer if any is spilled, then a fault slot if it has
-// sites. Site k is reported as k + 1.
+// sites, then a journal if it needs one. Site k is reported as k + 1.
 typedef struct {
   Arena arena;
   int holders;
@@ -51,6 +89,8 @@ typedef struct {
   // Of an elementwise kernel for a GPU. On a CPU each thread is a group, and takes one chunk.
   int threads, elements_per_thread;
   bool has_loops; // in the users' functions
+  bool prints;
+  int fault_cells; // of its journal
 } Kernel;
 
 typedef enum { TEXT_PLAIN, TEXT_WITH_LINES, TEXT_IR } TextStyle;

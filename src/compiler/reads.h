@@ -36,9 +36,10 @@ typedef enum {
   STEP_BOOLEAN,      // the key true if `index` is 1, else false
   STEP_LENGTH,       // #parent
   STEP_SEQUENCE,     // the parent as a table to index at run time
+  STEP_BYTES,        // the parent, a string, as an array of u8; or `name` so, if that is given
   STEP_SAME,         // whether the parent is the value of read `index`
   STEP_SAME_UPVALUE, // whether the parent and the function of read `index` share these `upvalues`
-  STEP_PIN           // the parent, a number, with its value in the guard
+  STEP_PIN           // the parent, a number or a string, with its value in the guard
 } Step;
 
 typedef enum { LIBRARY_STRING_METATABLE, LIBRARY_STANDARD } Library;
@@ -50,6 +51,7 @@ typedef enum {
   SEEN_INTEGER,  // detail: its value if pinned
   SEEN_FLOAT,    // detail: its bits if pinned
   SEEN_STRING,   // text
+  SEEN_TEXT,     // a string with any text: the compiler puts this in place of SEEN_STRING
   SEEN_FUNCTION, // detail: a hash of its code
   SEEN_BUILTIN,  // detail: its index for builtin_name
   SEEN_TABLE,    // detail: whether it has a metatable
@@ -90,12 +92,21 @@ typedef struct {
   const char *source; // as Lua's messages name it; NULL for the module's own files
 } Dump;
 
+// Nils, booleans, numbers and strings, each with its value.
+typedef struct {
+  Seen *items;
+  int count;
+  const char *error; // in place of results
+} Constants;
+
 typedef struct Host Host;
 struct Host {
   // Takes the step of read `number`, which is one more than the last, or 0 to start again.
   void (*read)(Host *host, int number, Read *read);
   // Of the function that read `number` saw.
   Dump (*dump)(Host *host, Job *job, int number);
+  // What Lua's own function, a builtin that has no effects, gives for these arguments.
+  Constants (*fold)(Host *host, Job *job, const char *builtin, Constants arguments);
 };
 
 // Builtins are named as in "math.sin", "type" and "gpu.f32". NULL past the last.

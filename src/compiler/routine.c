@@ -67,6 +67,7 @@ static void survey(Routine *routine, IrModule *module) {
           }
         }
         can_fault |= value->op == IR_REPORT;
+        routine->prints |= value->op == IR_PRINT;
         if (value->op == IR_REPORT && !value->site->position.source) {
           use_argument(module, value->site->caller);
         }

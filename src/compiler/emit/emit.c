@@ -50,7 +50,8 @@ static void emit_helper(Emitter *emitter, const IrFunction *function) {
   for (int r = 0; r < function->results.count; r++) {
     EMIT(emitter, ", %s *r%d", scalar_type(function->results.items[r]), r);
   }
-  EMIT(emitter, "%s) {\n", use->can_report ? ", GLOBAL Fault *fault" : "");
+  EMIT(emitter, "%s%s%s) {\n", use->can_report ? ", GLOBAL Fault *fault" : "",
+       use->uses_journal ? ", GLOBAL Journal *journal" : "", use->uses_notes ? ", Notes *notes" : "");
   emit_body(emitter, function);
 }
 
@@ -66,6 +67,8 @@ static void note_call(Emitter *emitter, FunctionUse *caller, const IrFunction *f
     caller->uses[a] |= callee->uses[a];
   }
   caller->can_report |= callee->can_report;
+  caller->uses_journal |= callee->uses_journal;
+  caller->uses_notes |= callee->uses_notes;
   caller->expanded_size +=
       callee->expanded_size > MAX_INLINED_SIZE ? MAX_INLINED_SIZE : callee->expanded_size;
 }
@@ -73,8 +76,8 @@ static void note_call(Emitter *emitter, FunctionUse *caller, const IrFunction *f
 // Finds what a function uses, and emits the functions that it calls.
 static void reach(Emitter *emitter, const IrFunction *function) {
   FunctionUse *use = &emitter->uses[function->id];
-  *use = (FunctionUse){true, false, JOB_NEW(emitter->job, bool, emitter->module->arguments.count),
-                       ir_function_size(function)};
+  *use = (FunctionUse){true, .uses = JOB_NEW(emitter->job, bool, emitter->module->arguments.count),
+                       .expanded_size = ir_function_size(function)};
   renumber(function);
   for (int b = 0; b < function->blocks.count; b++) {
     const IrBlock *block = function->blocks.items[b];
@@ -85,8 +88,9 @@ static void reach(Emitter *emitter, const IrFunction *function) {
           use->uses[value->operands[k]->index] = true;
         }
       }
-      use->can_report |= value->op == IR_REPORT;
-      if (value->op == IR_CALL) {
+      if (ir_has_site(value)) {
+        use_site(use, value);
+      } else if (value->op == IR_CALL) {
         note_call(emitter, use, value->callee);
       }
     }
@@ -98,7 +102,8 @@ static void choose_parameters(Emitter *emitter, Kernel *kernel) {
   const IrModule *module = emitter->module;
   const Target *target = emitter->options->target;
   int pointer_bytes = target->dialect == DIALECT_OPENCL ? 16 : 8;
-  int room = target->max_argument_bytes - 2 * pointer_bytes; // less the spill buffer and the fault slot
+  // Less the spill buffer, the fault slot and the journal.
+  int room = target->max_argument_bytes - (2 + emitter->uses[0].uses_journal) * pointer_bytes;
   LIST(Parameter) parameters = {0};
   for (int is_memory = 1; is_memory >= 0; is_memory--) {
     for (int a = 0; a < module->arguments.count; a++) {
@@ -144,8 +149,11 @@ static void emit_signature(Emitter *emitter, const Kernel *kernel) {
   if (emitter->uses[0].can_report) {
     EMIT(emitter, "%sMEMORY(GLOBAL Fault *, fault)", kernel->parameter_count > 0 ? ", " : "");
   }
-  EMIT(emitter, ") {\n%s%s", kernel->spilled_count > 0 ? "  OPEN(spill);\n" : "",
-       emitter->uses[0].can_report ? "  OPEN(fault);\n" : "");
+  const FunctionUse *use = emitter->uses;
+  EMIT(emitter, "%s) {\n", use->uses_journal ? ", MEMORY(GLOBAL Journal *, journal)" : "");
+  EMIT(emitter, "%s%s%s%s", kernel->spilled_count > 0 ? "  OPEN(spill);\n" : "",
+       use->can_report ? "  OPEN(fault);\n" : "", use->uses_journal ? "  OPEN(journal);\n" : "",
+       use->uses_notes ? "  Notes notes[1];\n  notes->count = 0;\n" : "");
 }
 
 static void emit_prologue(Emitter *emitter, const Kernel *kernel) {
@@ -180,4 +188,6 @@ void emit_kernel(IrModule *module, const EmitOptions *options, Kernel *kernel) {
   kernel->text = add_prelude(&emitter);
   kernel->sites = emitter.sites.items;
   kernel->site_count = emitter.sites.count;
+  kernel->prints = emitter.prints;
+  kernel->fault_cells = journal_fault_cells(&emitter);
 }

@@ -15,7 +15,7 @@ void emit_kernel(IrModule *module, const EmitOptions *options, Kernel *kernel);
 // The rest is shared by the emitter's files.
 
 typedef struct {
-  bool is_reached, can_report;
+  bool is_reached, can_report, uses_journal, uses_notes;
   bool *uses; // by argument, through its callees too
   int64_t expanded_size;
 } FunctionUse;
@@ -27,6 +27,10 @@ typedef struct {
   Text text;
   FunctionUse *uses; // by function
   LIST(Site) sites;
+  // The most cells that a fault puts in the journal, less its notes; the cells of all the notes that it
+  // writes.
+  int fault_cells, noted_cells;
+  bool prints, faults_cite_notes, notes_cite_notes;
   bool packs[DTYPE_NONE][PACK_BYTES + 1]; // which pack types the text names
   Position position;                      // of the last #line
 } Emitter;
@@ -48,6 +52,15 @@ void emit_expression(Emitter *emitter, const IrValue *value);
 // function.c
 
 void emit_body(Emitter *emitter, const IrFunction *function);
+
+// message.c
+
+// Adds to `use` what an instruction with a site needs.
+void use_site(FunctionUse *use, const IrValue *value);
+void emit_site(Emitter *emitter, const IrValue *value);
+// These are known once all functions are emitted.
+int note_capacity(const Emitter *emitter);
+int journal_fault_cells(const Emitter *emitter);
 
 // prelude.c
 

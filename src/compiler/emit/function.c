@@ -77,7 +77,8 @@ static void emit_call(Emitter *emitter, const IrValue *call) {
   for (int r = 0; r < call->callee->results.count; r++) {
     EMIT(emitter, ", &v%d_%d", call->id, r);
   }
-  EMIT(emitter, "%s)", use->can_report ? ", fault" : "");
+  EMIT(emitter, "%s%s%s)", use->can_report ? ", fault" : "", use->uses_journal ? ", journal" : "",
+       use->uses_notes ? ", notes" : "");
 }
 
 static void emit_load(Emitter *emitter, const IrValue *load) {
@@ -91,6 +92,10 @@ static void emit_load(Emitter *emitter, const IrValue *load) {
 }
 
 static void emit_instruction(Emitter *emitter, const IrValue *value) {
+  if (ir_has_site(value)) {
+    emit_site(emitter, value);
+    return;
+  }
   if (value->type != IR_VOID) {
     EMIT(emitter, "v%d = ", value->id);
   }
@@ -112,11 +117,6 @@ static void emit_instruction(Emitter *emitter, const IrValue *value) {
     break;
   case IR_RESULT:
     EMIT(emitter, "v%d_%" PRId64, value->operands[0]->id, value->index);
-    break;
-  case IR_REPORT:
-    EMIT(emitter, "report_fault(fault, %d, ", LIST_APPEND(emitter->job, emitter->sites, *value->site) + 1);
-    emit_operands(emitter, value);
-    EMIT(emitter, ")");
     break;
   default:
     emit_expression(emitter, value);

@@ -87,8 +87,12 @@ Text add_prelude(Emitter *emitter) {
     }
   }
   include_sections(emitter, &helpers, prelude_text("heap.inc"));
+  include_sections(emitter, &helpers, prelude_text("messages.inc"));
   include_sections(emitter, &helpers, prelude_text("common.inc"));
   text_append(job, &text, dialect, (size_t)(include_sections(emitter, &helpers, dialect) - dialect));
+  if (emitter->uses[0].uses_notes) {
+    text_print(job, &text, "#define NOTE_CELLS %d\n", note_capacity(emitter));
+  }
   text_append(job, &text, helpers.bytes, helpers.length);
   text_append(job, &text, emitter->text.bytes, emitter->text.length);
   if (!target->has_fp64 && strstr(text.bytes, "double")) {

@@ -91,10 +91,16 @@ static bool is_bitwise(Opcode op) {
   return (op >= OP_BAND && op <= OP_SHR) || op == OP_BNOT;
 }
 
+static const char *const events[] = {
+    [OP_ADD] = "__add", [OP_SUB] = "__sub",   [OP_MUL] = "__mul",   [OP_MOD] = "__mod",  [OP_POW] = "__pow",
+    [OP_DIV] = "__div", [OP_IDIV] = "__idiv", [OP_BAND] = "__band", [OP_BOR] = "__bor",  [OP_BXOR] = "__bxor",
+    [OP_SHL] = "__shl", [OP_SHR] = "__shr",   [OP_UNM] = "__unm",   [OP_BNOT] = "__bnot"};
+
 static Values cannot_apply(Evaluator *ev, Values operands, const void *data) {
   const Operation *operation = data;
-  if (is_string(operands.items[0]) || is_string(operands.items[1])) {
-    refuse(ev, "arithmetic on a string: convert it with tonumber outside the function");
+  const char *event = events[operation->written_op];
+  if ((is_string(operands.items[0]) || is_string(operands.items[1])) && strings_have(ev, event)) {
+    return text_arithmetic(ev, operands, operation->written_op, event);
   }
   int culprit = is_number(operands.items[0]);
   fault_on_type(ev, is_bitwise(operation->op) ? "perform bitwise operation on" : "perform arithmetic on",
@@ -103,16 +109,11 @@ static Values cannot_apply(Evaluator *ev, Values operands, const void *data) {
 }
 
 static Values apply_metamethod(Evaluator *ev, Values operands, const Operation *operation) {
-  static const char *const names[] = {
-      [OP_ADD] = "__add", [OP_SUB] = "__sub",   [OP_MUL] = "__mul",   [OP_MOD] = "__mod",
-      [OP_POW] = "__pow", [OP_DIV] = "__div",   [OP_IDIV] = "__idiv", [OP_BAND] = "__band",
-      [OP_BOR] = "__bor", [OP_BXOR] = "__bxor", [OP_SHL] = "__shl",   [OP_SHR] = "__shr",
-      [OP_UNM] = "__unm", [OP_BNOT] = "__bnot"};
   Values written = values_new(ev, 2);
   written.items[operation->was_flipped] = operands.items[0];
   written.items[!operation->was_flipped] =
       operation->written_constant ? operation->written_constant : operands.items[1];
-  return call_metamethod(ev, names[operation->written_op], written, 2, cannot_apply, operation);
+  return call_metamethod(ev, events[operation->written_op], written, 2, cannot_apply, operation);
 }
 
 static Values apply_operator(Evaluator *ev, Values operands, const void *data) {

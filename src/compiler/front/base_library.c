@@ -1,7 +1,9 @@
 // `type`, `assert` and `error`, and what all builtins share.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/message.h"
 
 #include <string.h>
+
+enum { MAX_FIELDS_SHOWN = 8 };
 
 const Builtin *builtin_at(int index) {
   const Builtin *const libraries[] = {base_library, object_library, text_library,
@@ -21,9 +23,20 @@ const char *builtin_name(int index) {
   return builtin ? builtin->name : NULL;
 }
 
+// As the running call names its function: " (method 'byte')", or "".
+static const char *callee_text(Evaluator *ev) {
+  const Frame *frame = ev->frame;
+  const Instruction *call = frame && frame->builtin_depth == 1 ? &frame->proto->code[frame->pc] : NULL;
+  return call && (call->op == OP_CALL || call->op == OP_TAILCALL) ? origin_text(ev, call->a) : "";
+}
+
 const char *bad_argument(Evaluator *ev, const Builtin *builtin, int index, const char *why) {
-  const char *dot = strchr(builtin->name, '.');
-  return job_format(ev->job, "bad argument #%d to '%s' (%s)", index + 1, dot ? dot + 1 : builtin->name, why);
+  const char *callee = callee_text(ev), *dot = strchr(builtin->name, '.'), *quote = strchr(callee, '\'');
+  const char *name = quote ? job_format(ev->job, "%.*s", (int)strlen(quote) - 1, quote)
+                           : job_format(ev->job, "'%s'", dot ? dot + 1 : builtin->name);
+  int number = index + (strstr(callee, " (method") != callee);
+  return number == 0 ? job_format(ev->job, "calling %s on bad self", name)
+                     : job_format(ev->job, "bad argument #%d to %s (%s)", number, name, why);
 }
 
 static Value *presence(Evaluator *ev, Value *value, void *data) {
@@ -46,9 +59,8 @@ Value *any_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int
 
 Value *number_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index) {
   Value *value = index < arguments.count ? arguments.items[index] : value_new(ev, (Value){VALUE_ABSENT});
-  if (is_string(value)) {
-    refuse(ev, job_format(ev->job, "a string passed to %s: convert it with tonumber outside the function",
-                          builtin->name));
+  if (is_string(value) && !is_known_word(ev, value)) {
+    refuse(ev, job_format(ev->job, "a string passed to %s: convert it with tonumber", builtin->name));
   }
   if (!is_number(value)) {
     fault_about(
@@ -68,41 +80,86 @@ static Values type_of(Evaluator *ev, Values arguments, const void *builtin) {
   return value ? one_value(ev, map_alternatives(ev, value, name_of_type, NULL)) : (Values){0};
 }
 
-static Values raise_message(Evaluator *ev, Values operands, const void *data) {
+static Value *shown_in_error(Evaluator *ev, Value *value, void *data) {
   (void)data;
-  const Value *message = operands.items[0];
-  if (message->kind == VALUE_STRING) {
-    fault(ev, NULL, ((const Constant *)message->identity)->text);
-  } else if (message->kind == VALUE_MESSAGE) {
-    fault_with_message(ev, message);
-  } else if (is_number(message)) {
-    fault_with_number(ev, NULL, "", message);
-  } else {
-    fault(ev, NULL,
-          job_format(ev->job, "(error object is a %s value)", is_nil(message) ? "nil" : type_name(message)));
+  return is_scalar(value) ? value : string_value(ev, type_name(value), strlen(type_name(value)));
+}
+
+// An error has to be a string, so a table's fields go in its text.
+static Values describe_error_object(Evaluator *ev, Values operands, const void *data) {
+  (void)data;
+  Value *object = operands.items[0];
+  Values keys = object->kind == VALUE_TABLE ? table_keys(ev, object) : (Values){0};
+  keys.count = keys.count < MAX_FIELDS_SHOWN ? keys.count : MAX_FIELDS_SHOWN;
+  Values fields = values_new(ev, keys.count > 0 ? keys.count : 0);
+  for (int i = 0; i < fields.count; i++) {
+    fields.items[i] = map_alternatives(ev, raw_get(ev, object, keys.items[i]), shown_in_error, NULL);
   }
+  Draft draft = {0};
+  draft_add_text(
+      ev, &draft,
+      job_format(ev->job, "(error object is a %s value)", is_nil(object) ? "nil" : type_name(object)));
+  for (int i = 0; i < fields.count; i++) {
+    draft_add_text(ev, &draft, i == 0 ? " {" : ", ");
+    draft_add(ev, &draft, shown_in_error(ev, keys.items[i], NULL));
+    draft_add_text(ev, &draft, " = ");
+    draft_add(ev, &draft, fields.items[i]);
+  }
+  draft_add_text(ev, &draft, fields.count > 0 ? "}" : "");
+  return one_value(ev, draft_finish(ev, &draft));
+}
+
+static Values raise_message(Evaluator *ev, Value *message, bool hides_position) {
+  Values operands = {&message, 1};
+  if (!is_string(message) && !is_number(message)) {
+    Values text = is_table(message)
+                      ? call_metamethod(ev, "__tostring", operands, 1, describe_error_object, NULL)
+                      : describe_error_object(ev, operands, NULL);
+    message = printable(ev, value_at(ev, text, 0));
+  }
+  fault_with_message(ev, message, hides_position);
   return (Values){0};
 }
 
-// Level 2 and above blame a caller, as far as the calls are known.
-static Values raise(Evaluator *ev, Values arguments, const void *builtin) {
-  (void)builtin;
-  const Value *level = value_at(ev, arguments, 1);
-  bool has_level = level->kind == VALUE_INTEGER && level->parts[0]->op == IR_CONSTANT;
+// The line of the call `level` - 1 up, as far as the calls are known. A tail call leaves no level behind.
+static Position blamed_position(Evaluator *ev, int64_t level) {
   Position position = ev->ir.position;
-  Frame *frame = ev->frame;
-  for (int64_t up = has_level ? level->parts[0]->constant.integer : 1; up > 1 && frame;
-       up--, frame = frame->caller) {
+  for (Frame *frame = ev->frame; level > 1 && frame; level -= !frame->is_tail_call, frame = frame->caller) {
     frame->function->blames_caller = true;
-    if (frame->is_outlined || !frame->caller || !frame->caller->proto->source) {
+    if (frame->is_outlined || !frame->caller) {
       break;
     }
-    ev->ir.position =
-        (Position){frame->caller->proto->source, frame->caller->proto->code[frame->caller->pc].line};
+    const Proto *caller = frame->caller->proto;
+    position = caller->source ? (Position){caller->source, caller->code[frame->caller->pc].line} : position;
   }
-  dispatch(ev, one_value(ev, value_at(ev, arguments, 0)), raise_message, NULL);
+  return position;
+}
+
+static Values raise_at_level(Evaluator *ev, Values operands, const void *builtin) {
+  Value *pinned = pin_number(ev, operands.items[1]);
+  IrValue *level =
+      optional_integer(ev, builtin, (Values){(Value *[]){NULL, pinned ? pinned : operands.items[1]}, 2}, 1,
+                       ir_integer(&ev->ir, 1));
+  int64_t known = level->op == IR_CONSTANT ? level->constant.integer : 1;
+  Position position = ev->ir.position;
+  ev->ir.position = blamed_position(ev, known);
+  raise_message(ev, operands.items[0], known < 1);
   ev->ir.position = position;
   return (Values){0};
+}
+
+static Values raise(Evaluator *ev, Values arguments, const void *builtin) {
+  Value *operands[] = {value_at(ev, arguments, 0), value_at(ev, arguments, 1)};
+  return dispatch(ev, (Values){operands, 2}, raise_at_level, builtin);
+}
+
+static Values raise_failure(Evaluator *ev, Values operands, const void *data) {
+  (void)data;
+  if (operands.items[0]->kind == VALUE_ABSENT) {
+    fault(ev, NULL, "assertion failed!");
+    return (Values){0};
+  }
+  return raise_message(ev, operands.items[0], false);
 }
 
 static Values require_truth(Evaluator *ev, Values operands, const void *data) {
@@ -111,7 +168,7 @@ static Values require_truth(Evaluator *ev, Values operands, const void *data) {
   IrBlock *failed = ir_branch(&ev->ir, truth_of(ev, value)), *passed = ev->ir.block;
   ev->ir.block = failed;
   if (arguments->count > 1) {
-    dispatch(ev, one_value(ev, arguments->items[1]), raise_message, NULL);
+    dispatch(ev, one_value(ev, arguments->items[1]), raise_failure, NULL);
   } else {
     fault(ev, NULL, "assertion failed!");
   }

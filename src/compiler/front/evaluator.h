@@ -20,7 +20,7 @@ typedef enum {
   VALUE_FLOAT,
   VALUE_STRING,        // identity: a Constant
   VALUE_STORED_STRING, // identity: its Strings; part: its number there
-  VALUE_MESSAGE,       // identity: the Constant of a template; parts: its `level` holes
+  VALUE_MESSAGE,       // a string built at run time; part: its position in the notes (message.c)
   VALUE_CELL,          // identity: an Object, the variable that closures share
   VALUE_UPVALUE,       // upvalue `level` of the Capture at `identity`, in a closure's place for a cell
   VALUE_BUILTIN,       // identity: a Builtin
@@ -323,8 +323,8 @@ _Noreturn void refuse(Evaluator *ev, const char *what);
 void obstruct(Evaluator *ev, const char *what, const Object *table);
 // Refuses, or prepares another pass, if obstacles are left.
 void resolve_obstacles(Evaluator *ev);
-// Raises a message that has holes.
-void fault_with_message(Evaluator *ev, const Value *message);
+// Raises a string or a number, or a union of those.
+void fault_with_message(Evaluator *ev, Value *message, bool hides_position);
 // Each ends the current block, unless `unless` is given and holds.
 void fault(Evaluator *ev, IrValue *unless, const char *text);
 // The text is followed by the number.

@@ -1,23 +1,35 @@
 // Faults, which are raised where Lua would raise them.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/message.h"
 
-static void report(Evaluator *ev, IrValue *unless, Site site, IrValue *const details[3]) {
+IrValue *append_site(Evaluator *ev, IrOp op, Site site, int count, IrValue *const *details) {
+  IrBuilder *ir = &ev->ir;
+  IrValues operands = {0};
+  if (op != IR_NOTE) {
+    LIST_APPEND(ev->job, operands, ev->element);
+  }
+  for (int i = 0; i < count; i++) {
+    LIST_APPEND(ev->job, operands, details[i]);
+  }
+  site.position = ir->position.source ? ir->position : current_position(ev);
+  site.caller = ev->caller_argument;
+  IrValue *instruction =
+      ir_new_value(ir->module, op, op == IR_NOTE ? IR_INT : IR_VOID, operands.count, operands.items);
+  instruction->site = job_copy(ev->job, &site, sizeof site);
+  return ir_append(ir, instruction);
+}
+
+static void report(Evaluator *ev, IrValue *unless, Site site, IrValue *const details[SLOT_CELLS]) {
   IrBuilder *ir = &ev->ir;
   IrBlock *failing = unless ? ir_branch(ir, unless) : ir->block, *passing = unless ? ir->block : NULL;
   if (failing) {
     ir->block = failing;
-    site.position = ir->position.source ? ir->position : current_position(ev);
-    site.caller = ev->caller_argument;
-    IrValue *operands[4] = {ev->element};
-    for (int i = 0; i < 3; i++) {
-      operands[i + 1] = details[i] ? details[i] : ir_integer(ir, 0);
+    IrValue *cells[SLOT_CELLS];
+    int count = 0;
+    for (; count < SLOT_CELLS && details[count]; count++) {
+      cells[count] =
+          ir_is_float(details[count]->type) ? ir_unary(ir, IR_FLOAT_BITS, details[count]) : details[count];
     }
-    if (site.detail == DETAIL_F32 || site.detail == DETAIL_F64) {
-      operands[1] = ir_unary(ir, IR_FLOAT_BITS, operands[1]);
-    }
-    IrValue *instruction = ir_new_value(ir->module, IR_REPORT, IR_VOID, 4, operands);
-    instruction->site = job_copy(ev->job, &site, sizeof site);
-    ir_append(ir, instruction);
+    append_site(ev, IR_REPORT, site, count, cells);
     ir_exit(ir, IR_ABORT, 0, NULL);
   }
   ir->block = passing;
@@ -33,9 +45,11 @@ void fault_with_number(Evaluator *ev, IrValue *unless, const char *text, const V
   report(ev, unless, (Site){.text = text, .detail = detail}, (IrValue *[3]){number->parts[0]});
 }
 
-void fault_with_message(Evaluator *ev, const Value *message) {
-  report(ev, NULL, (Site){.text = ((const Constant *)message->identity)->text, .detail = DETAIL_HOLES},
-         message->parts);
+void fault_with_message(Evaluator *ev, Value *message, bool hides_position) {
+  Draft draft = {0};
+  draft_add(ev, &draft, message);
+  draft_append(ev, &draft, IR_REPORT, hides_position);
+  ir_exit(&ev->ir, IR_ABORT, 0, NULL);
 }
 
 void fault_about(Evaluator *ev, const Value *culprit, const char *text) {

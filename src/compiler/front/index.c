@@ -54,7 +54,10 @@ static void cannot_index(Evaluator *ev, const Value *object, const char *action,
 }
 
 static Values read_index(Evaluator *ev, Values operands, const void *origin) {
-  Value *object = operands.items[0], *key = operands.items[1];
+  Value *object = operands.items[0], *key = text_as_key(ev, operands.items[1]);
+  if (!ev->ir.block) {
+    return (Values){0};
+  }
   if (is_captured(object, SEEN_SOURCE)) {
     return one_value(ev, source_field(ev, (Capture *)object->identity, key));
   }
@@ -102,7 +105,10 @@ typedef struct {
 
 static Values write_index(Evaluator *ev, Values operands, const void *data) {
   const Assignment *assignment = data;
-  Value *object = operands.items[0], *key = operands.items[1];
+  Value *object = operands.items[0], *key = text_as_key(ev, operands.items[1]);
+  if (!ev->ir.block) {
+    return (Values){0};
+  }
   if (is_array(ev, object)) {
     array_assign(ev, object, key, assignment->value, assignment->origin);
   } else if (is_own_table(object)) {

@@ -8,7 +8,6 @@ static int part_count(const Value *value) {
   case VALUE_MISSING:
     return 3;
   case VALUE_MESSAGE:
-    return value->level;
   case VALUE_STORED_STRING:
   case VALUE_STORED_TABLE:
   case VALUE_BOOLEAN:

@@ -1,211 +1,196 @@
-// Constants can be joined. A string made from numbers at run time is a
-// message: a template with holes, which only `error` and `assert` can use, and which the host fills in.
-#include "compiler/front/evaluator.h"
+// `..`, tostring, print and table.concat.
+#include "compiler/front/message.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-enum { MAX_TEXT = 1 << 16, MAX_HOLES = 3 };
+// Joining strings that are each one of several constants gives constants again, up to this many.
+enum { MAX_VARIANTS = 16, MAX_JOINED_IN_LINE = 64 };
 
-typedef struct {
-  Text exact, template;
-  bool is_exact;
-  int hole_count;
-  IrValue *holes[MAX_HOLES];
-} Joiner;
-
-static Joiner begin_joining(Evaluator *ev) {
-  Joiner joiner = {.is_exact = true};
-  text_append(ev->job, &joiner.exact, "", 0);
-  text_append(ev->job, &joiner.template, "", 0);
-  return joiner;
-}
-
-static void join_text(Evaluator *ev, Joiner *joiner, const char *text, size_t length) {
-  if (joiner->template.length + length > MAX_TEXT) {
-    refuse(ev, "a string of more than 65536 bytes made inside a device function");
-  }
-  text_append(ev->job, &joiner->exact, text, length);
-  for (size_t i = 0; i < length; i++) {
-    bool is_mark = text[i] == '\0' || text[i] == HOLE_START || text[i] == HOLE_END;
-    text_append(ev->job, &joiner->template, is_mark ? " " : text + i, 1);
-  }
-}
-
-// `hole` is the text between the marks.
-static void join_hole(Evaluator *ev, Joiner *joiner, const char *hole, int length, IrValue *bits) {
-  joiner->is_exact = false;
-  if (joiner->hole_count == MAX_HOLES) {
-    join_text(ev, joiner, "?", 1);
-    return;
-  }
-  text_print(ev->job, &joiner->template, "%c%.*s%c", HOLE_START, length, hole, HOLE_END);
-  joiner->holes[joiner->hole_count++] = bits;
-}
-
-static void join_number(Evaluator *ev, Joiner *joiner, IrValue *number, const char *format) {
-  if (number->type == IR_INT && number->op == IR_CONSTANT && (!*format || strcmp(format, "d") == 0)) {
-    const char *digits = job_format(ev->job, "%" PRId64, number->constant.integer);
-    join_text(ev, joiner, digits, strlen(digits));
-    return;
-  }
-  const char *hole = job_format(ev->job, "%c%s",
-                                number->type == IR_INT   ? 'i'
-                                : number->type == IR_F32 ? 's'
-                                                         : 'd',
-                                format);
-  join_hole(ev, joiner, hole, (int)strlen(hole),
-            number->type == IR_INT ? number : ir_unary(&ev->ir, IR_FLOAT_BITS, number));
-}
-
-static void join_message(Evaluator *ev, Joiner *joiner, const Value *message) {
-  const char *text = ((const Constant *)message->identity)->text;
-  joiner->is_exact = false;
-  for (int hole = 0; *text; hole++) {
-    size_t plain = strcspn(text, (char[]){HOLE_START, '\0'});
-    join_text(ev, joiner, text, plain);
-    text += plain;
-    if (*text) {
-      int length = (int)(strchr(text, HOLE_END) - text) - 1;
-      join_hole(ev, joiner, text + 1, length, message->parts[hole]);
-      text += length + 2;
+static bool holds_for_all(const Value *value, bool (*test)(const Value *)) {
+  for (int i = 0; i < alternative_count(value); i++) {
+    if (!test(alternative(value, i))) {
+      return false;
     }
   }
-}
-
-// Takes a string or a number.
-static void join(Evaluator *ev, Joiner *joiner, const Value *value) {
-  if (value->kind == VALUE_STRING) {
-    join_text(ev, joiner, ((const Constant *)value->identity)->text,
-              ((const Constant *)value->identity)->length);
-  } else if (value->kind == VALUE_MESSAGE) {
-    join_message(ev, joiner, value);
-  } else if (value->kind == VALUE_STORED_STRING) {
-    joiner->is_exact = false;
-    join_text(ev, joiner, "?", 1);
-  } else {
-    join_number(ev, joiner, value->parts[0], "");
-  }
-}
-
-static Value *joined(Evaluator *ev, const Joiner *joiner) {
-  const Text *text = joiner->is_exact ? &joiner->exact : &joiner->template;
-  Value value = *string_value(ev, text->bytes, text->length);
-  if (!joiner->is_exact) {
-    value.kind = VALUE_MESSAGE;
-    value.level = joiner->hole_count;
-    memcpy(value.parts, joiner->holes, sizeof value.parts);
-  }
-  return value_new(ev, value);
+  return true;
 }
 
 static bool can_join(const Value *value) {
   return is_string(value) || is_number(value);
 }
 
-static Values cannot_concatenate(Evaluator *ev, Values operands, const void *origins) {
+static Values join(Evaluator *ev, Values operands, const void *data) {
+  (void)data;
+  Draft draft = {0};
+  for (int i = 0; i < operands.count; i++) {
+    draft_add(ev, &draft, operands.items[i]);
+  }
+  return one_value(ev, draft_finish(ev, &draft));
+}
+
+static Values require_joinable(Evaluator *ev, Values operands, const void *origins) {
   int culprit = can_join(operands.items[0]);
-  fault_on_type(ev, "concatenate", operands.items[culprit], ((const Origin *)origins)[culprit]);
-  return (Values){0};
+  if (!can_join(operands.items[culprit])) {
+    fault_on_type(ev, "concatenate", operands.items[culprit], ((const Origin *)origins)[culprit]);
+  }
+  return operands;
 }
 
 static Values concatenate_plain(Evaluator *ev, Values operands, const void *origins) {
-  if (!can_join(operands.items[0]) || !can_join(operands.items[1])) {
-    return call_metamethod(ev, "__concat", operands, 2, cannot_concatenate, origins);
-  }
-  Joiner joiner = begin_joining(ev);
-  join(ev, &joiner, operands.items[0]);
-  join(ev, &joiner, operands.items[1]);
-  return one_value(ev, joined(ev, &joiner));
+  return can_join(operands.items[0]) && can_join(operands.items[1])
+             ? join(ev, operands, NULL)
+             : call_metamethod(ev, "__concat", operands, 2, require_joinable, origins);
 }
 
 Value *concatenate(Evaluator *ev, Value *a, Value *b, Origin a_origin, Origin b_origin) {
-  return value_at(
-      ev, dispatch(ev, (Values){(Value *[]){a, b}, 2}, concatenate_plain, (Origin[]){a_origin, b_origin}), 0);
-}
-
-static Value *literal(Evaluator *ev, const char *text) {
-  return string_value(ev, text, strlen(text));
-}
-
-static Values describe_plainly(Evaluator *ev, Values operands, const void *data) {
-  (void)data;
-  Value *value = operands.items[0];
-  if (value->kind == VALUE_BOOLEAN || is_nil(value)) {
-    return one_value(ev, is_nil(value)
-                             ? literal(ev, "nil")
-                             : either(ev, value->parts[0], literal(ev, "true"), literal(ev, "false")));
+  Values operands = {(Value *[]){a, b}, 2};
+  Origin origins[] = {a_origin, b_origin};
+  if (!is_scalar(a) || !is_scalar(b)) {
+    return value_at(ev, dispatch(ev, operands, concatenate_plain, origins), 0);
   }
-  Joiner joiner = begin_joining(ev);
-  // An object's address is nothing that a program could rely on.
-  joiner.is_exact = can_join(value);
-  join(ev, &joiner, can_join(value) ? value : literal(ev, type_name(value)));
-  return one_value(ev, joined(ev, &joiner));
+  if (!holds_for_all(a, can_join) || !holds_for_all(b, can_join)) {
+    operands = dispatch(ev, operands, require_joinable, origins);
+    a = value_at(ev, operands, 0);
+    b = value_at(ev, operands, 1);
+  }
+  bool stays_constant = holds_for_all(a, is_literal) && holds_for_all(b, is_literal) &&
+                        alternative_count(a) * alternative_count(b) <= MAX_VARIANTS;
+  return value_at(ev, stays_constant ? dispatch(ev, operands, join, NULL) : join(ev, operands, NULL), 0);
+}
+
+Value *formatted_message(Evaluator *ev, Value *scalar, const char *format) {
+  Draft draft = {0};
+  draft_open(ev, &draft, (Piece){PIECE_FORMAT, .text = format, .length = strlen(format)}, NULL);
+  draft_add(ev, &draft, scalar);
+  draft_close(&draft, 0);
+  return draft_finish(ev, &draft);
+}
+
+Value *address_text(Evaluator *ev) {
+  static const char address[] = "0x000000000000";
+  return formatted_message(ev, string_value(ev, address, strlen(address)), "%s");
+}
+
+static Value *name_or_type(Evaluator *ev, Value *name, void *object) {
+  return is_string(name) ? name : string_value(ev, type_name(object), strlen(type_name(object)));
+}
+
+static Values describe_by_name(Evaluator *ev, Values operands, const void *data) {
+  Value *name =
+      map_alternatives(ev, metafield(ev, operands.items[0], "__name"), name_or_type, operands.items[0]);
+  return join(ev, (Values){(Value *[]){name, string_value(ev, ": ", 2), address_text(ev)}, 3}, data);
+}
+
+static Values require_text(Evaluator *ev, Values operands, const void *data) {
+  (void)data;
+  if (!can_join(operands.items[0])) {
+    fault(ev, NULL, "'__tostring' must return a string");
+  }
+  return operands;
+}
+
+static Values make_printable(Evaluator *ev, Values operands, const void *data) {
+  if (is_scalar(operands.items[0])) {
+    return operands;
+  }
+  return dispatch(ev, call_metamethod(ev, "__tostring", operands, 1, describe_by_name, data), require_text,
+                  data);
+}
+
+Value *printable(Evaluator *ev, Value *value) {
+  return is_scalar(value) ? value : value_at(ev, dispatch(ev, (Values){&value, 1}, make_printable, NULL), 0);
+}
+
+static bool needs_no_digits(const Value *scalar) {
+  return !is_number(scalar) || is_literal(scalar);
+}
+
+static Values exact_text(Evaluator *ev, Values operands, const void *data) {
+  const Value *scalar = operands.items[0];
+  if (scalar->kind == VALUE_BOOLEAN) {
+    return one_value(ev,
+                     either(ev, scalar->parts[0], string_value(ev, "true", 4), string_value(ev, "false", 5)));
+  }
+  return is_string(scalar) ? operands : join(ev, operands, data);
+}
+
+Value *text_of(Evaluator *ev, Value *value) {
+  Value *scalar = printable(ev, value);
+  Values operands = {&scalar, 1};
+  if (holds_for_all(scalar, is_string)) {
+    return scalar;
+  }
+  return value_at(ev,
+                  holds_for_all(scalar, needs_no_digits) ? dispatch(ev, operands, exact_text, NULL)
+                                                         : join(ev, operands, NULL),
+                  0);
 }
 
 Values to_string(Evaluator *ev, Values arguments, const void *builtin) {
   Value *value = any_argument(ev, builtin, arguments, 0);
-  return value ? call_metamethod(ev, "__tostring", (Values){&value, 1}, 1, describe_plainly, NULL)
-               : (Values){0};
+  return value ? one_value(ev, text_of(ev, value)) : (Values){0};
 }
 
-typedef struct {
-  const Builtin *builtin;
-  const char *format; // what follows the %, the conversion included
-  int index;
-} Conversion;
-
-static Values convert_for_format(Evaluator *ev, Values operands, const void *data) {
-  const Conversion *conversion = data;
-  char letter = conversion->format[strlen(conversion->format) - 1];
-  Values arguments = values_new(ev, conversion->index + 1);
-  arguments.items[conversion->index] = operands.items[0];
-  Joiner joiner = begin_joining(ev);
-  if (strchr("dixXoc", letter)) {
-    join_number(ev, &joiner, integer_argument(ev, conversion->builtin, arguments, conversion->index),
-                conversion->format);
-  } else if (strchr("aAeEfFgG", letter)) {
-    const Value *number = number_argument(ev, conversion->builtin, arguments, conversion->index);
-    join_number(ev, &joiner,
-                number ? float_part(ev, number, common_precision(ev, number, number))
-                       : ir_integer(&ev->ir, 0),
-                conversion->format);
-  } else {
-    Values text = to_string(ev, operands, conversion->builtin);
-    // Padding and quoting are left out, so the result is no longer exact.
-    joiner.is_exact = strcmp(conversion->format, "s") == 0;
-    return one_value(ev, concatenate(ev, joined(ev, &joiner), value_at(ev, text, 0), NO_ORIGIN, NO_ORIGIN));
-  }
-  return one_value(ev, joined(ev, &joiner));
-}
-
-static Values format_with(Evaluator *ev, Values operands, const void *data) {
-  static const Builtin builtin = {"string.format"};
-  const Values *arguments = data;
-  const Constant *format = constant_string(ev, operands.items[0]);
-  Value *result = literal(ev, "");
-  int index = 0;
-  for (const char *next = format->text, *end = next + format->length; next < end && ev->ir.block;) {
-    size_t flags = *next == '%' ? strspn(next + 1, "-+ #0123456789.") : 0,
-           plain = *next ? strcspn(next, "%") : 1;
-    Value *piece =
-        plain > 0 ? string_value(ev, job_format(ev->job, "%.*s", (int)plain, next), plain) : literal(ev, "%");
-    if (plain == 0 && next[1] != '%') {
-      if (flags > MAX_FORMAT_FLAGS || !next[flags + 1] || !strchr("dixXocaAeEfFgGsq", next[flags + 1])) {
-        refuse(ev, "this conversion in string.format");
-      }
-      Conversion conversion = {&builtin, job_format(ev->job, "%.*s", (int)flags + 1, next + 1), ++index};
-      Value *argument = any_argument(ev, &builtin, *arguments, index);
-      piece = value_at(ev, dispatch(ev, (Values){&argument, 1}, convert_for_format, &conversion), 0);
+Values print_values(Evaluator *ev, Values arguments, const void *builtin) {
+  (void)builtin;
+  Draft draft = {0};
+  for (int i = 0; i < arguments.count; i++) {
+    IrValue *is_there = is_given(ev, arguments.items[i]);
+    Value *scalar = printable(ev, value_at(ev, arguments, i));
+    int choice = draft.pieces.count;
+    if (!ir_is_constant(is_there, true)) {
+      draft_open(ev, &draft, (Piece){PIECE_CHOICE}, is_there);
+      draft_open(ev, &draft, (Piece){PIECE_CASE, .tag = true}, NULL);
     }
-    result = concatenate(ev, result, piece, NO_ORIGIN, NO_ORIGIN);
-    next += plain > 0 ? plain : flags + 2;
+    draft_add_text(ev, &draft, i > 0 ? "\t" : "");
+    draft_add(ev, &draft, scalar);
+    if (!ir_is_constant(is_there, true)) {
+      draft_close(&draft, choice + 1);
+      draft_close(&draft, choice);
+    }
   }
-  return one_value(ev, result);
+  draft_append(ev, &draft, IR_PRINT, false);
+  return (Values){0};
 }
 
-Values format_text(Evaluator *ev, Values arguments, const void *builtin) {
-  return any_argument(ev, builtin, arguments, 0)
-             ? dispatch(ev, (Values){arguments.items, 1}, format_with, &arguments)
-             : (Values){0};
+static Values integer_of_length(Evaluator *ev, Values operands, const void *data) {
+  (void)data;
+  IrValue *is_exact = NULL,
+          *length = is_number(operands.items[0]) ? integer_part(ev, operands.items[0], &is_exact) : NULL;
+  fault(ev, is_exact, "object length is not an integer");
+  return length ? one_value(ev, integer_value(ev, length)) : (Values){0};
+}
+
+static IrValue *list_length(Evaluator *ev, Value *list) {
+  Value *length = length_of(ev, list, NO_ORIGIN), *pinned = pin_number(ev, length);
+  Values integer = dispatch(ev, one_value(ev, pinned ? pinned : length), integer_of_length, NULL);
+  return ev->ir.block ? integer.items[0]->parts[0] : ir_integer(&ev->ir, 0);
+}
+
+Values join_list(Evaluator *ev, Values arguments, const void *builtin) {
+  IrBuilder *ir = &ev->ir;
+  Value *list = arguments.count > 0 ? arguments.items[0] : value_new(ev, (Value){VALUE_ABSENT});
+  if (!is_table(list) && strcmp(type_name(list), "userdata") != 0) {
+    fault_about(ev, list,
+                bad_argument(ev, builtin, 0, job_format(ev->job, "table expected, got %s", type_name(list))));
+    return (Values){0};
+  }
+  Value *text = string_value(ev, "", 0);
+  IrValue *length = list_length(ev, list);
+  Value *separator = is_nil(value_at(ev, arguments, 1)) ? text : string_argument(ev, builtin, arguments, 1);
+  IrValue *first = optional_integer(ev, builtin, arguments, 2, ir_integer(ir, 1));
+  IrValue *last = optional_integer(ev, builtin, arguments, 3, length);
+  Value *step[] = {text, list, separator, integer_value(ev, first), integer_value(ev, last)};
+  double span = (double)last->range.high - (double)first->range.low;
+  if (first->op != IR_CONSTANT || last->op != IR_CONSTANT || span >= MAX_JOINED_IN_LINE ||
+      last->range.high > INT32_MAX) {
+    // A loop that starts with a constant would try many more before it gave them up.
+    step[0] = formatted_message(ev, text, "%s");
+    return call_standard(ev, "join_items", (Values){step, 5});
+  }
+  for (int64_t i = first->constant.integer; i <= last->constant.integer; i++) {
+    step[3] = integer_constant(ev, i);
+    step[0] = value_at(ev, call_standard(ev, "join_item", values_copy(ev, (Values){step, 5})), 0);
+  }
+  return one_value(ev, step[0]);
 }

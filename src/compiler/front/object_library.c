@@ -166,7 +166,7 @@ static Values unpack(Evaluator *ev, Values arguments, const void *builtin) {
 static Values to_number(Evaluator *ev, Values arguments, const void *builtin) {
   Value *value = any_argument(ev, builtin, arguments, 0);
   if (value && (is_string(value) || !is_nil(value_at(ev, arguments, 1)))) {
-    refuse(ev, "tonumber of a string: convert it outside the function");
+    return fold_call(ev, arguments, builtin);
   }
   return one_value(ev, value && is_number(value) ? value : nil_value(ev));
 }

@@ -1,15 +1,26 @@
 // The string library.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/message.h"
 
-enum { MAX_BYTES = 4096, MAX_BYTES_AT_RUN_TIME = 32 };
+// The most results of string.byte: of a constant, of a range whose width is known, and of any other.
+enum { MAX_BYTES = 4096, MAX_WIDTH = 64, MAX_BYTES_AT_RUN_TIME = 32 };
 
-static Values string_length(Evaluator *ev, Values arguments, const void *builtin) {
-  (void)builtin;
-  return one_value(ev, text_length(ev, value_at(ev, arguments, 0)));
+Value *string_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index) {
+  Value *value = index < arguments.count ? arguments.items[index] : value_new(ev, (Value){VALUE_ABSENT});
+  if (is_string(value) || is_number(value)) {
+    return is_string(value) ? value : text_of(ev, value);
+  }
+  fault_about(
+      ev, value,
+      bad_argument(ev, builtin, index, job_format(ev->job, "string expected, got %s", type_name(value))));
+  return string_value(ev, "", 0);
 }
 
-static IrValue *optional_integer(Evaluator *ev, const Builtin *builtin, Values arguments, int index,
-                                 IrValue *otherwise) {
+static Values string_length(Evaluator *ev, Values arguments, const void *builtin) {
+  return one_value(ev, text_length(ev, string_argument(ev, builtin, arguments, 0)));
+}
+
+IrValue *optional_integer(Evaluator *ev, const Builtin *builtin, Values arguments, int index,
+                          IrValue *otherwise) {
   return is_nil(value_at(ev, arguments, index)) ? otherwise : integer_argument(ev, builtin, arguments, index);
 }
 
@@ -28,6 +39,10 @@ static IrValue *from_start(IrBuilder *ir, IrValue *position, IrValue *length) {
                     position);
 }
 
+IrValue *starting_offset(IrBuilder *ir, IrValue *position, IrValue *length) {
+  return ir_offset(ir, greatest(ir, from_start(ir, position, length), ir_integer(ir, 1)), -1);
+}
+
 typedef struct {
   IrValue *offset, *count;
 } Run;
@@ -35,8 +50,7 @@ typedef struct {
 // The bytes of a string that lie from one position to another.
 static Run run_between(IrBuilder *ir, IrValue *first, IrValue *last, IrValue *length) {
   IrValue *end = least(ir, greatest(ir, from_start(ir, last, length), ir_integer(ir, 0)), length);
-  IrValue *start = greatest(ir, from_start(ir, first, length), ir_integer(ir, 1));
-  IrValue *offset = least(ir, ir_offset(ir, start, -1), end);
+  IrValue *offset = least(ir, starting_offset(ir, first, length), end);
   return (Run){offset, ir_binary(ir, IR_SUB, end, offset)};
 }
 
@@ -59,52 +73,153 @@ static int64_t known_width(const IrValue *first, const IrValue *last) {
   } else if (split_sum(first, &low) != split_sum(last, &high)) {
     return -1;
   }
-  return high - low < MAX_BYTES ? (int64_t)(high - low) + 1 : -1;
+  return high - low < MAX_WIDTH ? (int64_t)(high - low) + 1 : -1;
 }
 
-static Value *byte_or_nothing(Evaluator *ev, Span text, IrValue *offset, IrValue *is_inside) {
-  return either(ev, is_inside, integer_value(ev, text_byte(ev, text, offset, is_inside)),
-                value_new(ev, (Value){VALUE_ABSENT}));
+// A string, and two positions in it.
+typedef struct {
+  Value *string;
+  IrValue *first, *last;
+} Excerpt;
+
+static bool has_constant_ends(Excerpt excerpt) {
+  return excerpt.first->op == IR_CONSTANT && excerpt.last->op == IR_CONSTANT;
 }
 
-// How many results to make room for. Faults where a run is longer and all of it is wanted.
-static int room_for_bytes(Evaluator *ev, Run run, int64_t width) {
+static Excerpt excerpt_of(Evaluator *ev, Value *string, IrValue *first, IrValue *last) {
+  Excerpt excerpt = {string, first, last};
+  excerpt.string = has_constant_ends(excerpt) ? string : readable_string(ev, string);
+  return excerpt;
+}
+
+// Of an excerpt whose ends are the same.
+static IrValue *only_byte(Evaluator *ev, Excerpt excerpt, IrValue **is_inside) {
+  IrBuilder *ir = &ev->ir;
+  Span text = text_span(ev, excerpt.string, NULL);
+  IrValue *offset = ir_offset(ir, from_start(ir, excerpt.first, text.length), -1);
+  *is_inside = ir_binary(ir, IR_BELOW, offset, text.length);
+  return text_byte(ev, text, offset, *is_inside);
+}
+
+// How many bytes the running call can use; -1 if there is no telling.
+static int bytes_wanted(const Evaluator *ev, Excerpt excerpt) {
   const Instruction *call = ev->frame ? &ev->frame->proto->code[ev->frame->pc] : NULL;
-  if (run.count->op == IR_CONSTANT && run.count->constant.integer <= MAX_BYTES) {
-    return (int)run.count->constant.integer;
+  int kept = call && call->op == OP_CALL ? call->c - 1 : -1,
+      width = (int)known_width(excerpt.first, excerpt.last);
+  return kept < 0 || (width >= 0 && width < kept) ? width : kept;
+}
+
+// Each count of results has a path of its own, so that whoever takes them knows which go together.
+static Values bytes_of_run(Evaluator *ev, Span text, Run run, int most) {
+  IrBuilder *ir = &ev->ir;
+  Values bytes = values_new(ev, most);
+  Edge *outcomes = NULL;
+  for (bytes.count = 0; bytes.count < most && ir->block; bytes.count++) {
+    IrBlock *more = ir_branch(ir, ir_binary(ir, IR_LE, run.count, ir_integer(ir, bytes.count)));
+    leave_to(ev, &outcomes, bytes);
+    ir->block = more;
+    bytes.items[bytes.count] =
+        integer_value(ev, text_byte(ev, text, ir_offset(ir, run.offset, bytes.count), NULL));
   }
-  if (width >= 0 || (call && call->op == OP_CALL && call->c > 0)) {
-    return width >= 0 ? (int)width : call->c - 1;
-  }
-  ev->constants_wanted++;
-  fault(ev, ir_binary(&ev->ir, IR_LE, run.count, ir_integer(&ev->ir, MAX_BYTES_AT_RUN_TIME)),
-        job_format(ev->job, "string slice too long for the device, which takes %d bytes at once here",
-                   MAX_BYTES_AT_RUN_TIME));
-  return MAX_BYTES_AT_RUN_TIME;
+  leave_to(ev, &outcomes, bytes);
+  return merge(ev, outcomes, NULL);
 }
 
 static Values string_bytes(Evaluator *ev, Values arguments, const void *builtin) {
   IrBuilder *ir = &ev->ir;
-  Span text = text_span(ev, value_at(ev, arguments, 0), NULL);
+  Value *string = string_argument(ev, builtin, arguments, 0);
   IrValue *first = optional_integer(ev, builtin, arguments, 1, ir_integer(ir, 1));
-  IrValue *last = optional_integer(ev, builtin, arguments, 2, first);
-  if (ir_same(first, last)) {
-    IrValue *offset = ir_offset(ir, from_start(ir, first, text.length), -1);
-    return one_value(ev, byte_or_nothing(ev, text, offset, ir_binary(ir, IR_BELOW, offset, text.length)));
+  Excerpt excerpt = excerpt_of(ev, string, first, optional_integer(ev, builtin, arguments, 2, first));
+  if (ir_same(excerpt.first, excerpt.last)) {
+    IrValue *is_inside, *byte = only_byte(ev, excerpt, &is_inside);
+    return one_value(ev,
+                     either(ev, is_inside, integer_value(ev, byte), value_new(ev, (Value){VALUE_ABSENT})));
   }
-  Run run = run_between(ir, first, last, text.length);
-  Values bytes = values_new(ev, room_for_bytes(ev, run, known_width(first, last)));
-  for (int i = 0; i < bytes.count; i++) {
-    bytes.items[i] = byte_or_nothing(ev, text, ir_offset(ir, run.offset, i),
-                                     ir_binary(ir, IR_LT, ir_integer(ir, i), run.count));
+  int most = bytes_wanted(ev, excerpt);
+  const Constant *known = most < 0 && has_constant_ends(excerpt) ? known_string(ev, string) : NULL;
+  Span text = text_span(ev, known ? constant_value(ev, known) : excerpt.string, NULL);
+  Run run = run_between(ir, excerpt.first, excerpt.last, text.length);
+  if (most < 0) {
+    most = known ? MAX_BYTES : MAX_BYTES_AT_RUN_TIME;
+    ev->constants_wanted += !known;
+    fault(
+        ev, ir_binary(ir, IR_LE, run.count, ir_integer(ir, most)),
+        job_format(ev->job, "string slice too long for the device, which takes %d bytes at once here", most));
   }
-  return bytes;
+  return bytes_of_run(ev, text, run, most);
+}
+
+static Values substring(Evaluator *ev, Values arguments, const void *builtin) {
+  IrBuilder *ir = &ev->ir;
+  Value *string = string_argument(ev, builtin, arguments, 0);
+  IrValue *first = integer_argument(ev, builtin, arguments, 1);
+  Excerpt excerpt =
+      excerpt_of(ev, string, first, optional_integer(ev, builtin, arguments, 2, ir_integer(ir, -1)));
+  Span text = text_span(ev, excerpt.string, NULL);
+  Run run = run_between(ir, excerpt.first, excerpt.last, text.length);
+  if (text.constant && has_constant_ends(excerpt)) {
+    Text part = {0};
+    text_append(ev->job, &part, text.constant->text + run.offset->constant.integer,
+                (size_t)run.count->constant.integer);
+    return one_value(ev, string_value(ev, part.bytes, part.length));
+  }
+  // With constant ends it might serve as a key or a format.
+  ev->constants_wanted += text.constant != NULL;
+  if (ir_same(excerpt.first, excerpt.last)) {
+    IrValue *is_inside, *byte = only_byte(ev, excerpt, &is_inside);
+    return one_value(ev,
+                     byte_string(ev, ir_ternary(ir, IR_SELECT, is_inside, byte, ir_integer(ir, NO_BYTE))));
+  }
+  return one_value(ev, text_slice(ev, excerpt.string, run.offset, run.count));
+}
+
+static Values string_of_codes(Evaluator *ev, Values arguments, const void *builtin) {
+  IrBuilder *ir = &ev->ir;
+  Value *string = string_value(ev, "", 0);
+  for (int i = 0; i < arguments.count && ir->block; i++) {
+    IrValue *code = integer_argument(ev, builtin, arguments, i);
+    fault(ev, ir_binary(ir, IR_BELOW, code, ir_integer(ir, NO_BYTE)),
+          bad_argument(ev, builtin, i, "value out of range"));
+    Value *next = code->op == IR_CONSTANT
+                      ? string_value(ev, job_format(ev->job, "%c", (unsigned char)code->constant.integer), 1)
+                      : byte_string(ev, code);
+    string = i == 0 ? next : concatenate(ev, string, next, NO_ORIGIN, NO_ORIGIN);
+  }
+  return one_value(ev, string);
+}
+
+static Values refuse_iteration(Evaluator *ev, Values arguments, const void *builtin) {
+  (void)arguments;
+  (void)builtin;
+  refuse(ev, "string.gmatch: loop from 1 to #s, and read s:byte(i) or s:sub(i, i)");
+}
+
+static Values refuse_output(Evaluator *ev, Values arguments, const void *builtin) {
+  (void)arguments;
+  refuse(ev, job_format(ev->job, "a call of '%s': the device has no files, but 'print' works",
+                        ((const Builtin *)builtin)->name));
 }
 
 const Builtin text_library[] = {
-    {"tostring", to_string},
+    {"print", print_values, .takes_unions = true},
+    {"tostring", to_string, .takes_unions = true},
     {"string.format", format_text, .takes_unions = true},
+    {"table.concat", join_list},
     {"string.len", string_length},
     {"string.byte", string_bytes},
+    {"string.sub", substring},
+    {"string.char", string_of_codes},
+    {"string.unpack", unpack_bytes},
+    {"string.find", fold_call},
+    {"string.gsub", fold_call},
+    {"string.lower", fold_call},
+    {"string.match", fold_call},
+    {"string.pack", fold_call},
+    {"string.packsize", fold_call},
+    {"string.rep", fold_call},
+    {"string.reverse", fold_call},
+    {"string.upper", fold_call},
+    {"string.gmatch", refuse_iteration},
+    {"io.write", refuse_output, .takes_unions = true},
     {NULL},
 };

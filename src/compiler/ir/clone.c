@@ -15,6 +15,11 @@ Site site_copy(Job *job, const Site *site) {
   Site copy = *site;
   copy.position.source = job_copy_string(job, site->position.source);
   copy.text = job_copy_string(job, site->text);
+  Piece *pieces = job_copy(job, site->pieces, (size_t)site->piece_count * sizeof(Piece));
+  for (int i = 0; i < site->piece_count; i++) {
+    pieces[i].text = pieces[i].text ? job_copy(job, pieces[i].text, pieces[i].length + 1) : NULL;
+  }
+  copy.pieces = pieces;
   return copy;
 }
 
@@ -51,7 +56,7 @@ static IrValue *clone_value(Cloner *cloner, const IrValue *value) {
   copy->index = value->index;
   if (value->op == IR_CALL && cloner->from != cloner->to) {
     copy->callee = clone_function(cloner, value->callee);
-  } else if (value->op == IR_REPORT) {
+  } else if (ir_has_site(value)) {
     Site site = site_copy(cloner->to->job, value->site);
     site.caller += cloner->first_argument;
     copy->site = job_copy(cloner->to->job, &site, sizeof site);

@@ -27,8 +27,12 @@ static void dump_value(Job *job, Text *text, const IrValue *value) {
   text_print(job, text, "%s", ir_ops[value->op].name);
   if (value->op == IR_CALL) {
     text_print(job, text, " f%d", value->callee->id);
-  } else if (value->op == IR_REPORT) {
-    text_print(job, text, " \"%s\"", value->site->text);
+  } else if (ir_has_site(value)) {
+    text_print(job, text, " \"%s", value->site->text);
+    for (int i = 0; i < value->site->piece_count; i++) {
+      text_print(job, text, "%s", value->site->pieces[i].text ? value->site->pieces[i].text : "%");
+    }
+    text_print(job, text, "\"");
   } else if (value->index) {
     text_print(job, text, " #%" PRId64, value->index);
   }

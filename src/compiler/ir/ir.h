@@ -98,6 +98,10 @@ static inline bool range_within(Range inner, int64_t low, int64_t high) {
   return inner.low >= low && inner.high <= high;
 }
 
+static inline bool ir_has_site(const IrValue *value) {
+  return value->op >= IR_REPORT && value->op <= IR_NOTE;
+}
+
 static inline int ir_target_count(const IrBlock *block) {
   return block->exit->op == IR_BRANCH ? 2 : block->exit->op == IR_JUMP;
 }

@@ -1,18 +1,3 @@
-// [Fault]
-typedef struct {
-  u32 site, padding;
-  i64 element, details[3];
-} Fault;
-
-FUNCTION void report_fault(GLOBAL Fault *fault, u32 site, i64 element, i64 a, i64 b, i64 c) {
-  if (*(volatile GLOBAL u32 *)&fault->site == 0 && claim_site(&fault->site, site)) {
-    fault->element = element;
-    fault->details[0] = a;
-    fault->details[1] = b;
-    fault->details[2] = c;
-  }
-}
-
 // [text_word]
 FUNCTION i64 text_word(GLOBAL const u8 *text, i64 length) {
   u64 word = 0;

@@ -20,6 +20,9 @@ typedef unsigned char u8;
 // [claim_site]
 FUNCTION bool claim_site(u32 *slot, u32 site) { return atomicCAS(slot, 0, site) == 0; }
 
+// [add_to_count]
+FUNCTION u32 add_to_count(u32 *count, u32 amount) { return atomicAdd(count, amount); }
+
 // [bits_of_f32]
 FUNCTION u32 bits_of_f32(float x) { return __float_as_uint(x); }
 

@@ -24,6 +24,9 @@ typedef uchar u8;
 // [claim_site]
 FUNCTION bool claim_site(GLOBAL u32 *slot, u32 site) { return atomic_cmpxchg(slot, 0u, site) == 0; }
 
+// [add_to_count]
+FUNCTION u32 add_to_count(GLOBAL u32 *count, u32 amount) { return atomic_add(count, amount); }
+
 // [bits_of_f32]
 FUNCTION u32 bits_of_f32(float x) { return as_uint(x); }
 
