@@ -118,6 +118,16 @@ describe("a message", function()
     end
   end)
 
+  it("comes out of a reduction and of gpu.each", function()
+    local add = check.load [[return function(a, b)
+      assert(b ~= 777, ("%d %d %s %d"):format(b, b + 1, ("text"):sub(b - 775), b + 2))
+      return math.max(a, b)
+    end]]
+    check.raises(function() return gpu.reduce({ 1, 777 }, add) end, "user:2: 777 778 ext 779")
+    check.raises(function() return gpu.range(1000):map(function(x) return add(0, x) end):sum() end, "777 778 ext 779")
+    check.raises(function() gpu.each(1000, function(i) add(0, i) end) gpu.sync() end, "777 778 ext 779 (element 777)")
+  end)
+
   it("comes out of a helper that is compiled apart, and of recursion", function()
     local source = [[
       local function large(h, n) %s if n > 0 then return nil, "large " .. n end return h end

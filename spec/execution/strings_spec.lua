@@ -154,6 +154,7 @@ describe("the string library", function()
           digest(name:match("^(%a+)")), digest((name:gsub("e", "%0%0"))), digest(("%5.2f|%3d|%q"):format(1.5, 2, "a\n")),
           digest(1.0 .. "|" .. -0.0 .. "|" .. 2 ^ 63 .. tostring(nil) .. tostring(x > 0)), tonumber("ff", 16),
           tonumber(" 0x1p4 "), tonumber("z") or 0, "10" + x, "1.5" * x, -"2", x // "2", string.len(1234),
+          math.floor("2.5") + math.tointeger("7") + (math.tointeger("x") or name:byte("2")), math.abs("-3"),
           digest(string.char(72, 0, 255)), digest(string.pack(">I2", 258)), digest(table.concat({ 1, "b", 2.5 }, ", ")),
           digest(("%." .. n .. "f"):format(0.5)), digest((x > 0 and "a" or "b") .. (x > 1 and "c" or "d"))
       end]], { -70, 1, 2 })
@@ -171,17 +172,41 @@ describe("the string library", function()
       end]], BYTES)
   end)
 
+  it("finds plain text, and goes through characters", function()
+    check.strictly_as_lua(load([[
+      local text = ...
+      return function(i, j)
+        local first, last = text:find(text:sub(j, j + 1), i, true)
+        local sum = 0
+        for c in text:sub(i):gmatch(".") do sum = sum * 3 + c:byte() end
+        return first or -1, last or -1, text:find("", i) or -1, text:sub(i, j):find("ld a") or -1, sum,
+          ("hello"):find("l", i) or -1, text:sub(i, i):find(text:sub(j, j), 1, true) or -1
+      end]], TEXT), check.pairs_of(POSITIONS, POSITIONS))
+  end)
+
+  it("follows the captured numbers that go into a constant", function()
+    local f, set = load [[
+      local value, digits
+      return function(x) return x * tonumber(("%." .. digits .. "f"):format(value)) end,
+        function(...) value, digits = ... end]]
+    for _, case in ipairs { { math.pi, 2 }, { math.pi, 3 }, { 1 / 3, 3 } } do
+      set(table.unpack(case))
+      check.strictly_as_lua(f, { 2 })
+    end
+  end)
+
   for _, case in ipairs {
     { "#('n' .. x)", "built at run time" },
     { "tostring(x) == '1'", "built at run time" },
     { "#('ab'):rep(x)", "string.rep of values that are known only at run time" },
-    { "('abc'):sub(x):find('b')", "string.find of values" },
+    { "('abc'):sub(x):find('b+')", "string.find of values" },
     { "tonumber(tostring(x))", "tonumber of values" },
     { "#string.char(x):rep(2)", "string.rep of values" },
-    { "('a'):gmatch('.')()", "string.gmatch" },
+    { "('a'):gmatch('%a')()", "string.gmatch" },
     { "#('ab'):rep(1 << 40)", "more than 1 MiB" },
     { "#('ab'):rep(1 << 20)", "more than 1 MiB" },
     { "io.write(x)", "'print' works" },
+    { "io.stderr:write(x)", "'print' works" },
   } do
     it("refuses " .. case[1], function()
       local f = check.load("return function(x) return " .. case[1] .. " end")

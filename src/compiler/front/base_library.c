@@ -54,13 +54,23 @@ Value *any_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int
   if (!ir_is_constant(is_there, true)) {
     fault(ev, is_there, bad_argument(ev, builtin, index, "value expected"));
   }
-  return ev->ir.block ? value_at(ev, arguments, index) : NULL;
+  if (!ev->ir.block) {
+    return NULL;
+  }
+  Value *value = arguments.items[index];
+  TagSet given = 0;
+  for (int i = 0; value->kind == VALUE_UNION && i < value->count; i++) {
+    given |= (TagSet)(alternative(value, i)->kind != VALUE_ABSENT) << value->alternatives[i].tag;
+  }
+  narrow(ev, (Values){&value, 1}, value->parts[0], given);
+  return value_at(ev, (Values){&value, 1}, 0);
 }
 
 Value *number_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index) {
   Value *value = index < arguments.count ? arguments.items[index] : value_new(ev, (Value){VALUE_ABSENT});
-  if (is_string(value) && !is_known_word(ev, value)) {
-    refuse(ev, job_format(ev->job, "a string passed to %s: convert it with tonumber", builtin->name));
+  if (is_string(value)) {
+    Value *numeral = numeral_value(ev, constant_value(ev, constant_string(ev, value)));
+    value = is_nil(numeral) ? value : numeral;
   }
   if (!is_number(value)) {
     fault_about(

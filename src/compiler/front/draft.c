@@ -135,13 +135,30 @@ Value *draft_finish(Evaluator *ev, const Draft *draft) {
   return string_value(ev, text.bytes, text.length);
 }
 
+// The text of a piece for a number that was captured as it is; else NULL.
+static Value *pin_piece(Evaluator *ev, const Piece *piece, IrValue *cell) {
+  bool is_float = piece->kind != PIECE_INTEGER && cell->op == IR_FLOAT_BITS;
+  Value *number = is_float                       ? element_value(ev, cell->operands[0])
+                  : piece->kind == PIECE_INTEGER ? integer_value(ev, cell)
+                                                 : nil_value(ev);
+  Value *pinned = pin_number(ev, number);
+  if (!pinned || !piece->text) {
+    return pinned;
+  }
+  Value *arguments[] = {string_value(ev, piece->text, piece->length), pinned};
+  return fold_value(ev, "string.format", (Values){arguments, 2}, &(const char *){NULL});
+}
+
 const Constant *pin_message(Evaluator *ev, const Value *message) {
   const IrValue *note = message->parts[0];
+  if (note->op != IR_NOTE) {
+    return NULL;
+  }
   Draft draft = {0};
-  for (int i = 0, operand = 0; note->op == IR_NOTE && i < note->site->piece_count; i++) {
+  for (int i = 0, operand = 0; i < note->site->piece_count; i++) {
     const Piece *piece = &note->site->pieces[i];
-    bool is_integer = piece->kind == PIECE_INTEGER && !piece->text;
-    Value *pinned = is_integer ? pin_number(ev, integer_value(ev, note->operands[operand++])) : NULL;
+    bool is_numeric = piece->kind >= PIECE_INTEGER && piece->kind <= PIECE_F64;
+    Value *pinned = is_numeric ? pin_piece(ev, piece, note->operands[operand++]) : NULL;
     if (pinned) {
       draft_add(ev, &draft, pinned);
     } else if (piece->kind == PIECE_TEXT) {
@@ -150,6 +167,6 @@ const Constant *pin_message(Evaluator *ev, const Value *message) {
       return NULL;
     }
   }
-  const Value *text = note->op == IR_NOTE ? draft_finish(ev, &draft) : message;
+  const Value *text = draft_finish(ev, &draft);
   return text->kind == VALUE_STRING ? text->identity : NULL;
 }

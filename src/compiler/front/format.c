@@ -14,10 +14,6 @@ static Values checked_number(Evaluator *ev, Values operands, const void *data) {
   const Conversion *conversion = data;
   Values arguments = values_new(ev, conversion->index + 1);
   arguments.items[conversion->index] = operands.items[0];
-  if (is_string(operands.items[0]) && !is_known_word(ev, operands.items[0])) {
-    arguments.items[conversion->index] =
-        numeral_value(ev, constant_value(ev, constant_string(ev, operands.items[0])));
-  }
   if (strchr("aAeEfFgG", conversion->letter)) {
     return one_value(ev, number_argument(ev, conversion->builtin, arguments, conversion->index));
   }

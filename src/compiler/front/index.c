@@ -47,8 +47,11 @@ IrValue *key_to_write_at(Evaluator *ev, const Value *key) {
 
 static void cannot_index(Evaluator *ev, const Value *object, const char *action, Origin origin) {
   if (strcmp(type_name(object), "userdata") == 0) {
-    refuse(ev, job_format(ev->job, "a use of %s, a userdata that is not an array",
-                          capture_text(ev, object->identity, "a value")));
+    const char *name = capture_text(ev, object->identity, "a value");
+    refuse(ev, job_format(ev->job, "a use of %s, a userdata that is not an array%s", name,
+                          strstr(name, "stdout") || strstr(name, "stderr")
+                              ? ": the device has no files, but 'print' works"
+                              : ""));
   }
   fault_on_type(ev, action, object, origin);
 }

@@ -161,13 +161,18 @@ static Values extreme(Evaluator *ev, Values arguments, const void *builtin) {
   return best ? one_value(ev, best) : (Values){0};
 }
 
-static Values to_integer(Evaluator *ev, Values arguments, const void *builtin) {
-  const Value *value = any_argument(ev, builtin, arguments, 0);
-  if (!value || (!is_string(value) && !is_number(value))) {
+static Values exact_integer(Evaluator *ev, Values operands, const void *data) {
+  (void)data;
+  if (!is_number(operands.items[0])) {
     return one_value(ev, nil_value(ev));
   }
-  IrValue *is_exact, *integer = integer_part(ev, number_argument(ev, builtin, arguments, 0), &is_exact);
+  IrValue *is_exact, *integer = integer_part(ev, operands.items[0], &is_exact);
   return one_value(ev, either(ev, is_exact, integer_value(ev, integer), nil_value(ev)));
+}
+
+static Values to_integer(Evaluator *ev, Values arguments, const void *builtin) {
+  Value *value = any_argument(ev, builtin, arguments, 0);
+  return value ? dispatch(ev, one_value(ev, numeral_value(ev, value)), exact_integer, NULL) : (Values){0};
 }
 
 static Value *name_of_number_type(Evaluator *ev, Value *value, void *data) {

@@ -58,10 +58,6 @@ Handler to_string, print_values, join_list, format_text;
 bool is_literal(const Value *value);
 // What Lua's builtin gives for these literals. NULL, with `*error` set, if it raises.
 Value *fold_value(Evaluator *ev, const char *builtin, Values literals, const char **error);
-// Whether it is a constant string that does not read as a number.
-bool is_known_word(Evaluator *ev, Value *string);
-// Of a plain value: a string as tonumber gives it, and any other as it is.
-Value *numeral_value(Evaluator *ev, Value *value);
 
 // text_library.c and unpack.c
 

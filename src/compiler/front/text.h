@@ -67,6 +67,8 @@ Value *concatenate(Evaluator *ev, Value *a, Value *b, Origin a_origin, Origin b_
 // The data is a Builtin that has no effects. Lua's own function gives the results, if the arguments are
 // known.
 Handler fold_call;
+// A string as tonumber gives it; any other value as it is.
+Value *numeral_value(Evaluator *ev, Value *value);
 // Whether strings have this metamethod. Refuses one of the program's own.
 bool strings_have(Evaluator *ev, const char *event);
 // Takes the operands as they were written, one of them a string, and the name of the metamethod.

@@ -218,10 +218,6 @@ Value *numeral_value(Evaluator *ev, Value *value) {
   return is_string(value) ? value_at(ev, fold_call(ev, (Values){&value, 1}, &TO_NUMBER), 0) : value;
 }
 
-bool is_known_word(Evaluator *ev, Value *string) {
-  return string->kind == VALUE_STRING && is_nil(numeral_value(ev, string));
-}
-
 bool strings_have(Evaluator *ev, const char *event) {
   const Value *method = metafield(ev, string_value(ev, "", 0), event);
   if (!is_nil(method) && !is_captured(method, SEEN_OTHER)) {

@@ -1,6 +1,8 @@
 // The string library.
 #include "compiler/front/message.h"
 
+#include <string.h>
+
 // The most results of string.byte: of a constant, of a range whose width is known, and of any other.
 enum { MAX_BYTES = 4096, MAX_WIDTH = 64, MAX_BYTES_AT_RUN_TIME = 32 };
 
@@ -135,6 +137,9 @@ static Values string_bytes(Evaluator *ev, Values arguments, const void *builtin)
     return one_value(ev,
                      either(ev, is_inside, integer_value(ev, byte), value_new(ev, (Value){VALUE_ABSENT})));
   }
+  if (is_stored_as(string, STRINGS_CAPTURED) && excerpt.last == text_length(ev, string)->parts[0]) {
+    excerpt.last = ir_integer(ir, -1);
+  }
   int most = bytes_wanted(ev, excerpt);
   const Constant *known = most < 0 && has_constant_ends(excerpt) ? known_string(ev, string) : NULL;
   Span text = text_span(ev, known ? constant_value(ev, known) : excerpt.string, NULL);
@@ -188,10 +193,38 @@ static Values string_of_codes(Evaluator *ev, Values arguments, const void *built
   return one_value(ev, string);
 }
 
-static Values refuse_iteration(Evaluator *ev, Values arguments, const void *builtin) {
-  (void)arguments;
-  (void)builtin;
-  refuse(ev, "string.gmatch: loop from 1 to #s, and read s:byte(i) or s:sub(i, i)");
+static bool has_no_specials(const Value *pattern) {
+  const Constant *text = pattern->identity;
+  return pattern->kind == VALUE_STRING && strcspn(text->text, "^$*+?.([%-") == text->length;
+}
+
+static bool is_in_memory(const Value *value) {
+  return value->kind == VALUE_STORED_STRING && !is_stored_as(value, STRINGS_OF_A_BYTE);
+}
+
+// Plain text can be looked for on the device.
+static Values find_text(Evaluator *ev, Values arguments, const void *builtin) {
+  Value *string = string_argument(ev, builtin, arguments, 0),
+        *wanted = string_argument(ev, builtin, arguments, 1);
+  IrValue *position = optional_integer(ev, builtin, arguments, 2, ir_integer(&ev->ir, 1));
+  bool is_plain = ir_is_constant(truth_of(ev, value_at(ev, arguments, 3)), true) || has_no_specials(wanted);
+  bool needs_device = is_in_memory(string) || is_in_memory(wanted) || position->op != IR_CONSTANT ||
+                      (string->kind == VALUE_STORED_STRING && wanted->kind == VALUE_STORED_STRING);
+  if (!is_plain || !needs_device) {
+    return fold_call(ev, arguments, builtin);
+  }
+  IrValue *offset = starting_offset(&ev->ir, position, text_span(ev, string, NULL).length);
+  return call_standard(ev, "find_plainly",
+                       (Values){(Value *[]){string, wanted, integer_value(ev, offset)}, 3});
+}
+
+static Values iterate_text(Evaluator *ev, Values arguments, const void *builtin) {
+  Value *string = string_argument(ev, builtin, arguments, 0);
+  if (arguments.count != 2 || !string_equals(arguments.items[1], ".")) {
+    refuse(ev, "string.gmatch with a pattern other than \".\": loop from 1 to #s, and read s:byte(i) or "
+               "s:sub(i, j)");
+  }
+  return call_standard(ev, "characters", one_value(ev, string));
 }
 
 static Values refuse_output(Evaluator *ev, Values arguments, const void *builtin) {
@@ -210,7 +243,7 @@ const Builtin text_library[] = {
     {"string.sub", substring},
     {"string.char", string_of_codes},
     {"string.unpack", unpack_bytes},
-    {"string.find", fold_call},
+    {"string.find", find_text},
     {"string.gsub", fold_call},
     {"string.lower", fold_call},
     {"string.match", fold_call},
@@ -219,7 +252,7 @@ const Builtin text_library[] = {
     {"string.rep", fold_call},
     {"string.reverse", fold_call},
     {"string.upper", fold_call},
-    {"string.gmatch", refuse_iteration},
+    {"string.gmatch", iterate_text},
     {"io.write", refuse_output, .takes_unions = true},
     {NULL},
 };
