@@ -108,8 +108,14 @@ describe("a message", function()
     assert.equal("user:14: " .. ("x"):rep(4096) .. "[...] (element 2)", raised_by(h, 6))
   end)
 
+  it("may mention an array", function()
+    local h = check.load([[local a = ... return function(i) return assert(#a[i] > 2, "short " .. tostring(a[i])) end]],
+      gpu.zeros { 2, 2 })
+    check.raises(function() gpu.map({ 1 }, h):totable() end, "short userdata: 0x")
+  end)
+
   it("is raised by every read, after any number of other launches", function()
-    local long = check.load [[return function(n) assert(n > 0, n .. " " .. n - 1 .. " " .. n - 2 .. " " .. n - 3) return n end]]
+    local long = check.load [[return function(n) return assert(n > 0, table.concat({ n, n - 1, n - 2, n - 3 }, " ")) end]]
     local results = check.sequence(50, function(i) return gpu.map({ -i }, long):eval() end)
     for _ = 1, 2 do
       for i, result in ipairs(results) do
@@ -131,7 +137,10 @@ describe("a message", function()
   it("comes out of a helper that is compiled apart, and of recursion", function()
     local source = [[
       local function large(h, n) %s if n > 0 then return nil, "large " .. n end return h end
-      local function down(n) assert(n ~= 2, ("%%d %%d %%d %%d"):format(n, n, n, n)) return n < 1 and 0 or 1 + down(n - 1) end
+      local function down(n)
+        assert(n ~= 2, ("%%d %%d %%d %%d"):format(n, n, n, n))
+        return n < 1 and 0 or 1 + down(n - 1)
+      end
       return function(n) return assert(large(large(1, 0), 0)) + assert(large(2, n - 5)) + down(n) end]]
     local h = check.load(source:format(("h = h * 3 + h // 7 "):rep(100)))
     check.strictly_as_lua(h, { 0, 1 })

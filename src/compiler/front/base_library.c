@@ -102,7 +102,7 @@ static Values describe_error_object(Evaluator *ev, Values operands, const void *
   Values keys = object->kind == VALUE_TABLE ? table_keys(ev, object) : (Values){0};
   keys.count = keys.count < MAX_FIELDS_SHOWN ? keys.count : MAX_FIELDS_SHOWN;
   Values fields = values_new(ev, keys.count > 0 ? keys.count : 0);
-  for (int i = 0; i < fields.count; i++) {
+  for (int i = 0; i < keys.count; i++) {
     fields.items[i] = map_alternatives(ev, raw_get(ev, object, keys.items[i]), shown_in_error, NULL);
   }
   Draft draft = {0};

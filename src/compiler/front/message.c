@@ -93,6 +93,10 @@ static Values make_printable(Evaluator *ev, Values operands, const void *data) {
   if (is_scalar(operands.items[0])) {
     return operands;
   }
+  // Its __tostring is a C function, and a message that mentions it should still compile.
+  if (strcmp(type_name(operands.items[0]), "userdata") == 0) {
+    return join(ev, (Values){(Value *[]){string_value(ev, "userdata: ", 10), address_text(ev)}, 2}, data);
+  }
   return dispatch(ev, call_metamethod(ev, "__tostring", operands, 1, describe_by_name, data), require_text,
                   data);
 }
