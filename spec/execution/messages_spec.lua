@@ -109,13 +109,14 @@ describe("a message", function()
   end)
 
   it("may mention an array", function()
-    local h = check.load([[local a = ... return function(i) return assert(#a[i] > 2, "short " .. tostring(a[i])) end]],
-      gpu.zeros { 2, 2 })
+    local h = check.load([[local a = ... return function(i) assert(#a[i] > 2, "short " .. tostring(a[i]))
+      return i end]], gpu.zeros { 2, 2 })
     check.raises(function() gpu.map({ 1 }, h):totable() end, "short userdata: 0x")
   end)
 
   it("is raised by every read, after any number of other launches", function()
-    local long = check.load [[return function(n) return assert(n > 0, table.concat({ n, n - 1, n - 2, n - 3 }, " ")) end]]
+    local long = check.load [[return function(n) assert(n > 0, table.concat({ n, n - 1, n - 2, n - 3 }, " "))
+      return n end]]
     local results = check.sequence(50, function(i) return gpu.map({ -i }, long):eval() end)
     for _ = 1, 2 do
       for i, result in ipairs(results) do

@@ -151,7 +151,8 @@ describe("the string library", function()
         local fields = { k1 = 10, k2 = 20, k3 = 30, vec = 5 }
         for i = 1, 3 do x = x + fields["k" .. i] end
         return x + fields[name:lower():sub(1, -2)], digest(name:upper():reverse():rep(n, "-")), name:find("%d"),
-          digest(name:match("^(%a+)")), digest((name:gsub("e", "%0%0"))), digest(("%5.2f|%3d|%q"):format(1.5, 2, "a\n")),
+          digest(name:match("^(%a+)")), digest((name:gsub("e", "%0%0"))),
+          digest(("%5.2f|%3d|%q"):format(1.5, 2, "a\n")),
           digest(1.0 .. "|" .. -0.0 .. "|" .. 2 ^ 63 .. tostring(nil) .. tostring(x > 0)),
           tonumber("ff", 16), tonumber(" 0x1p4 "), tonumber("z") or 0, "10" + x, "1.5" * x, -"2", x // "2",
           string.len(1234), math.floor("2.5") + math.tointeger("7") + (math.tointeger("x") or name:byte("2")),

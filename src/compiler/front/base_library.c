@@ -109,7 +109,7 @@ static Values describe_error_object(Evaluator *ev, Values operands, const void *
   draft_add_text(
       ev, &draft,
       job_format(ev->job, "(error object is a %s value)", is_nil(object) ? "nil" : type_name(object)));
-  for (int i = 0; i < fields.count; i++) {
+  for (int i = 0; i < keys.count; i++) {
     draft_add_text(ev, &draft, i == 0 ? " {" : ", ");
     draft_add(ev, &draft, shown_in_error(ev, keys.items[i], NULL));
     draft_add_text(ev, &draft, " = ");
