@@ -1,6 +1,7 @@
 // From a Lua function to a routine: passes over it until nothing more is learnt, then a compact copy.
 #include "compiler/front/captured_table.h"
 #include "compiler/front/signature.h"
+#include "compiler/front/stored.h"
 #include "compiler/ir/clone.h"
 #include "compiler/passes/passes.h"
 
@@ -9,18 +10,12 @@ static void evaluate(Evaluator *ev, Routine *routine) {
   ir->module->functions.count = 0;
   *ir = ir_new_function(ir->module);
   for (int i = 0; i < ev->captures.count; i++) {
-    ev->captures.items[i]->outlines = NULL;
     ev->captures.items[i]->import = NULL;
   }
   Value *function = capture_value(ev, capture_root(ev, 0));
   if (ev->request->counts_steps) {
-    ev->steps_left = private_memory(ev, DTYPE_I64, 1, false);
-    ir_store(ir, ev->steps_left, ir_integer(ir, 0),
-             add_argument(ev, (Argument){FROM_STEPS, .type = IR_INT, .range = FULL_RANGE}));
-  }
-  if (ev->lessons.uses_random) {
-    ev->seed = add_argument(ev, (Argument){FROM_SEED, .type = IR_INT, .range = FULL_RANGE});
-    ev->draws = private_memory(ev, DTYPE_I64, 1, true);
+    ev->steps_left =
+        element_variable(ev, add_argument(ev, (Argument){FROM_STEPS, .type = IR_INT, .range = FULL_RANGE}));
   }
   ev->element = ir_add_parameter(ir->module, ir->block, IR_INT);
   begin_captured_state(ev);
@@ -32,15 +27,34 @@ static void evaluate(Evaluator *ev, Routine *routine) {
   }
 }
 
-static void optimise(IrModule *module, const Request *request, bool recurses) {
+// A refusal ends a pass that has learnt something, rather than the compilation.
+static void run_pass(Evaluator *ev, Routine *routine) {
+  jmp_buf next_pass;
+  ev->next_pass = &next_pass;
+  ev->lessons.pass++;
+  if (!setjmp(next_pass)) {
+    evaluate(ev, routine);
+  }
+  ev->next_pass = NULL;
+}
+
+static void optimise(Evaluator *ev) {
+  IrModule *module = ev->ir.module;
+  ir_drop_uncalled(module);
   simplify(module);
   hoist_formulas(module);
   simplify(module);
-  if (recurses) {
-    unwind_recursion(module, request->depth ? request->depth : 128);
+  RootCount roots = ev->memory[0] ? keep_roots(module, ev->memory) : (RootCount){0};
+  int levels = 0;
+  if (module->functions.count > 1) {
+    levels = unwind_recursion(module, ev->request->depth);
+    ir_drop_uncalled(module);
     simplify(module);
   }
-  if (request->fast) {
+  if (roots.uses_heap) {
+    start_memory(ev, roots.fixed + roots.per_level * levels);
+  }
+  if (ev->request->fast) {
     relax_arithmetic(module);
   }
 }
@@ -140,9 +154,9 @@ static Routine *specialise(Job *job, Host *host, const Request *request) {
     ev.captures = last.captures;
     ev.strings = last.strings;
     draft = (Routine){0};
-    evaluate(&ev, &draft);
+    run_pass(&ev, &draft);
   }
-  optimise(ev.ir.module, request, ev.lessons.recursive_functions.count > 0);
+  optimise(&ev);
   return keep(&ev, &draft);
 }
 

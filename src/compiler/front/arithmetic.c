@@ -1,5 +1,6 @@
 // Lua's operators.
 #include "compiler/front/captured_table.h"
+#include "compiler/front/stored.h"
 
 #include <string.h>
 
@@ -196,13 +197,15 @@ Value *less_than(Evaluator *ev, Value *a, Value *b, bool or_equal) {
 }
 
 static bool is_made_here(const Value *value) {
-  return is_object(value) || value->kind == VALUE_STORED_TABLE;
+  return is_object(value) || is_stored(value);
 }
 
 // Of two tables, two functions or two userdata.
 static IrValue *same_object(Evaluator *ev, const Value *a, const Value *b) {
   if (is_made_here(a) || is_made_here(b)) {
-    bool are_stored = a->kind == VALUE_STORED_TABLE && same_class(a, b);
+    a = settled(current_heap(ev), a);
+    b = settled(current_heap(ev), b);
+    bool are_stored = is_stored(a) && same_class(a, b);
     return are_stored ? ir_binary(&ev->ir, IR_EQ, a->parts[0], b->parts[0])
                       : ir_boolean(&ev->ir, same_class(a, b));
   }
@@ -256,11 +259,17 @@ static Values are_different(Evaluator *ev, Values operands, const void *data) {
 
 static Values equals_by_metamethod(Evaluator *ev, Values operands, const void *data) {
   Value *a = operands.items[0], *b = operands.items[1], *is_same = boolean_value(ev, raw_equals(ev, a, b));
-  if (!may_have_eq(a) || strcmp(type_name(a), type_name(b)) != 0 ||
-      !ir_is_constant(is_same->parts[0], false)) {
+  if (!may_have_eq(a) || strcmp(type_name(a), type_name(b)) != 0) {
     return one_value(ev, is_same);
   }
-  return as_boolean(ev, call_metamethod(ev, "__eq", operands, 2, are_different, data));
+  Edge *outcomes = NULL;
+  IrBlock *different = ir_branch(&ev->ir, is_same->parts[0]);
+  leave_to(ev, &outcomes, one_value(ev, boolean_value(ev, ir_boolean(&ev->ir, true))));
+  ev->ir.block = different;
+  if (different) {
+    leave_to(ev, &outcomes, as_boolean(ev, call_metamethod(ev, "__eq", operands, 2, are_different, data)));
+  }
+  return merge(ev, outcomes, NULL);
 }
 
 // The result keeps a union's tag, so that a branch on it narrows that union.

@@ -136,7 +136,7 @@ static Position blamed_position(Evaluator *ev, int64_t level) {
   Position position = ev->ir.position;
   for (Frame *frame = ev->frame; level > 1 && frame; level -= !frame->is_tail_call, frame = frame->caller) {
     frame->function->blames_caller = true;
-    if (frame->is_outlined || !frame->caller) {
+    if (frame->outline || !frame->caller) {
       break;
     }
     const Proto *caller = frame->caller->proto;

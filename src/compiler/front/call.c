@@ -3,7 +3,9 @@
 
 #include <string.h>
 
-enum { LARGE_FUNCTION = 400, MAX_RECURSION = 32 }; // IR values, constants included; levels
+// In IR values, constants included. Objects cost more to pass than numbers, and hide more.
+enum { LARGE_FUNCTION = 400, LARGE_METHOD = 4000, LARGE_RECURSION = 4000 };
+enum { MAX_RECURSION = 32 };
 
 // Recursion ends at compile time only if it is driven by a constant, or walks down a structure.
 static bool differs_statically(Values a, Values b) {
@@ -14,46 +16,24 @@ static bool differs_statically(Values a, Values b) {
       return true;
     }
   }
-  return a.count != b.count;
-}
-
-// How many calls of the function are open; past the limit if constants are not what ends them.
-static int recursion_depth(const Evaluator *ev, const Capture *function, const Value *closure,
-                           Values arguments) {
-  int depth = 0;
-  for (const Frame *frame = ev->frame; frame; frame = frame->caller) {
-    if (frame->function == function && (!closure || same_class(closure, frame->closure))) {
-      depth += differs_statically(arguments, frame->arguments) ? 1 : MAX_RECURSION + 1;
-    }
-  }
-  return depth;
-}
-
-static bool is_known_recursive(const Evaluator *ev, const Capture *function) {
-  for (int i = 0; i < ev->lessons.recursive_functions.count; i++) {
-    if (ev->lessons.recursive_functions.items[i] == function->read.seen.object) {
-      return true;
-    }
-  }
   return false;
 }
 
-void refuse_recursion(Evaluator *ev, const Capture *function, const char *why) {
-  refuse(ev, job_format(
-                 ev->job,
-                 "recursion in %s, which no constant ends within 32 levels and which %s: write it as a loop",
-                 capture_text(ev, function, "a function"), why));
-}
-
-// Ends this pass over the code, and has the next give the function a stack.
-static Values learn_recursion(Evaluator *ev, const Capture *function, const Value *closure) {
-  if (closure) {
-    refuse_recursion(ev, function, "is defined inside the device function");
+// How many calls of the function are open, or -1 if it needs a stack. Varargs that get fewer always end.
+static int recursion_depth(const Evaluator *ev, const Capture *function, const Value *closure,
+                           Values arguments) {
+  int depth = 0, size = 0;
+  for (const Frame *frame = ev->frame; frame; frame = frame->caller) {
+    if (frame->function == function && frame->arguments.count == arguments.count) {
+      if (!differs_statically(arguments, frame->arguments) &&
+          (!closure || same_class(closure, frame->closure))) {
+        return -1;
+      }
+      depth++;
+      size = ev->ir.module->value_count - frame->first_value;
+    }
   }
-  LIST_APPEND(ev->job, ev->lessons.recursive_functions, function->read.seen.object);
-  ev->must_restart = true;
-  ir_exit(&ev->ir, IR_UNREACHABLE, 0, NULL);
-  return (Values){0};
+  return depth > MAX_RECURSION || (depth > 1 && size > LARGE_RECURSION) ? -1 : depth;
 }
 
 bool is_tail_call(const Evaluator *ev) {
@@ -62,14 +42,13 @@ bool is_tail_call(const Evaluator *ev) {
 }
 
 Values run_function(Evaluator *ev, Capture *function, const Value *closure, Values arguments,
-                    bool is_outlined) {
-  Frame frame = {ev->frame,
-                 function,
-                 function->proto,
-                 .closure = closure,
-                 .arguments = arguments,
-                 .is_outlined = is_outlined};
-  frame.is_tail_call = is_tail_call(ev);
+                    const Outline *outline) {
+  Frame frame = {ev->frame,          function,
+                 function->proto,    .first_value = ev->ir.module->value_count,
+                 .closure = closure, .arguments = arguments,
+                 .outline = outline, .is_tail_call = is_tail_call(ev)};
+  Birthplace site = ev->frame && !outline ? hash_step(ev->frame->context, (uint64_t)ev->frame->pc) : 0;
+  frame.context = hash_step(site, function->proto->identity);
   Position position = ev->ir.position;
   descend(ev);
   ev->frame = &frame;
@@ -80,45 +59,59 @@ Values run_function(Evaluator *ev, Capture *function, const Value *closure, Valu
   return results;
 }
 
-bool are_plain(Values values) {
-  for (int v = 0; v < values.count; v++) {
-    for (int i = 0; i < alternative_count(values.items[v]); i++) {
-      if (is_object(alternative(values.items[v], i)) ||
-          alternative(values.items[v], i)->kind == VALUE_STORED_TABLE) {
-        return false;
-      }
-    }
+static bool is_open(const Evaluator *ev, const Capture *function) {
+  const Frame *frame = ev->frame;
+  while (frame && frame->function != function) {
+    frame = frame->caller;
   }
-  return true;
+  return frame != NULL;
 }
 
-static Values call_function(Evaluator *ev, Capture *function, const Value *closure, Values arguments) {
+// A kernel's shared memory belongs to the main function.
+static bool should_outline(const Evaluator *ev, const Capture *function, const Value *closure,
+                           Values arguments) {
+  bool takes_objects = closure || ev->scratch;
+  for (int i = 0; i < arguments.count; i++) {
+    takes_objects |= holds_object(arguments.items[i]);
+  }
+  return function->inlined_size > (takes_objects ? LARGE_METHOD : LARGE_FUNCTION) && ev->frame &&
+         function->inlined_from != &ev->frame->proto->code[ev->frame->pc] && !function->blames_caller &&
+         !function->must_inline && ev->request->purpose != PURPOSE_KERNEL && !is_open(ev, function);
+}
+
+static Values call_function(Evaluator *ev, Capture *function, Value *closure, Values arguments) {
   if (!function->proto) {
     Dump dump = ev->host->dump(ev->host, ev->job, function->number);
     function->proto = read_bytecode(ev->job, dump, (uint64_t)function->read.seen.detail);
     analyse_code(ev->job, function->proto);
   }
-  const Instruction *site = ev->frame ? &ev->frame->proto->code[ev->frame->pc] : NULL;
-  if (!closure && is_known_recursive(ev, function)) {
-    return call_recursive(ev, function, arguments);
+  if (!function->proto->is_vararg) {
+    Values named = values_new(ev, function->proto->parameter_count);
+    for (int i = 0; i < named.count; i++) {
+      named.items[i] = value_at(ev, arguments, i);
+    }
+    arguments = named;
   }
-  int depth = recursion_depth(ev, function, closure, arguments);
-  if (depth > MAX_RECURSION) {
-    return learn_recursion(ev, function, closure);
+  if (function->is_recursive) {
+    return call_recursive(ev, function, closure, arguments);
   }
-  // The step counter, scratch state and a kernel's shared memory belong to the main function.
-  bool must_inline = depth > 0 || closure || !are_plain(arguments) || function->blames_caller ||
-                     function->must_inline || ev->steps_left || ev->scratch || ev->open_recursion ||
-                     ev->request->purpose == PURPOSE_KERNEL;
+  if (recursion_depth(ev, function, closure, arguments) < 0) {
+    function->is_recursive = ev->must_restart = true;
+    longjmp(*ev->next_pass, 1);
+  }
   Values results;
-  if (!must_inline && function->inlined_from && function->inlined_from != site &&
-      call_outlined(ev, function, arguments, &results)) {
+  if (should_outline(ev, function, closure, arguments) &&
+      call_outlined(ev, function, closure, arguments, &results)) {
     return results;
   }
   int values_before = ev->ir.module->value_count;
-  results = run_function(ev, function, closure, arguments, false);
-  if (!function->inlined_from && ev->ir.module->value_count - values_before > LARGE_FUNCTION) {
-    function->inlined_from = site;
+  results = run_function(ev, function, closure, arguments, NULL);
+  if (function->inlined_size <= LARGE_METHOD &&
+      ev->ir.module->value_count - values_before > function->inlined_size) {
+    bool was_large = function->inlined_size > LARGE_FUNCTION;
+    function->inlined_size = ev->ir.module->value_count - values_before;
+    function->inlined_from =
+        was_large || !ev->frame ? function->inlined_from : &ev->frame->proto->code[ev->frame->pc];
   }
   return results;
 }
@@ -162,15 +155,14 @@ static Values call_plain(Evaluator *ev, Values operands, const void *data) {
   const Call *call = data;
   Value *callee = operands.items[0];
   Values arguments = arguments_for(ev, call, callee);
-  Capture *capture = callee->kind == VALUE_CLOSURE ? ((const Object *)callee->identity)->function
-                                                   : (Capture *)callee->identity;
+  Capture *capture = is_closure(callee) ? closure_function(callee) : (Capture *)callee->identity;
   if (callee->kind == VALUE_BUILTIN) {
     const Builtin *builtin = callee->identity;
     return builtin->takes_unions ? call_builtin(ev, arguments, builtin)
                                  : dispatch(ev, arguments, call_builtin, builtin);
   }
-  if (callee->kind == VALUE_CLOSURE || is_captured(callee, SEEN_FUNCTION)) {
-    Values results = call_function(ev, capture, callee->kind == VALUE_CLOSURE ? callee : NULL, arguments);
+  if (is_closure(callee) || is_captured(callee, SEEN_FUNCTION)) {
+    Values results = call_function(ev, capture, is_closure(callee) ? callee : NULL, arguments);
     if (ev->frame) {
       ev->frame->function->needs_constants |= capture->needs_constants;
     }

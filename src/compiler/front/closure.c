@@ -1,11 +1,11 @@
 // Closures made in the function, and the variables that they share. A register that any closure captures
 // holds a cell throughout, and gets a new one where its variable's scope ends.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/stored.h"
 
 static const Value CONTENTS = {VALUE_ABSENT};
 
-Value *cell_new(Evaluator *ev, Value *contents) {
-  Value *cell = allocate(ev, (Object){VALUE_CELL});
+Value *cell_new(Evaluator *ev, int index, Value *contents) {
+  Value *cell = allocate(ev, (Object){VALUE_CELL, .birthplace = (Birthplace)index + 1});
   field_set(ev, cell, &CONTENTS, contents);
   return cell;
 }
@@ -13,14 +13,14 @@ Value *cell_new(Evaluator *ev, Value *contents) {
 static Values read_cell(Evaluator *ev, Values operands, const void *data) {
   (void)data;
   const Value *cell = operands.items[0];
-  return one_value(ev, cell->kind == VALUE_CELL
+  return one_value(ev, cell->kind != VALUE_UPVALUE
                            ? field_get(ev, cell, &CONTENTS)
                            : captured_upvalue(ev, (Capture *)cell->identity, cell->level));
 }
 
 static Values write_cell(Evaluator *ev, Values operands, const void *value) {
   const Value *cell = operands.items[0];
-  if (cell->kind == VALUE_CELL) {
+  if (cell->kind != VALUE_UPVALUE) {
     field_set(ev, cell, &CONTENTS, (Value *)value);
   } else {
     assign_captured_upvalue(ev, (Capture *)cell->identity, cell->level, (Value *)value);
@@ -57,17 +57,24 @@ void register_set(Evaluator *ev, int index, Value *value) {
 void close_upvalues(Evaluator *ev, int first) {
   for (int r = first; r < ev->frame->registers.count; r++) {
     if (is_captured_register(ev, r)) {
-      Value *cell = cell_new(ev, register_get(ev, r));
+      Value *cell = cell_new(ev, r, register_get(ev, r));
       ev->frame->registers.items[r] = cell;
     }
   }
+}
+
+static Values read_upvalue_cell(Evaluator *ev, Values operands, const void *key) {
+  return one_value(ev, field_get(ev, operands.items[0], key));
 }
 
 // The cell of one of the running function's upvalues, or the live Lua state's upvalue.
 static Value *upvalue_cell(Evaluator *ev, int index) {
   const Frame *frame = ev->frame;
   if (frame->closure) {
-    return field_get(ev, frame->closure, integer_constant(ev, index));
+    // A recursive function may be given several.
+    Value *closure = (Value *)frame->closure;
+    return value_at(ev, dispatch(ev, (Values){&closure, 1}, read_upvalue_cell, integer_constant(ev, index)),
+                    0);
   }
   return value_new(ev, (Value){VALUE_UPVALUE, .identity = frame->function, .level = index});
 }
@@ -78,6 +85,14 @@ Value *upvalue_get(Evaluator *ev, int index) {
 
 void upvalue_set(Evaluator *ev, int index, Value *value) {
   cell_set(ev, upvalue_cell(ev, index), value);
+}
+
+bool is_closure(const Value *value) {
+  return value->kind == VALUE_CLOSURE || value->kind == VALUE_STORED_CLOSURE;
+}
+
+Capture *closure_function(const Value *closure) {
+  return is_stored(closure) ? stored_class(closure)->function : ((const Object *)closure->identity)->function;
 }
 
 Value *closure_new(Evaluator *ev, Proto *proto) {

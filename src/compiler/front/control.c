@@ -6,6 +6,7 @@ enum { MAX_EFFORT = 1000000, MAX_DEPTH = 200 };
 void spend_effort(Evaluator *ev, int amount) {
   ev->effort += amount;
   if (ev->effort > MAX_EFFORT) {
+    ev->must_restart = false;
     refuse(ev, "a function this large: with its helpers it takes over a million steps to translate");
   }
 }
@@ -16,7 +17,19 @@ void descend(Evaluator *ev) {
   }
 }
 
-static void count_step(Evaluator *ev) {
+IrValue *element_variable(Evaluator *ev, IrValue *initial) {
+  IrFunction *main = ev->ir.module->functions.items[0];
+  IrBuilder entry = {ev->ir.module, main, main->blocks.items[0]};
+  IrValue *variable =
+      add_argument(ev, (Argument){FROM_NOWHERE, .type = IR_MEMORY, .dtype = DTYPE_I64, .private_count = 1});
+  ir_store(&entry, variable, ir_integer(&entry, 0), initial);
+  return variable;
+}
+
+void count_step(Evaluator *ev) {
+  if (!ev->steps_left) {
+    return;
+  }
   IrBuilder *ir = &ev->ir;
   IrValue *zero = ir_integer(ir, 0), *left = ir_load(ir, ev->steps_left, zero, NULL);
   fault(ev, ir_binary(ir, IR_LT, zero, left), "loop ran past the limit set by the option 'steps'");
@@ -25,7 +38,7 @@ static void count_step(Evaluator *ev) {
 
 void go_to(Evaluator *ev, int pc) {
   Frame *frame = ev->frame;
-  if (ev->steps_left && pc <= frame->pc) {
+  if (pc <= frame->pc) {
     count_step(ev);
   }
   leave_to(ev, &frame->pending[frame->proto->block_at[pc]], frame->registers);
@@ -120,7 +133,7 @@ Values run_frame(Evaluator *ev) {
   for (int r = 0; r < proto->register_count; r++) {
     frame->registers.items[r] = r < proto->parameter_count ? value_at(ev, frame->arguments, r) : nil;
     if (register_set_has(&proto->captured, r)) {
-      frame->registers.items[r] = cell_new(ev, frame->registers.items[r]);
+      frame->registers.items[r] = cell_new(ev, r, frame->registers.items[r]);
     }
   }
   leave_to(ev, &frame->pending[0], frame->registers);

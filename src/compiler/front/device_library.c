@@ -66,15 +66,14 @@ static Values random_bits(Evaluator *ev, Values arguments, const void *builtin) 
   (void)arguments;
   (void)builtin;
   IrBuilder *ir = &ev->ir;
-  ev->draw_count++;
-  ev->must_restart |= !ev->draws;
-  ev->lessons.uses_random = true;
-  IrValue *zero = ir_integer(ir, 0), *count = ev->draws ? ir_load(ir, ev->draws, zero, NULL) : ev->element;
-  if (ev->draws) {
-    ir_store(ir, ev->draws, zero, ir_offset(ir, count, 1));
+  IrValue *zero = ir_integer(ir, 0);
+  if (!ev->draws) {
+    ev->seed = add_argument(ev, (Argument){FROM_SEED, .type = IR_INT, .range = FULL_RANGE});
+    ev->draws = element_variable(ev, zero);
   }
-  Value *results[] = {integer_value(ev, ev->draws ? ev->seed : zero), integer_value(ev, ev->element),
-                      integer_value(ev, count)};
+  IrValue *count = ir_load(ir, ev->draws, zero, NULL);
+  ir_store(ir, ev->draws, zero, ir_offset(ir, count, 1));
+  Value *results[] = {integer_value(ev, ev->seed), integer_value(ev, ev->element), integer_value(ev, count)};
   return values_copy(ev, (Values){results, 3});
 }
 

@@ -4,7 +4,8 @@
 // paths meet with different kinds of value the result is a tagged union, and `dispatch` later applies an
 // operation to each alternative in turn. So an operation is written once, for plain values.
 //
-// Tables and closures made in the function are known too: each is an object in an abstract heap (heap.c).
+// Tables and closures made in the function are known too: each is an object in an abstract heap (heap.c),
+// until the code needs it in the thread's memory (stored.h).
 #ifndef LUAGPU_EVALUATOR_H
 #define LUAGPU_EVALUATOR_H
 
@@ -30,8 +31,10 @@ typedef enum {
   VALUE_SHAPE,         // the `shape` of such a row
   VALUE_ROW,           // identity: the Capture of a sequence; part: the row's number, `level` tables down
   VALUE_TABLE,         // identity: an Object
-  VALUE_STORED_TABLE,  // a table in memory; identity: its region; part: its generation
-  VALUE_UNION          // part: the tag
+  VALUE_STORED_TABLE,  // these three are objects in memory; identity: a StoredClass; part: the handle
+  VALUE_STORED_CLOSURE,
+  VALUE_STORED_CELL,
+  VALUE_UNION // part: the tag
 } ValueKind;
 
 // In the order in which they give way to each other. A plain float is a double that rounds to f32
@@ -74,24 +77,25 @@ typedef struct {
   bool is_started;
 } Pattern;
 
-// An instruction that makes tables.
-typedef struct {
-  uint64_t function;
-  int pc;
-} Birthplace;
-
-// One whose tables go in memory, and the tags that their cells may have.
-typedef struct {
-  Birthplace birthplace;
-  unsigned tags, ordinary_tags; // the latter by a value that has not overflowed
-} StoredSite;
+// A hash of the instruction that made an object and of the calls that led there, the same in each pass.
+typedef uint64_t Birthplace;
 
 typedef struct {
-  ValueKind kind; // a table, a closure or a cell
-  int serial;
+  ValueKind kind;           // a table, a closure or a cell
+  int serial;               // PARAMETER_SERIAL if an IR function receives it
   struct Capture *function; // of a closure
-  Birthplace birthplace;    // of a table
+  Birthplace birthplace;
+  bool was_written, was_stored; // on any path
 } Object;
+
+enum { PARAMETER_SERIAL = -1 };
+// Of a loop or a recursion, that bring new objects, before those are taken to grow without end.
+enum { MAX_NAMING_ATTEMPTS = 4 };
+
+static inline uint64_t hash_step(uint64_t hash, uint64_t more) {
+  hash = (hash ^ more) * UINT64_C(0x9E3779B97F4A7C15);
+  return hash ^ hash >> 29;
+}
 
 typedef struct {
   const Value *key; // a constant
@@ -110,7 +114,20 @@ typedef struct {
   int count;
 } Heap;
 
-typedef struct Name Name;
+// The place where an object is first found.
+typedef struct {
+  const Object *parent; // NULL for one of the merged values,
+  int root;             // which is this one
+  const Value *key;
+  const void *class; // objects of different classes stay apart, so that their methods stay known
+  Object *object;
+} Name;
+
+typedef struct {
+  const Object *from, *to;
+} Renaming;
+
+typedef LIST(Renaming) Renamings;
 
 typedef struct {
   const Object *object;
@@ -121,6 +138,7 @@ typedef struct {
   int first_free; // objects from this serial number on may be renamed
   LIST(Name) names;
   LIST(HeapSlot) slots;
+  Renamings renamings; // of the edge last renamed
 } Layout;
 
 // An open block, and the values that it brings to where it will jump.
@@ -133,6 +151,7 @@ typedef struct Edge {
 
 typedef struct Meeting Meeting;
 typedef struct Outline Outline;
+typedef struct StoredClass StoredClass;
 typedef struct Sequence Sequence;
 typedef struct CapturedLessons CapturedLessons;
 
@@ -147,9 +166,9 @@ typedef struct Capture {
   // Of a function
   Proto *proto;
   const Instruction *inlined_from; // the call at which it proved large
-  bool blames_caller, must_inline;
+  int inlined_size;
+  bool blames_caller, must_inline, is_recursive;
   bool needs_constants; // it might not compile with a variable in place of a constant argument
-  Outline *outlines;
   // Of a table, or a routine or source
   Sequence *sequence;
   void *import;
@@ -168,6 +187,8 @@ typedef struct Frame {
   Capture *function;
   const Proto *proto;
   int pc;
+  Birthplace context;
+  int first_value;      // the IR's count when it was called
   const Value *closure; // NULL if the function was captured
   int first_object;     // no caller can refer to the objects from this serial number on
   Values arguments, registers;
@@ -175,24 +196,24 @@ typedef struct Frame {
   int open_base;
   Edge **pending; // by block
   Edge *returns;
-  int open_splits; // dispatches that are in one of their several cases
-  bool is_outlined, is_tail_call;
+  int open_splits;        // dispatches that are in one of their several cases
+  const Outline *outline; // NULL if it is evaluated in line
+  bool is_tail_call;
   int builtin_depth; // builtins that it has called and that are still running
 } Frame;
 
 // What one pass over the function learns for the next.
 typedef struct {
   CapturedLessons *captured;
-  LIST(StoredSite *) stored_sites;
-  LIST(const void *) recursive_functions;
-  bool uses_random;
+  LIST(StoredClass *) classes;
+  LIST(Birthplace) unsettled; // of objects that cannot stay out of memory at a loop's head or a call
+  int pass;
 } Lessons;
 
-// Something that stops the code as it is, but may not once a loop is unrolled or a table is in memory.
+// Something that stops the code as it is, but may not once a loop is unrolled.
 typedef struct {
   const char *refusal;
   Position position;
-  const Object *table; // if it has no refusal
 } Obstacle;
 
 typedef struct {
@@ -212,9 +233,10 @@ typedef struct {
   int object_count;
   Value *scratch;
   IrValue *seed, *draws;
+  IrValue *memory[3]; // the heap's cells, tags and roots, once an object is stored
+  LIST(Outline *) outlines;
   Outline *open_recursion; // the innermost
-  int region_count;
-  int draw_count;    // counts the places that draw
+  jmp_buf *next_pass;
   bool must_restart; // what was learnt contradicts the code already made
   bool has_user_loops;
   int caller_argument;
@@ -278,6 +300,7 @@ IrValue *truth_of(Evaluator *ev, Value *value);
 
 // merge.c
 
+int part_count(const Value *value);
 bool same_class(const Value *a, const Value *b);
 bool has_class(const Value *value, const Value *member);
 // Returns whether the pattern had to grow.
@@ -317,11 +340,11 @@ void narrow_by_truth(Evaluator *ev, Values values, const Value *value, bool trut
 
 // The innermost line of the user's.
 Position current_position(const Evaluator *ev);
-// Ends the compilation: "cannot compile " and the rest.
+// Ends the compilation with "cannot compile " and the rest, or just the pass if another must follow.
 _Noreturn void refuse(Evaluator *ev, const char *what);
-// Ends the block. Unless its code is abandoned, `what` is refused, or else `table` goes in memory.
+// Ends the block. Unless its code is abandoned, `what` is refused.
 void obstruct(Evaluator *ev, const char *what, const Object *table);
-// Refuses, or prepares another pass, if obstacles are left.
+// Refuses if obstacles are left.
 void resolve_obstacles(Evaluator *ev);
 // Raises a string or a number, or a union of those.
 void fault_with_message(Evaluator *ev, Value *message, bool hides_position);
@@ -353,19 +376,27 @@ const char *capture_text(Evaluator *ev, const Capture *capture, const char *fall
 
 // A table's watcher is a function that is called with the key and the value before each raw write to it.
 extern const Value METATABLE_KEY, WATCHER_KEY;
+// One that is not in memory.
 bool is_object(const Value *value);
 bool holds_object(const Value *value);
 Object *object_new(Evaluator *ev, Object object);
 Value *object_value(Evaluator *ev, const Object *object);
-// A new object, in the current heap.
+// A new object, in the current heap. The description's birthplace tells apart those made at one place.
 Value *allocate(Evaluator *ev, Object description);
 const Heap *current_heap(const Evaluator *ev);
 // NULL if the heap lacks the object.
 const Fields *heap_fields(const Heap *heap, const Object *object);
+// The value, or what it became if it is an object that has moved to memory.
+Value *settled(const Heap *heap, const Value *value);
+// Gives the object these fields instead of its own, or adds it.
+void heap_replace(Evaluator *ev, Fields fields);
+void heap_forward(Evaluator *ev, const Object *object, Value *stored);
+// Of a settled object.
 Fields fields_of(const Evaluator *ev, const Value *object);
 bool same_key(const Value *a, const Value *b);
 // -1 if there is none.
 int field_index(const Fields *fields, const Value *key);
+// These take objects in memory too.
 Value *field_get(Evaluator *ev, const Value *object, const Value *key);
 void field_set(Evaluator *ev, const Value *object, const Value *key, Value *value);
 // As narrow_by_truth, for every field.
@@ -380,6 +411,9 @@ bool layout_admit(Evaluator *ev, Layout *layout, const Heap *heap);
 // The renamed edge's first `root_count` values, then its value in each slot.
 Values layout_flatten(Evaluator *ev, const Layout *layout, const Edge *edge, int root_count);
 const Heap *layout_rebuild(Evaluator *ev, const Layout *layout, Value *const *slots);
+// Undoes a renaming: brings values, and the heap that they refer to, into the current heap. Objects that
+// are not parameters become new ones.
+Values layout_restore(Evaluator *ev, Renamings renamings, Values values, const Heap *heap);
 
 // closure.c
 
@@ -387,7 +421,10 @@ Value *register_get(Evaluator *ev, int index);
 void register_set(Evaluator *ev, int index, Value *value);
 Value *upvalue_get(Evaluator *ev, int index);
 void upvalue_set(Evaluator *ev, int index, Value *value);
-Value *cell_new(Evaluator *ev, Value *contents);
+// For that register.
+Value *cell_new(Evaluator *ev, int index, Value *contents);
+bool is_closure(const Value *value);
+Capture *closure_function(const Value *closure);
 Value *closure_new(Evaluator *ev, Proto *proto);
 void close_upvalues(Evaluator *ev, int first);
 
@@ -396,12 +433,11 @@ void close_upvalues(Evaluator *ev, int first);
 Value *captured_upvalue(Evaluator *ev, Capture *function, int index);
 void assign_captured_upvalue(Evaluator *ev, Capture *function, int index, Value *value);
 
-// table.c and stored_table.c, for plain keys
+// table.c, for plain keys
 
 #define HOLE_MESSAGE "attempt to get length of a table with a hole, which Lua leaves unspecified"
 
-// `size` is how many elements its constructor lists.
-Value *table_new(Evaluator *ev, int size);
+Value *table_new(Evaluator *ev);
 // An empty one that no instruction makes. `maker` tells it from other such tables, the same in each pass.
 Value *table_new_for(Evaluator *ev, uint64_t maker);
 Value *table_get(Evaluator *ev, Value *table, Value *given);
@@ -411,14 +447,11 @@ Value *table_length(Evaluator *ev, Value *table);
 Values table_keys(Evaluator *ev, const Value *table);
 Values table_next(Evaluator *ev, Value *table, Value *previous);
 
-// At the start of the IR function being built.
-IrValue *private_memory(Evaluator *ev, Dtype dtype, int64_t count, bool starts_with_zero);
-StoredSite *find_stored_site(const Evaluator *ev, Birthplace birthplace);
-Value *stored_table_new(Evaluator *ev, StoredSite *site, int size);
-Value *stored_table_get(Evaluator *ev, const Value *buffer, IrValue *key);
-void stored_table_set(Evaluator *ev, const Value *buffer, IrValue *key, Value *value);
-Value *stored_table_length(Evaluator *ev, const Value *buffer);
-Values stored_table_next(Evaluator *ev, const Value *buffer, const Value *previous);
+// The order of constant keys: integers first, as Lua gives a sequence.
+bool key_precedes(const Value *a, const Value *b);
+
+// One integer for each element, which starts with that value.
+IrValue *element_variable(Evaluator *ev, IrValue *initial);
 
 // metatable.c, for plain values
 
@@ -447,6 +480,8 @@ void go_to(Evaluator *ev, int pc);
 // Ends the block by the truth of `value`. If `copy_to` is a register, it takes the value on the way to
 // the next instruction.
 void branch_on(Evaluator *ev, Value *value, int pc_if_true, int pc_if_false, int copy_to);
+// Counts an iteration against the option `steps`.
+void count_step(Evaluator *ev);
 // Counts work against the limit on translation.
 void spend_effort(Evaluator *ev, int amount);
 void descend(Evaluator *ev);
@@ -510,15 +545,13 @@ void require_slot(Evaluator *ev, Slot slot);
 
 Values call_value(Evaluator *ev, Value *callee, Values arguments, Origin origin);
 Values run_function(Evaluator *ev, Capture *function, const Value *closure, Values arguments,
-                    bool is_outlined);
+                    const Outline *outline);
 // Whether the running function returns just what the call that it is making does.
 bool is_tail_call(const Evaluator *ev);
-// Whether they can pass between IR functions.
-bool are_plain(Values values);
-_Noreturn void refuse_recursion(Evaluator *ev, const Capture *function, const char *why);
-// False, with nothing emitted, if the function turns out to need its caller's heap or memory.
-bool call_outlined(Evaluator *ev, Capture *function, Values arguments, Values *results);
-Values call_recursive(Evaluator *ev, Capture *function, Values given);
+// Each of these takes NULL for the closure of a captured function.
+// False, with no call made, if the function turns out to need its caller.
+bool call_outlined(Evaluator *ev, Capture *function, Value *closure, Values arguments, Values *results);
+Values call_recursive(Evaluator *ev, Capture *function, Value *closure, Values given);
 // A routine or a source that a kernel was given.
 Values call_bound(Evaluator *ev, Capture *bound, Values arguments);
 Value *source_field(Evaluator *ev, Capture *source, const Value *key);

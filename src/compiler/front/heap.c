@@ -1,10 +1,13 @@
 // The tables, closures and upvalue cells that a function makes. None of them exists at run time: a heap
-// holds the abstract value of each field, and each open block has the heap as it is at its end.
-#include "compiler/front/evaluator.h"
+// holds the abstract value of each field, and each open block has the heap as it is at its end. One that
+// has moved to memory keeps a single field, which says what it became.
+#include "compiler/front/stored.h"
 
 #include <string.h>
 
 const Value METATABLE_KEY = {VALUE_NIL}, WATCHER_KEY = {VALUE_NIL, .level = 1};
+
+static const Value FORWARD_KEY = {VALUE_NIL, .level = 2};
 
 const Heap *current_heap(const Evaluator *ev) {
   return ev->ir.block ? ev->ir.block->state : NULL;
@@ -34,6 +37,7 @@ int field_index(const Fields *fields, const Value *key) {
 
 Object *object_new(Evaluator *ev, Object object) {
   object.serial = ev->object_count++;
+  object.was_written = object.was_stored = false;
   return job_copy(ev->job, &object, sizeof object);
 }
 
@@ -68,7 +72,35 @@ static Heap *own_heap(Evaluator *ev) {
   return heap;
 }
 
+static bool is_forwarded(const Fields *fields) {
+  return fields && fields->count == 1 && fields->items[0].key == &FORWARD_KEY;
+}
+
+Value *settled(const Heap *heap, const Value *value) {
+  const Object *object = value->identity;
+  const Fields *fields = is_object(value) && object->was_stored ? heap_fields(heap, object) : NULL;
+  return is_forwarded(fields) ? fields->items[0].value : (Value *)value;
+}
+
+void heap_replace(Evaluator *ev, Fields fields) {
+  if (ev->ir.block) {
+    Heap *heap = own_heap(ev);
+    Fields *old = (Fields *)heap_fields(heap, fields.object);
+    *(old ? old : &heap->items[heap->count++]) = fields;
+    Object *object = (Object *)fields.object;
+    object->was_written = true;
+    object->was_stored |= is_forwarded(&fields);
+  }
+}
+
+void heap_forward(Evaluator *ev, const Object *object, Value *stored) {
+  heap_replace(ev, (Fields){object, job_copy(ev->job, &(Field){&FORWARD_KEY, stored}, sizeof(Field)), 1});
+}
+
 Value *allocate(Evaluator *ev, Object description) {
+  const Frame *frame = ev->frame;
+  Birthplace place = frame ? hash_step(frame->context, (uint64_t)frame->pc) : (uint64_t)ev->object_count;
+  description.birthplace = hash_step(place, description.birthplace);
   const Object *object = object_new(ev, description);
   if (ev->ir.block) {
     Heap *heap = own_heap(ev);
@@ -83,27 +115,39 @@ Fields fields_of(const Evaluator *ev, const Value *object) {
 }
 
 Value *field_get(Evaluator *ev, const Value *object, const Value *key) {
+  object = settled(current_heap(ev), object);
+  if (is_stored(object)) {
+    return member_get(ev, object, key);
+  }
   Fields fields = fields_of(ev, object);
   int index = field_index(&fields, key);
   return index < 0 ? nil_value(ev) : fields.items[index].value;
 }
 
-void field_set(Evaluator *ev, const Value *object, const Value *key, Value *value) {
-  if (!ev->ir.block) {
+static void change_field(Evaluator *ev, const Object *object, Field field) {
+  Fields *fields = (Fields *)heap_fields(own_heap(ev), object);
+  if (!fields) {
+    fault(ev, NULL, "internal error in the compiler: a write to a table that this path never made");
     return;
   }
-  Fields *fields = (Fields *)heap_fields(own_heap(ev), object->identity);
-  if (!fields) {
-    refuse(ev, "this use of a table: internal error, it is not in the heap");
-  }
-  int index = field_index(fields, key);
+  int index = field_index(fields, field.key);
   Field *items = JOB_NEW(ev->job, Field, fields->count + 1);
   for (int i = 0; i < fields->count; i++) {
     items[i] = fields->items[i];
   }
-  items[index < 0 ? fields->count++ : index] = (Field){key, value};
+  items[index < 0 ? fields->count++ : index] = field;
   fields->items = items;
   spend_effort(ev, fields->count / 16);
+}
+
+void field_set(Evaluator *ev, const Value *object, const Value *key, Value *value) {
+  object = settled(current_heap(ev), object);
+  if (is_stored(object)) {
+    member_set(ev, object, key, value);
+  } else if (ev->ir.block) {
+    ((Object *)object->identity)->was_written = true;
+    change_field(ev, object->identity, (Field){key, value});
+  }
 }
 
 void narrow_heap(Evaluator *ev, const Value *value, bool truth) {
@@ -116,7 +160,7 @@ void narrow_heap(Evaluator *ev, const Value *value, bool truth) {
         narrow_by_truth(ev, (Values){&known, 1}, value, truth);
       }
       if (known != field.value) {
-        field_set(ev, object_value(ev, heap->items[o].object), field.key, known);
+        change_field(ev, heap->items[o].object, (Field){field.key, known});
       }
     }
   }

@@ -72,7 +72,7 @@ static Value *compute(Evaluator *ev, const Instruction *in) {
     return arithmetic(ev, &(Operation){op, {in->b, in->b}, op}, operand, operand);
   }
   case OP_NEWTABLE:
-    return table_new(ev, in->c + (in->k ? in[1].wide * MAX_REGISTERS : 0));
+    return table_new(ev);
   case OP_CLOSURE:
     return closure_new(ev, ev->frame->proto->nested[in->wide]);
   case OP_CONCAT: {

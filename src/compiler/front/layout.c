@@ -6,24 +6,11 @@
 // iteration has the same objects at every back edge. Where aliases differ, a union of objects remains.
 #include "compiler/front/evaluator.h"
 
-struct Name {
-  const Object *parent; // NULL for one of the merged values,
-  int root;             // which is this one
-  const Value *key;
-  const void *class; // objects of different classes stay apart, so that their methods stay known
-  const Object *object;
-};
-
-typedef struct {
-  const Object *from, *to;
-} Renaming;
-
 typedef struct {
   Evaluator *ev;
   Layout *layout;
   const Heap *from;
   Heap *to;
-  LIST(Renaming) renamings;
   Name place;
 } Renamer;
 
@@ -36,8 +23,8 @@ static const void *class_of(const Heap *heap, const Object *object) {
 }
 
 static bool is_taken(const Renamer *renamer, const Object *name) {
-  for (int i = 0; i < renamer->renamings.count; i++) {
-    if (renamer->renamings.items[i].to == name) {
+  for (int i = 0; i < renamer->layout->renamings.count; i++) {
+    if (renamer->layout->renamings.items[i].to == name) {
       return true;
     }
   }
@@ -58,28 +45,32 @@ static const Object *name_for(Renamer *renamer, const Object *object) {
     }
   }
   wanted.object = object_new(renamer->ev, *object);
+  if (layout->first_free == PARAMETER_SERIAL) {
+    wanted.object->serial = PARAMETER_SERIAL;
+  }
   LIST_APPEND(renamer->ev->job, layout->names, wanted);
   return wanted.object;
 }
 
 static void add_renaming(Renamer *renamer, const Object *from, const Object *to) {
-  LIST_APPEND(renamer->ev->job, renamer->renamings, ((Renaming){from, to}));
+  LIST_APPEND(renamer->ev->job, renamer->layout->renamings, ((Renaming){from, to}));
 }
 
 static Value *rename_object(Evaluator *ev, Value *value, void *data) {
   Renamer *renamer = data;
+  value = settled(renamer->from, value);
   const Object *object = value->identity;
   if (!is_object(value) || object->serial < renamer->layout->first_free) {
     return value;
   }
   int i = 0;
-  while (i < renamer->renamings.count && renamer->renamings.items[i].from != object) {
+  while (i < renamer->layout->renamings.count && renamer->layout->renamings.items[i].from != object) {
     i++;
   }
-  if (i == renamer->renamings.count) {
+  if (i == renamer->layout->renamings.count) {
     add_renaming(renamer, object, name_for(renamer, object));
   }
-  return object_value(ev, renamer->renamings.items[i].to);
+  return object_value(ev, renamer->layout->renamings.items[i].to);
 }
 
 static Value *rename_value(Renamer *renamer, Value *value, Name place) {
@@ -90,8 +81,8 @@ static Value *rename_value(Renamer *renamer, Value *value, Name place) {
 // Breadth first, so that names are short and do not depend on the order of deeper fields.
 static void rename_fields(Renamer *renamer) {
   Job *job = renamer->ev->job;
-  for (int i = 0; i < renamer->renamings.count; i++) {
-    Renaming renaming = renamer->renamings.items[i];
+  for (int i = 0; i < renamer->layout->renamings.count; i++) {
+    Renaming renaming = renamer->layout->renamings.items[i];
     const Fields *old = heap_fields(renamer->from, renaming.from);
     // An alternative that this path cannot take may name an object that it never made.
     if (!old) {
@@ -109,6 +100,7 @@ static void rename_fields(Renamer *renamer) {
 
 Edge layout_rename(Evaluator *ev, Layout *layout, const Edge *edge) {
   const Heap *heap = edge->heap;
+  layout->renamings = (Renamings){0};
   if (!heap) {
     return *edge;
   }
@@ -192,4 +184,60 @@ const Heap *layout_rebuild(Evaluator *ev, const Layout *layout, Value *const *sl
     }
   }
   return objects.count > 0 ? job_copy(ev->job, &(Heap){objects.items, objects.count}, sizeof(Heap)) : NULL;
+}
+
+// What a name stands for here; NULL if this path has no such object.
+static const Object *original_of(const Renamings *renamings, const Object *name) {
+  for (int i = 0; i < renamings->count; i++) {
+    if (renamings->items[i].to == name) {
+      return renamings->items[i].from;
+    }
+  }
+  return NULL;
+}
+
+static Value *restore_object(Evaluator *ev, Value *value, void *renamings) {
+  if (!is_object(value)) {
+    return value;
+  }
+  const Object *original = original_of(renamings, value->identity);
+  return object_value(ev, original ? original : object_new(ev, *(const Object *)value->identity));
+}
+
+static Value *restore_value(Evaluator *ev, Renamings *renamings, Value *value) {
+  if (!holds_object(value)) {
+    return value;
+  }
+  TagSet possible = 0;
+  for (int i = 0; value->kind == VALUE_UNION && i < value->count; i++) {
+    const Value *member = alternative(value, i);
+    possible |= (TagSet)(!is_object(member) || original_of(renamings, member->identity))
+                << value->alternatives[i].tag;
+  }
+  narrow(ev, (Values){&value, 1}, value->parts[0], possible);
+  return map_alternatives(ev, value, restore_object, renamings);
+}
+
+Values layout_restore(Evaluator *ev, Renamings renamings, Values values, const Heap *heap) {
+  for (int o = 0; heap && o < heap->count; o++) {
+    const Object *name = heap->items[o].object;
+    if (name->serial != PARAMETER_SERIAL) {
+      LIST_APPEND(ev->job, renamings, ((Renaming){object_new(ev, *name), name}));
+    }
+  }
+  for (int o = 0; heap && o < heap->count; o++) {
+    Fields fields = heap->items[o];
+    fields.object = original_of(&renamings, fields.object);
+    for (int f = 0; fields.object && f < fields.count; f++) {
+      fields.items[f].value = restore_value(ev, &renamings, fields.items[f].value);
+    }
+    if (fields.object) {
+      heap_replace(ev, fields);
+    }
+  }
+  Values restored = values_new(ev, values.count);
+  for (int i = 0; i < values.count; i++) {
+    restored.items[i] = restore_value(ev, &renamings, values.items[i]);
+  }
+  return restored;
 }

@@ -3,18 +3,14 @@
 // The body is evaluated on a guess: the types at its entry. If the back edges bring others, the code made
 // is abandoned and the guess grows. If an entry type never comes back, one iteration is peeled off first,
 // so that the steady loop does not carry that type. A short loop whose counter picks fields of tables is
-// peeled to its end.
-#include "compiler/front/evaluator.h"
+// peeled to its end. An object that the body moves to memory moves there before the loop instead.
+#include "compiler/front/captured_table.h"
+#include "compiler/front/stored.h"
 
+#include <math.h>
 #include <string.h>
 
-enum {
-  MAX_PEELS = 2,
-  MAX_PEELED_VALUES = 8000,
-  MAX_UNROLLED = 64,
-  MAX_UNROLLED_INSTEAD_OF_MEMORY = 16,
-  MAX_NAMING_ATTEMPTS = 3 // that bring new objects
-};
+enum { MAX_PEELS = 2, MAX_PEELED_VALUES = 8000, MAX_UNROLLED = 64, MAX_UNROLLED_VALUES = 30000 };
 
 // A row is the frame's registers, then the heap's slots.
 typedef struct {
@@ -38,8 +34,10 @@ static size_t pending_size(const Frame *frame) {
 }
 
 static Edge admit(Evaluator *ev, Loop *loop, const Edge *edge) {
-  Edge live = {edge->block, live_values(ev, edge->values, &head_block(ev, loop)->live), .heap = edge->heap};
-  Edge renamed = layout_rename(ev, &loop->layout, &live);
+  Values live = live_values(ev, edge->values, &head_block(ev, loop)->live);
+  ev->ir.block = edge->block;
+  store_unsettled(ev, live, loop->layout.first_free);
+  Edge renamed = layout_rename(ev, &loop->layout, &(Edge){ev->ir.block, live, .heap = current_heap(ev)});
   layout_admit(ev, &loop->layout, renamed.heap);
   return renamed;
 }
@@ -59,12 +57,11 @@ static bool add_slot_patterns(Evaluator *ev, Loop *loop) {
   return row.count > known;
 }
 
-// With `keeps_names`, only the objects that the loop itself makes are renamed.
-static void begin_loop(Evaluator *ev, Loop *loop, int head, bool keeps_names) {
+static void begin_loop(Evaluator *ev, Loop *loop, int head) {
   const Frame *frame = ev->frame;
   *loop = (Loop){head,
                  frame->registers.count,
-                 {keeps_names ? ev->object_count : frame->first_object},
+                 {frame->first_object},
                  .returns = frame->returns,
                  .obstacle_count = ev->obstacles.count,
                  .constants_wanted = ev->constants_wanted};
@@ -124,8 +121,11 @@ static bool admit_back_edges(Evaluator *ev, Loop *loop) {
   for (Edge *row = loop->back_rows; row; row = row->next) {
     row->values = layout_flatten(ev, &loop->layout, row, loop->register_count);
     for (int i = 0; i < row->values.count; i++) {
-      grew |= loop->patterns.items[i].is_started &&
-              pattern_add(ev, &loop->patterns.items[i], row->values.items[i]);
+      Pattern *pattern = &loop->patterns.items[i];
+      if (pattern->is_started && pattern_add(ev, pattern, row->values.items[i])) {
+        grew = true;
+        ev->must_restart |= captured_tables_multiply(ev, pattern);
+      }
     }
   }
   return grew;
@@ -199,23 +199,25 @@ static bool is_constant_integer(const Value *value) {
   return value->kind == VALUE_INTEGER && value->parts[0]->op == IR_CONSTANT;
 }
 
-// A numeric `for` with few steps left, all known; or a generic one that is at a known key of a table.
-static bool can_unroll(const Evaluator *ev, const Loop *loop, int limit) {
+// How many steps are left of a numeric `for` whose bounds are known, or a guess for a generic one that is
+// at a known key of a table. Else too many.
+static double steps_left(const Evaluator *ev, const Loop *loop) {
   const Proto *proto = ev->frame->proto;
   const Instruction *end = &proto->code[proto->blocks[head_block(ev, loop)->loop_last].last];
   Value *const *registers =
       loop->entry.values.items + (end->op == OP_FORLOOP || end->op == OP_TFORLOOP ? end->a : 0);
-  if (end->op == OP_TFORLOOP) {
-    return (registers[1]->kind == VALUE_TABLE || is_captured(registers[1], SEEN_TABLE)) &&
-           (is_constant_integer(registers[2]) || registers[2]->kind == VALUE_STRING);
+  if (end->op == OP_TFORLOOP && (is_constant_integer(registers[2]) || registers[2]->kind == VALUE_STRING)) {
+    const Fields *fields =
+        is_object(registers[1]) ? heap_fields(loop->entry.heap, registers[1]->identity) : NULL;
+    return fields ? (double)fields->count : is_captured(registers[1], SEEN_TABLE) ? 1 : HUGE_VAL;
   }
   if (end->op != OP_FORLOOP || !is_constant_integer(registers[0]) || !is_constant_integer(registers[1]) ||
       !is_constant_integer(registers[2])) {
-    return false;
+    return HUGE_VAL;
   }
   double distance =
       (double)registers[1]->parts[0]->constant.integer - (double)registers[0]->parts[0]->constant.integer;
-  return distance / (double)registers[2]->parts[0]->constant.integer < limit;
+  return distance / (double)registers[2]->parts[0]->constant.integer + 1;
 }
 
 static bool is_entered_from_the_side(const Frame *frame, int head) {
@@ -227,61 +229,101 @@ static bool is_entered_from_the_side(const Frame *frame, int head) {
   return false;
 }
 
-static bool should_unroll(const Evaluator *ev, const Loop *loop) {
-  bool memory_will_do = ev->obstacles.count > loop->obstacle_count;
-  for (int i = loop->obstacle_count; i < ev->obstacles.count; i++) {
-    memory_will_do = memory_will_do && ev->obstacles.items[i].table;
-  }
-  return ev->constants_wanted > loop->constants_wanted &&
-         can_unroll(ev, loop, memory_will_do ? MAX_UNROLLED_INSTEAD_OF_MEMORY : MAX_UNROLLED);
-}
-
-// Peels one iteration. If constants did better there than the attempt did, peels the rest too.
+// Peels one iteration. If constants did better there than the attempt did, and the code stays small or
+// cannot do without them, peels the rest too.
 static void unroll(Evaluator *ev, Loop *loop) {
   int wanted = ev->constants_wanted, obstacles = ev->obstacles.count, head = loop->head;
+  int values_before = ev->ir.module->value_count;
+  double steps = steps_left(ev, loop);
   abandon(ev, loop);
   peel(ev, loop);
-  bool helps = ev->constants_wanted < wanted || ev->obstacles.count < obstacles;
+  bool is_needed = ev->obstacles.count < obstacles, helps = is_needed || ev->constants_wanted < wanted;
   for (int count = 1; helps && count < MAX_UNROLLED && ev->frame->pending[head]; count++) {
+    double size = (ev->ir.module->value_count - values_before) * fmax(steps / count, 1);
+    if (!is_needed && size > MAX_UNROLLED_VALUES) {
+      return;
+    }
     enter_block(ev, head);
-    begin_loop(ev, loop, head, false);
-    helps = can_unroll(ev, loop, MAX_UNROLLED);
+    begin_loop(ev, loop, head);
+    helps = steps_left(ev, loop) <= MAX_UNROLLED;
     peel(ev, loop);
   }
+}
+
+static bool holds_stored(const Value *value) {
+  for (int i = 0; i < alternative_count(value); i++) {
+    if (is_stored(alternative(value, i))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// The entry's objects that come back stored, or whose places do.
+static Values objects_to_store(Evaluator *ev, const Loop *loop) {
+  LIST(Value *) objects = {0};
+  Values entry = entry_row(ev, loop);
+  for (const Edge *row = loop->back_rows; row; row = row->next) {
+    for (int i = 0; i < entry.count; i++) {
+      for (int a = 0; holds_stored(row->values.items[i]) && a < alternative_count(entry.items[i]); a++) {
+        Value *value = alternative(entry.items[i], a);
+        if (is_object(value) && heap_fields(loop->entry.heap, value->identity)) {
+          LIST_APPEND(ev->job, objects, value);
+        }
+      }
+    }
+    for (int o = 0; loop->entry.heap && o < loop->entry.heap->count; o++) {
+      Value *object = object_value(ev, loop->entry.heap->items[o].object);
+      if (is_stored(settled(row->heap, object)) && !is_stored(settled(loop->entry.heap, object))) {
+        LIST_APPEND(ev->job, objects, object);
+      }
+    }
+  }
+  return (Values){objects.items, objects.count};
+}
+
+// The constants that were wanted still count, since a loop round this one may yet avoid the memory.
+static void start_again(Evaluator *ev, const Loop *loop, Values to_store) {
+  int wanted = ev->constants_wanted;
+  abandon(ev, loop);
+  ev->constants_wanted = wanted;
+  ev->ir.block = loop->entry.block;
+  ev->ir.block->state = loop->entry.heap;
+  for (int i = 0; i < to_store.count; i++) {
+    store_objects(ev, to_store.items[i]);
+  }
+  leave_to(ev, &ev->frame->pending[loop->head], loop->entry.values);
 }
 
 // What has been tried on a loop.
 typedef struct {
   int peels;
-  bool has_unrolled, keeps_names;
+  bool has_unrolled;
 } Tactics;
-
-// Naming by place never settles where tables only trade places, but then their own names do.
-static void give_up_naming(Evaluator *ev, const Loop *loop, Tactics *tactics) {
-  Frame *frame = ev->frame;
-  if (tactics->keeps_names) {
-    frame->pc = head_block(ev, loop)->first;
-    refuse(ev, "a structure of tables or closures that grows in a loop: keep its numbers in sequences");
-  }
-  tactics->keeps_names = true;
-  ev->ir.block = loop->entry.block;
-  ev->ir.block->state = loop->entry.heap;
-  leave_to(ev, &frame->pending[loop->head], loop->entry.values);
-}
 
 // Closes the loop, or else leaves it waiting at its head for another try.
 static void try_loop(Evaluator *ev, int head, Tactics *tactics) {
   Loop loop;
   enter_block(ev, head);
-  begin_loop(ev, &loop, head, tactics->keeps_names);
+  begin_loop(ev, &loop, head);
   int values_before = ev->ir.module->value_count, naming_attempts = 0;
   for (bool is_first = true;; is_first = false) {
     int name_count = loop.layout.names.count;
     attempt(ev, &loop);
     bool grew = admit_back_edges(ev, &loop);
-    if (!tactics->has_unrolled && should_unroll(ev, &loop)) {
+    if (!tactics->has_unrolled && ev->constants_wanted > loop.constants_wanted &&
+        steps_left(ev, &loop) <= MAX_UNROLLED) {
       tactics->has_unrolled = true;
       unroll(ev, &loop);
+      return;
+    }
+    Values to_store = ev->memory[0] ? objects_to_store(ev, &loop) : (Values){0};
+    naming_attempts += loop.layout.names.count > name_count;
+    for (int i = name_count; naming_attempts > MAX_NAMING_ATTEMPTS && i < loop.layout.names.count; i++) {
+      note_unsettled(ev, loop.layout.names.items[i].object);
+    }
+    if (to_store.count > 0 || naming_attempts > MAX_NAMING_ATTEMPTS) {
+      start_again(ev, &loop, to_store);
       return;
     }
     bool peels = is_first && tactics->peels < MAX_PEELS &&
@@ -295,11 +337,6 @@ static void try_loop(Evaluator *ev, int head, Tactics *tactics) {
     if (peels) {
       tactics->peels++;
       peel(ev, &loop);
-      return;
-    }
-    naming_attempts += loop.layout.names.count > name_count;
-    if (naming_attempts > (tactics->keeps_names ? 2 : 1) * MAX_NAMING_ATTEMPTS) {
-      give_up_naming(ev, &loop, tactics);
       return;
     }
   }

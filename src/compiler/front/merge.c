@@ -1,15 +1,17 @@
 // Where paths part by a union's tag, and where they meet.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/stored.h"
 
 enum { MAX_CLASSES = 64 }; // the bits of a TagSet
 
-static int part_count(const Value *value) {
+int part_count(const Value *value) {
   switch (value->kind) {
   case VALUE_MISSING:
     return 3;
   case VALUE_MESSAGE:
   case VALUE_STORED_STRING:
   case VALUE_STORED_TABLE:
+  case VALUE_STORED_CLOSURE:
+  case VALUE_STORED_CELL:
   case VALUE_BOOLEAN:
   case VALUE_INTEGER:
   case VALUE_FLOAT:
@@ -28,7 +30,8 @@ static IrType part_type(const Value *value) {
 }
 
 bool same_class(const Value *a, const Value *b) {
-  return a->kind == b->kind && a->identity == b->identity && a->level == b->level;
+  return a->kind == b->kind && a->level == b->level &&
+         (a->identity == b->identity || (is_stored(a) && stored_class(a) == stored_class(b)));
 }
 
 bool has_class(const Value *value, const Value *member) {
@@ -86,6 +89,9 @@ bool pattern_add(Evaluator *ev, Pattern *pattern, const Value *value) {
   }
   for (int i = 0; i < alternative_count(value); i++) {
     Value member = *alternative(value, i);
+    for (int c = 0; is_stored(&member) && c < pattern->count; c++) {
+      unite_classes(ev, &pattern->items[c], &member);
+    }
     int c = class_index(pattern, &member);
     if (c < pattern->count) {
       changed |= widen(&pattern->items[c], &member);
@@ -256,6 +262,7 @@ Values merge_renaming(Evaluator *ev, const Edge *edges, const RegisterSet *live,
   if (!heaps_differ) {
     return merge_values(ev, edges, live);
   }
+  edges = store_alike(ev, edges, first_free);
   Layout layout = {first_free};
   Edge *rows = NULL, **last = &rows;
   for (const Edge *edge = edges; edge; edge = edge->next, last = &(*last)->next) {

@@ -13,7 +13,7 @@ bool is_table(const Value *value) {
 }
 
 Value *metatable_of(Evaluator *ev, Value *value) {
-  if (value->kind == VALUE_TABLE) {
+  if (is_own_table(value)) {
     return field_get(ev, value, &METATABLE_KEY);
   }
   if (is_string(value)) {

@@ -22,8 +22,8 @@ static Values set_metatable(Evaluator *ev, Values arguments, const void *builtin
     fault(ev, NULL, bad_argument(ev, builtin, 1, "nil or table expected"));
     return (Values){0};
   }
-  if (table->kind != VALUE_TABLE) {
-    refuse(ev, "setmetatable on a table that is captured, or that is indexed at run time");
+  if (!is_own_table(table)) {
+    refuse(ev, "setmetatable on a captured table: set it outside the function");
   }
   Value *guard = metafield(ev, table, "__metatable");
   fault(ev, truth_of(ev, equals(ev, guard, nil_value(ev))), "cannot change a protected metatable");

@@ -1,105 +1,143 @@
-// Lua functions that become IR functions. A large one is compiled once for each pattern of arguments, so
-// that layers of helpers do not multiply. A recursive one is compiled until its arguments and results settle.
-#include "compiler/front/evaluator.h"
+// A large function is compiled once for each pattern of arguments, so that layers of helpers do not multiply.
+#include "compiler/front/outline.h"
 
-enum { SPECIALISED_OUTLINES = 4 }; // how many of a function's may have constant arguments built in
+#include "compiler/front/captured_table.h"
+#include "compiler/front/stored.h"
 
-struct Outline {
-  Outline *next;
-  int argument_count, result_count;
-  Pattern *arguments, *results;
-  IrFunction *function;
-  bool returns;
-  // While a recursive one is being built.
-  Outline *outer;
-  const Capture *source;
-  IrValue *level;
-  IrBlock *start; // where a tail call goes
-  bool grew;
+enum {
+  SPECIALISED_OUTLINES = 4, // how many of a function's may have constant arguments built in
+  MAX_PASSED_FIELDS = 200
 };
 
-static Pattern *patterns_of(Evaluator *ev, Values values, bool keep_uniform) {
-  Pattern *patterns = JOB_NEW(ev->job, Pattern, values.count);
-  for (int i = 0; i < values.count; i++) {
-    pattern_add(ev, &patterns[i], values.items[i]);
-    pattern_loosen(&patterns[i], keep_uniform);
+Values call_roots(Evaluator *ev, Value *closure, Values arguments) {
+  Values roots = values_new(ev, FIRST_ARGUMENT_ROOT + arguments.count);
+  roots.items[CLOSURE_ROOT] = closure ? closure : nil_value(ev);
+  roots.items[SCRATCH_ROOT] = ev->scratch ? ev->scratch : nil_value(ev);
+  for (int i = 0; i < arguments.count; i++) {
+    roots.items[FIRST_ARGUMENT_ROOT + i] = arguments.items[i];
   }
-  return patterns;
+  return roots;
 }
 
-static void send_all(Evaluator *ev, const Pattern *patterns, Values values, IrValues *sent) {
-  for (int i = 0; i < values.count; i++) {
-    pattern_send(ev, &patterns[i], values.items[i], sent);
+// A parameter that was never written need not come back.
+static const Heap *changed_objects(Evaluator *ev, const Heap *heap) {
+  LIST(Fields) kept = {0};
+  for (int o = 0; heap && o < heap->count; o++) {
+    if (heap->items[o].object->serial != PARAMETER_SERIAL || heap->items[o].object->was_written) {
+      LIST_APPEND(ev->job, kept, heap->items[o]);
+    }
+  }
+  return job_copy(ev->job, &(Heap){kept.items, kept.count}, sizeof(Heap));
+}
+
+Edge arrive_at(Evaluator *ev, Interface *interface, Values roots) {
+  bool is_exit = interface->layout.first_free != PARAMETER_SERIAL;
+  store_unsettled(ev, roots, interface->layout.first_free);
+  const Heap *heap = is_exit ? changed_objects(ev, current_heap(ev)) : current_heap(ev);
+  return layout_rename(ev, &interface->layout, &(Edge){ev->ir.block, roots, .heap = heap});
+}
+
+bool cover(Evaluator *ev, Interface *interface, const Edge *edge, bool keep_uniform) {
+  bool grew = layout_admit(ev, &interface->layout, edge->heap);
+  Values row = layout_flatten(ev, &interface->layout, edge, interface->root_count);
+  for (int i = 0; i < row.count; i++) {
+    if (i == interface->patterns.count) {
+      LIST_APPEND(ev->job, interface->patterns, (Pattern){0});
+    }
+    Pattern *pattern = &interface->patterns.items[i];
+    bool was_started = pattern->is_started;
+    if (pattern_add(ev, pattern, row.items[i])) {
+      grew = true;
+      ev->must_restart |= was_started && captured_tables_multiply(ev, pattern);
+    }
+    pattern_loosen(pattern, keep_uniform);
+  }
+  return grew;
+}
+
+void send_edge(Evaluator *ev, const Interface *interface, const Edge *edge, IrValues *sent) {
+  Values row = layout_flatten(ev, &interface->layout, edge, interface->root_count);
+  for (int i = 0; i < row.count; i++) {
+    pattern_send(ev, &interface->patterns.items[i], row.items[i], sent);
   }
 }
 
-static Values receive_all(Evaluator *ev, const Pattern *patterns, int count, IrBlock *block) {
-  Values values = values_new(ev, count);
-  for (int i = 0; i < count; i++) {
-    values.items[i] = pattern_receive(ev, &patterns[i], block);
+// Adds the parameters to the block.
+static Edge receive_edge(Evaluator *ev, const Interface *interface, IrBlock *block) {
+  Values row = values_new(ev, interface->patterns.count);
+  for (int i = 0; i < row.count; i++) {
+    row.items[i] = pattern_receive(ev, &interface->patterns.items[i], block);
   }
-  return values;
+  return (Edge){block,
+                {row.items, interface->root_count},
+                .heap = layout_rebuild(ev, &interface->layout, row.items + interface->root_count)};
 }
 
-static void begin_function(Evaluator *ev, Outline *outline) {
-  ev->ir = ir_new_function(ev->ir.module);
-  outline->function = ev->ir.function;
-  ev->element = ir_add_parameter(ev->ir.module, ev->ir.block, IR_INT);
+static void declare_results(Evaluator *ev, const Outline *outline) {
+  IrBlock *unused = ir_new_block(&ev->ir);
+  receive_edge(ev, &outline->out, unused);
+  outline->function->results.count = 0;
+  for (int i = 0; i < unused->parameters.count; i++) {
+    LIST_APPEND(ev->job, outline->function->results, unused->parameters.items[i]->type);
+  }
 }
 
-static void build_outline(Evaluator *ev, Capture *function, Outline *outline) {
+static Edge enter(Evaluator *ev, Outline *outline) {
+  IrBuilder *ir = &ev->ir;
+  *ir = ir_new_function(ir->module);
+  outline->function = ir->function;
+  declare_results(ev, outline);
+  ev->element = ir_add_parameter(ir->module, ir->block, IR_INT);
+  outline->start = ir_new_block(ir);
+  Edge entry = receive_edge(ev, &outline->in, outline->start);
+  IrValues passed = {0};
+  for (int i = 0; i < outline->start->parameters.count; i++) {
+    IrValue *parameter = ir_add_parameter(ir->module, ir->block, outline->start->parameters.items[i]->type);
+    LIST_APPEND(ev->job, passed, parameter);
+  }
+  ir_jump(ir, outline->start, passed.count, passed.items);
+  ir->block = outline->start;
+  ir->block->state = entry.heap;
+  return entry;
+}
+
+// What a recursive function gives is never built in, since the first guess is seldom right.
+static bool leave(Evaluator *ev, Outline *outline, Values results) {
+  bool is_first = !outline->returns || results.count > outline->out.root_count;
+  if (is_first) {
+    outline->out = (Interface){.root_count = results.count};
+    outline->returns = true;
+  }
+  Edge exit = arrive_at(ev, &outline->out, results);
+  bool grew = cover(ev, &outline->out, &exit, !outline->source->is_recursive);
+  declare_results(ev, outline);
+  IrValues returned = {0};
+  send_edge(ev, &outline->out, &exit, &returned);
+  ir_exit(&ev->ir, IR_RETURN, returned.count, returned.items);
+  return grew || is_first;
+}
+
+bool build_outline(Evaluator *ev, Outline *outline) {
   IrBuilder caller = ev->ir;
   IrValue *element = ev->element;
-  int obstacle_count = ev->obstacles.count, draw_count = ev->draw_count;
-  begin_function(ev, outline);
-  Values results = run_function(
-      ev, function, NULL, receive_all(ev, outline->arguments, outline->argument_count, ev->ir.block), true);
-  function->must_inline |=
-      !are_plain(results) || ev->obstacles.count > obstacle_count || ev->draw_count > draw_count;
-  ev->obstacles.count = obstacle_count;
-  outline->returns = ev->ir.block != NULL;
-  outline->result_count = results.count;
-  outline->results = patterns_of(ev, results, true);
-  IrValues returned = {0};
-  send_all(ev, outline->results, results, &returned);
-  for (int i = 0; i < returned.count; i++) {
-    LIST_APPEND(ev->job, outline->function->results, returned.items[i]->type);
-  }
-  ir_exit(&ev->ir, IR_RETURN, returned.count, returned.items);
+  Value *scratch = ev->scratch;
+  Values roots = enter(ev, outline).values;
+  ev->scratch = scratch ? roots.items[SCRATCH_ROOT] : NULL;
+  Value *closure = is_nil(roots.items[CLOSURE_ROOT]) ? NULL : roots.items[CLOSURE_ROOT];
+  Values arguments = {roots.items + FIRST_ARGUMENT_ROOT, roots.count - FIRST_ARGUMENT_ROOT};
+  Values results = run_function(ev, outline->source, closure, arguments, outline);
+  bool grew = ev->ir.block && leave(ev, outline, results);
   ev->ir = caller;
   ev->element = element;
+  ev->scratch = scratch;
+  return grew;
 }
 
-static const Outline *outline_for(Evaluator *ev, Capture *function, Values arguments) {
-  int count = 0;
-  for (const Outline *outline = function->outlines; outline; outline = outline->next) {
-    count++;
-  }
-  Pattern *patterns = patterns_of(ev, arguments, count < SPECIALISED_OUTLINES || function->needs_constants);
-  for (const Outline *outline = function->outlines; outline; outline = outline->next) {
-    bool serves = outline->argument_count == arguments.count;
-    for (int i = 0; serves && i < arguments.count; i++) {
-      serves = pattern_equals(&outline->arguments[i], &patterns[i]);
-    }
-    if (serves) {
-      return outline;
-    }
-  }
-  Outline *outline = JOB_NEW(ev->job, Outline, 1);
-  *outline = (Outline){function->outlines, arguments.count, .arguments = patterns};
-  build_outline(ev, function, outline);
-  return function->outlines = outline;
-}
-
-// A recursive function takes its level.
-static Values call_outline(Evaluator *ev, const Outline *outline, IrValue *level, Values arguments) {
+Values call_outline(Evaluator *ev, const Outline *outline, const Edge *edge, Renamings renamings) {
   IrBuilder *ir = &ev->ir;
   IrValues sent = {0}, returned = {0};
   LIST_APPEND(ev->job, sent, ev->element);
-  if (level) {
-    LIST_APPEND(ev->job, sent, level);
-  }
-  send_all(ev, outline->arguments, arguments, &sent);
+  send_edge(ev, &outline->in, edge, &sent);
   IrValue *call = ir_new_value(ir->module, IR_CALL, IR_BOOL, sent.count, sent.items);
   call->callee = outline->function;
   ir_append(ir, call);
@@ -116,150 +154,66 @@ static Values call_outline(Evaluator *ev, const Outline *outline, IrValue *level
   IrBlock *after = ir_new_block(ir);
   ir_jump(ir, after, returned.count, returned.items);
   ir->block = after;
-  return receive_all(ev, outline->results, outline->result_count, after);
+  Edge exit = receive_edge(ev, &outline->out, after);
+  return layout_restore(ev, renamings, exit.values, exit.heap);
 }
 
-bool call_outlined(Evaluator *ev, Capture *function, Values arguments, Values *results) {
-  const Outline *outline = outline_for(ev, function, arguments);
-  if (!function->must_inline) {
-    *results = call_outline(ev, outline, NULL, arguments);
+static bool same_interface(const Interface *a, const Interface *b) {
+  bool same = a->root_count == b->root_count && a->patterns.count == b->patterns.count;
+  for (int s = 0; same && s < a->layout.slots.count; s++) {
+    const HeapSlot *x = &a->layout.slots.items[s], *y = &b->layout.slots.items[s];
+    same = x->object == y->object && same_key(x->key, y->key);
   }
-  return !function->must_inline;
+  for (int i = 0; same && i < a->patterns.count; i++) {
+    same = pattern_equals(&a->patterns.items[i], &b->patterns.items[i]);
+  }
+  return same;
 }
 
-// Makes the patterns cover these values too. Returns whether they had to grow.
-static bool cover(Evaluator *ev, Pattern *patterns, Values values) {
-  bool grew = false;
-  for (int i = 0; i < values.count; i++) {
-    grew |= pattern_add(ev, &patterns[i], values.items[i]);
-    pattern_loosen(&patterns[i], false);
+static int recursive_call_count(const Evaluator *ev) {
+  int count = 0;
+  for (const Outline *open = ev->open_recursion; open; open = open->outer) {
+    count += open->call_count;
   }
-  return grew;
+  return count;
 }
 
-static Values padded(Evaluator *ev, Values values, int count) {
-  Values all = values_new(ev, count);
-  for (int i = 0; i < count; i++) {
-    all.items[i] = edge_value(&(Edge){.values = values}, i);
+// NULL if the function needs what only its caller knows, or is part of a recursion.
+static const Outline *new_outline(Evaluator *ev, Capture *function, const Interface *in) {
+  Outline *outline = job_copy(ev->job, &(Outline){function, *in}, sizeof *outline);
+  int obstacle_count = ev->obstacles.count, call_count = recursive_call_count(ev);
+  for (int i = 0; i < in->layout.names.count; i++) {
+    in->layout.names.items[i].object->was_written = false;
   }
-  return all;
+  build_outline(ev, outline);
+  function->must_inline |= ev->obstacles.count > obstacle_count || recursive_call_count(ev) > call_count;
+  ev->obstacles.count = obstacle_count;
+  LIST_APPEND(ev->job, ev->outlines, outline);
+  return function->must_inline ? NULL : outline;
 }
 
-static void return_recursively(Evaluator *ev, Outline *outline, Values results) {
-  if (!are_plain(results) || results.count > MAX_RESULTS) {
-    refuse_recursion(ev, outline->source, "returns a table or a closure");
-  }
-  for (; outline->result_count < results.count; outline->result_count++) {
-    if (outline->returns) {
-      pattern_add(ev, &outline->results[outline->result_count], padded(ev, (Values){0}, 1).items[0]);
+// A function's outlines share their names, so that their patterns can be compared.
+bool call_outlined(Evaluator *ev, Capture *function, Value *closure, Values arguments, Values *results) {
+  Interface in = {{PARAMETER_SERIAL}, FIRST_ARGUMENT_ROOT + arguments.count};
+  int count = 0;
+  for (int i = 0; i < ev->outlines.count; i++) {
+    if (ev->outlines.items[i]->source == function) {
+      in.layout.names = ev->outlines.items[i]->in.layout.names;
+      count++;
     }
   }
-  results = padded(ev, results, outline->result_count);
-  outline->grew |= cover(ev, outline->results, results) || !outline->returns;
-  outline->returns = true;
-  IrValues returned = {0};
-  send_all(ev, outline->results, results, &returned);
-  ir_exit(&ev->ir, IR_RETURN, returned.count, returned.items);
-}
-
-// One attempt, in which the function's own calls give the results seen so far.
-static void build_recursive(Evaluator *ev, Capture *function, Outline *outline) {
-  IrBuilder *ir = &ev->ir;
-  begin_function(ev, outline);
-  outline->level = ir_add_parameter(ir->module, ir->block, IR_INT);
-  IrBlock *unused = ir_new_block(ir);
-  receive_all(ev, outline->results, outline->result_count, unused);
-  for (int i = 0; i < unused->parameters.count; i++) {
-    LIST_APPEND(ev->job, outline->function->results, unused->parameters.items[i]->type);
+  Edge edge = arrive_at(ev, &in, call_roots(ev, closure, arguments));
+  cover(ev, &in, &edge, count < SPECIALISED_OUTLINES || function->needs_constants);
+  const Outline *outline = NULL;
+  for (int i = 0; i < ev->outlines.count; i++) {
+    const Outline *known = ev->outlines.items[i];
+    outline = known->source == function && same_interface(&known->in, &in) ? known : outline;
   }
-  IrValues sent = {0};
-  send_all(ev, outline->arguments, receive_all(ev, outline->arguments, outline->argument_count, ir->block),
-           &sent);
-  outline->start = ir_new_block(ir);
-  ir_jump(ir, outline->start, sent.count, sent.items);
-  ir->block = outline->start;
-  Values results = run_function(
-      ev, function, NULL, receive_all(ev, outline->arguments, outline->argument_count, ir->block), true);
-  if (ir->block) {
-    return_recursively(ev, outline, results);
+  if (!outline && in.layout.slots.count <= MAX_PASSED_FIELDS) {
+    outline = new_outline(ev, function, &in);
   }
-}
-
-static const Outline *recursive_outline(Evaluator *ev, Capture *function, Values arguments) {
-  IrBuilder caller = ev->ir;
-  IrValue *element = ev->element;
-  Outline *outline = JOB_NEW(ev->job, Outline, 1);
-  *outline = (Outline){.argument_count = arguments.count,
-                       .arguments = patterns_of(ev, arguments, false),
-                       .results = JOB_NEW(ev->job, Pattern, MAX_RESULTS),
-                       .outer = ev->open_recursion,
-                       .source = function,
-                       .grew = true};
-  int obstacle_count = ev->obstacles.count, draw_count = ev->draw_count, region_count = ev->region_count;
-  for (ev->open_recursion = outline; outline->grew;) {
-    if (outline->function) {
-      ir_clear_function(ev->ir.module, outline->function);
-    }
-    outline->grew = false;
-    ev->obstacles.count = obstacle_count;
-    build_recursive(ev, function, outline);
+  if (outline) {
+    *results = call_outline(ev, outline, &edge, in.layout.renamings);
   }
-  ev->open_recursion = outline->outer;
-  ev->ir = caller;
-  ev->element = element;
-  if (ev->draw_count > draw_count || ev->region_count > region_count) {
-    refuse_recursion(ev, function, "draws random numbers or indexes a table of its own at run time");
-  }
-  return outline;
-}
-
-// Whether every call from the outline's own frame to here is a tail call.
-static bool is_tail_of_outline(const Evaluator *ev) {
-  const Frame *frame = ev->frame;
-  while (!frame->is_outlined && frame->is_tail_call) {
-    frame = frame->caller;
-  }
-  return is_tail_call(ev) && frame->is_outlined;
-}
-
-static Values call_itself(Evaluator *ev, Outline *outline, Values arguments) {
-  IrBuilder *ir = &ev->ir;
-  outline->grew |= cover(ev, outline->arguments, arguments);
-  if (outline->grew) {
-    ir_exit(ir, IR_UNREACHABLE, 0, NULL);
-    return (Values){0};
-  }
-  if (is_tail_of_outline(ev)) {
-    IrValues sent = {0};
-    send_all(ev, outline->arguments, arguments, &sent);
-    ir_jump(ir, outline->start, sent.count, sent.items);
-    return (Values){0};
-  }
-  fault(
-      ev, ir_binary(ir, IR_LT, outline->level, ir_integer(ir, ev->request->depth ? ev->request->depth : 128)),
-      job_format(ev->job, "stack overflow: recursion went past the option 'depth' (%d)", ev->request->depth));
-  return call_outline(ev, outline, ir_offset(ir, outline->level, 1), arguments);
-}
-
-Values call_recursive(Evaluator *ev, Capture *function, Values given) {
-  if (!are_plain(given) || function->proto->is_vararg) {
-    refuse_recursion(ev, function, "takes varargs, or tables or closures made on the device");
-  }
-  if (ev->steps_left || ev->scratch) {
-    refuse_recursion(ev, function, "runs with scratch state or the option 'steps'");
-  }
-  Values arguments = values_new(ev, function->proto->parameter_count);
-  for (int i = 0; i < arguments.count; i++) {
-    arguments.items[i] = value_at(ev, given, i);
-  }
-  ev->has_user_loops = true;
-  for (Outline *open = ev->open_recursion; open; open = open->outer) {
-    if (open->source == function) {
-      if (open != ev->open_recursion) {
-        refuse_recursion(ev, function, "goes through another function that calls itself");
-      }
-      return call_itself(ev, open, arguments);
-    }
-  }
-  return call_outline(ev, recursive_outline(ev, function, arguments), ir_integer(&ev->ir, 0), arguments);
+  return outline != NULL;
 }

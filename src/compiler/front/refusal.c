@@ -9,7 +9,7 @@ static Position position_of(const Frame *frame) {
 
 Position current_position(const Evaluator *ev) {
   // An outlined function serves many callers, so it cannot borrow a line from one.
-  for (const Frame *frame = ev->frame; frame; frame = frame->is_outlined ? NULL : frame->caller) {
+  for (const Frame *frame = ev->frame; frame; frame = frame->outline ? NULL : frame->caller) {
     if (frame->proto->source) {
       return position_of(frame);
     }
@@ -31,30 +31,29 @@ static const char *refusal(Evaluator *ev, const char *what) {
   return message.bytes;
 }
 
+// What this pass has learnt may remove the reason.
+static _Noreturn void give_up(Evaluator *ev, Position position, const char *message) {
+  if (ev->must_restart) {
+    longjmp(*ev->next_pass, 1);
+  }
+  job_fail(ev->job, position, message);
+}
+
 void refuse(Evaluator *ev, const char *what) {
-  job_fail(ev->job, current_position(ev), refusal(ev, what));
+  give_up(ev, current_position(ev), refusal(ev, what));
 }
 
 void obstruct(Evaluator *ev, const char *what, const Object *table) {
+  (void)table;
   if (ev->ir.block) {
-    Obstacle obstacle = {what ? refusal(ev, what) : NULL, current_position(ev), table};
+    Obstacle obstacle = {refusal(ev, what), current_position(ev)};
     LIST_APPEND(ev->job, ev->obstacles, obstacle);
     ir_exit(&ev->ir, IR_UNREACHABLE, 0, NULL);
   }
 }
 
 void resolve_obstacles(Evaluator *ev) {
-  for (int i = 0; i < ev->obstacles.count; i++) {
-    const Object *table = ev->obstacles.items[i].table;
-    if (table && !find_stored_site(ev, table->birthplace)) {
-      StoredSite *site = job_copy(ev->job, &(StoredSite){table->birthplace}, sizeof *site);
-      LIST_APPEND(ev->job, ev->lessons.stored_sites, site);
-      ev->must_restart = true;
-    }
-  }
-  if (ev->obstacles.count > 0 && !ev->must_restart) {
-    const Obstacle *first = ev->obstacles.items;
-    job_fail(ev->job, first->position,
-             first->refusal ? first->refusal : "cannot compile this run-time index into a table");
+  if (ev->obstacles.count > 0) {
+    give_up(ev, ev->obstacles.items[0].position, ev->obstacles.items[0].refusal);
   }
 }

@@ -1,196 +1,227 @@
-// Sequences of numbers and booleans in the thread's own memory, for tables that are indexed at run time.
-//
-// Each place that makes one has a single region, which a loop uses again for each new table. A value
-// carries the region's generation, so the use of a table that was overwritten is a fault.
-#include "compiler/front/evaluator.h"
+// Tables in the thread's memory, without their metatables. A constant string is the key of a member; any
+// other is found at run time.
+#include "compiler/front/stored.h"
 
-enum { GENERATION, KEY_COUNT, KEY_SUM, HEADER_CELLS };
-// Floats have a tag for each precision.
-enum { TAG_NIL, TAG_BOOLEAN, TAG_INTEGER, TAG_FLOAT, TAG_COUNT = TAG_FLOAT + PRECISION_F64 + 1 };
+#include <string.h>
 
+// What to do with a key once it is a member's, or one that the heap can compare by its bits.
 typedef struct {
-  StoredSite *site;
-  int64_t size; // keys 0 to size - 1
-  IrValue *header, *cells, *tags;
-} Region;
+  const Value *table;
+  Value *value;
+} Access;
 
-StoredSite *find_stored_site(const Evaluator *ev, Birthplace birthplace) {
-  for (int i = 0; i < ev->lessons.stored_sites.count; i++) {
-    StoredSite *site = ev->lessons.stored_sites.items[i];
-    if (site->birthplace.function == birthplace.function && site->birthplace.pc == birthplace.pc) {
-      return site;
+typedef Values Action(Evaluator *ev, const Access *access, Value *key);
+
+// The members that have string keys, in the order of `next`.
+static Values member_keys(Evaluator *ev, const Value *table) {
+  StoredClass *class = stored_class(table);
+  Values keys = {values_new(ev, class->members.count).items, 0};
+  class->listed_in_pass = ev->lessons.pass;
+  for (int m = 0; m < class->members.count; m++) {
+    Value *key = (Value *)class->members.items[m]->key;
+    if (key->kind == VALUE_STRING) {
+      int at = keys.count++;
+      for (; at > 0 && key_precedes(key, keys.items[at - 1]); at--) {
+        keys.items[at] = keys.items[at - 1];
+      }
+      keys.items[at] = key;
     }
   }
-  return NULL;
+  return keys;
 }
 
-IrValue *private_memory(Evaluator *ev, Dtype dtype, int64_t count, bool starts_with_zero) {
-  IrBuilder entry = ev->ir;
-  entry.block = entry.function->blocks.items[0];
-  IrValue *memory = ir_memory(&entry, IR_PRIVATE, dtype, count);
-  if (starts_with_zero) {
-    ir_store(&entry, memory, ir_integer(&entry, 0), ir_integer(&entry, 0));
-  }
-  return memory;
-}
-
-static IrValue *header_get(Evaluator *ev, const Region *region, int cell) {
-  return ir_load(&ev->ir, region->header, ir_integer(&ev->ir, cell), NULL);
-}
-
-static void header_add(Evaluator *ev, const Region *region, int cell, IrValue *amount) {
-  IrValue *sum = ir_binary(&ev->ir, IR_ADD, header_get(ev, region, cell), amount);
-  ir_store(&ev->ir, region->header, ir_integer(&ev->ir, cell), sum);
-}
-
-static void clear_tags(Evaluator *ev, const Region *region) {
-  IrBuilder *ir = &ev->ir;
-  IrValue *zero = ir_integer(ir, 0), *last = ir_integer(ir, region->size - 1);
-  IrBlock *loop = ir_new_block(ir);
-  IrValue *key = ir_add_parameter(ir->module, loop, IR_INT);
-  ir_jump(ir, loop, 1, &zero);
-  ir->block = loop;
-  ir_store(ir, region->tags, key, zero);
-  IrBlock *done = ir_branch(ir, ir_binary(ir, IR_LT, key, last));
-  ir_jump(ir, loop, 1, (IrValue *[]){ir_ternary(ir, IR_ADVANCE, key, ir_integer(ir, 1), last)});
-  ir->block = done;
-}
-
-Value *stored_table_new(Evaluator *ev, StoredSite *site, int size) {
-  IrBuilder *ir = &ev->ir;
-  Region *region = JOB_NEW(ev->job, Region, 1);
-  *region = (Region){site, 1 + (size > ev->request->capacity ? size : ev->request->capacity)};
-  region->header = private_memory(ev, DTYPE_I64, HEADER_CELLS, true);
-  region->cells = private_memory(ev, DTYPE_I64, region->size, false);
-  region->tags = private_memory(ev, DTYPE_U8, region->size, false);
-  ev->has_user_loops = true;
-  ev->region_count++;
-  header_add(ev, region, GENERATION, ir_integer(ir, 1));
-  ir_store(ir, region->header, ir_integer(ir, KEY_COUNT), ir_integer(ir, 0));
-  ir_store(ir, region->header, ir_integer(ir, KEY_SUM), ir_integer(ir, 0));
-  clear_tags(ev, region);
-  return value_new(
-      ev, (Value){VALUE_STORED_TABLE, .identity = region, .parts = {header_get(ev, region, GENERATION)}});
-}
-
-static const Region *current_region(Evaluator *ev, const Value *table) {
-  fault(ev, ir_binary(&ev->ir, IR_EQ, header_get(ev, table->identity, GENERATION), table->parts[0]),
-        "a table that grows cannot outlive the next one made at the same place: make both before the loop");
-  return table->identity;
-}
-
-static Value *cell_value(Evaluator *ev, int tag, IrValue *bits) {
-  IrBuilder *ir = &ev->ir;
-  if (tag < TAG_FLOAT) {
-    return tag == TAG_INTEGER ? integer_value(ev, bits)
-                              : boolean_value(ev, ir_binary(ir, IR_EQ, bits, ir_integer(ir, 1)));
-  }
-  Precision precision = (Precision)(tag - TAG_FLOAT);
-  return float_value(ev, precision,
-                     ir_unary(ir, precision == PRECISION_F32 ? IR_BITS_F32 : IR_BITS_F64, bits));
-}
-
-Value *stored_table_get(Evaluator *ev, const Value *table, IrValue *key) {
-  IrBuilder *ir = &ev->ir;
-  const Region *region = current_region(ev, table);
-  Value *missing = find_slot(ev, key, ir_integer(ir, 1), header_get(ev, region, KEY_COUNT)).missing;
-  IrValue *tag = ir_load(ir, region->tags, key, ir_binary(ir, IR_BELOW, key, ir_integer(ir, region->size)));
-  IrValue *bits = ir_load(ir, region->cells, key, ir_binary(ir, IR_LT, ir_integer(ir, TAG_NIL), tag));
-  Value cell = {VALUE_UNION, .parts = {tag}, .alternatives = JOB_NEW(ev->job, Alternative, TAG_COUNT)};
-  for (int t = TAG_BOOLEAN; t < TAG_COUNT; t++) {
-    if (region->site->tags >> t & 1) {
-      cell.alternatives[cell.count] = (Alternative){t, cell_value(ev, t, bits)};
-      cell.alternatives[cell.count++].value->overflowed =
-          t >= TAG_FLOAT && !(region->site->ordinary_tags >> t & 1);
+// Two keys of different kinds must never be equal.
+static void require_distinct(Evaluator *ev, const Value *table, const Value *key) {
+  const Contents *keys = &stored_class(table)->keys;
+  for (int i = 0; key->kind > VALUE_STRING && !is_stored(key) && !is_object(key) && i < keys->kinds.count;
+       i++) {
+    const Value *other = keys->kinds.items[i].value;
+    if (!same_class(other, key) && !is_stored(other) && strcmp(type_name(other), type_name(key)) == 0 &&
+        (part_count(other) + part_count(key) > 0 || !ir_is_constant(raw_equals(ev, other, key), false))) {
+      refuse(ev, job_format(ev->job, "a table whose keys are %ss from different places: use their indices",
+                            type_name(key)));
     }
   }
-  cell.alternatives[cell.count++] = (Alternative){TAG_NIL, missing};
-  return cell.count == 1 ? missing : value_new(ev, cell);
 }
 
-typedef struct {
-  const Region *region;
-  IrValue *key;
-} Cell;
-
-// Reads made before this write assumed that the table never holds such a value.
-static void note_tag(Evaluator *ev, StoredSite *site, int tag, bool overflowed) {
-  StoredSite before = *site;
-  site->tags |= 1U << tag;
-  site->ordinary_tags |= (unsigned)!overflowed << tag;
-  ev->must_restart |= site->tags != before.tags || site->ordinary_tags != before.ordinary_tags;
-}
-
-static Values write_cell(Evaluator *ev, Values operands, const void *data) {
+static Values with_plain_key(Evaluator *ev, const Access *access, Value *key, Action *action) {
   IrBuilder *ir = &ev->ir;
-  const Region *region = ((const Cell *)data)->region;
-  const Value *value = operands.items[0];
-  IrValue *key = ((const Cell *)data)->key, *zero = ir_integer(ir, 0), *one = ir_integer(ir, 1);
-  if (value->kind > VALUE_FLOAT) {
-    refuse(ev,
-           job_format(
-               ev->job,
-               "a %s in a table that is indexed at run time: such a table holds only numbers and booleans",
-               type_name(value)));
+  Edge *outcomes = NULL;
+  if (key->kind == VALUE_FLOAT) {
+    IrValue *is_exact, *integer = integer_part(ev, key, &is_exact);
+    IrBlock *fractional = ir_branch(ir, is_exact);
+    leave_to(ev, &outcomes, ir->block ? action(ev, access, integer_value(ev, integer)) : (Values){0});
+    ir->block = fractional;
+    Precision precision = ev->request->target.has_fp64 ? PRECISION_PLAIN : PRECISION_F32;
+    key = value_new(
+        ev, (Value){VALUE_FLOAT, precision, key->overflowed, .parts = {float_part(ev, key, precision)}});
   }
-  int tag = is_nil(value) ? TAG_NIL : (int)value->kind - VALUE_BOOLEAN + TAG_BOOLEAN + (int)value->precision;
-  if (tag != TAG_NIL) {
-    note_tag(ev, region->site, tag, value->overflowed);
-    IrValue *part = value->parts[0];
-    ir_store(ir, region->cells, key,
-             tag == TAG_BOOLEAN   ? ir_ternary(ir, IR_SELECT, part, one, zero)
-             : tag == TAG_INTEGER ? part
-                                  : ir_unary(ir, IR_FLOAT_BITS, part));
+  Values names = key->kind == VALUE_STORED_STRING ? member_keys(ev, access->table) : (Values){0};
+  IrValue *index = names.count > 0 ? text_among(ev, key, names) : NULL;
+  for (int i = 0; i < names.count && ir->block; i++) {
+    IrBlock *other = ir_branch(ir, ir_binary(ir, IR_EQ, index, ir_integer(ir, i)));
+    leave_to(ev, &outcomes, ir->block ? action(ev, access, names.items[i]) : (Values){0});
+    ir->block = other;
   }
-  IrValue *was_nil = ir_binary(ir, IR_EQ, ir_load(ir, region->tags, key, NULL), zero);
-  IrValue *change = ir_offset(ir, ir_ternary(ir, IR_SELECT, was_nil, one, zero), tag == TAG_NIL ? -1 : 0);
-  header_add(ev, region, KEY_COUNT, ir_ternary(ir, IR_SELECT, ir_binary(ir, IR_EQ, key, zero), zero, change));
-  header_add(ev, region, KEY_SUM, ir_binary(ir, IR_MUL, change, key));
-  ir_store(ir, region->tags, key, ir_integer(ir, tag));
-  return (Values){0};
+  if (ir->block) {
+    require_distinct(ev, access->table, key);
+    leave_to(ev, &outcomes, action(ev, access, key));
+  }
+  return merge(ev, outcomes, NULL);
 }
 
-void stored_table_set(Evaluator *ev, const Value *table, IrValue *key, Value *value) {
-  const Region *region = current_region(ev, table);
-  fault_with_number(ev, ir_binary(&ev->ir, IR_BELOW, key, ir_integer(&ev->ir, region->size)),
-                    job_format(ev->job, "a table's keys must be from 0 to the option 'capacity' (%d), not ",
-                               (int)region->size - 1),
-                    integer_value(ev, key));
-  dispatch(ev, (Values){&value, 1}, write_cell, &(Cell){region, key});
+// The address of a nil if the table lacks the key.
+static IrValue *find(Evaluator *ev, const Value *table, const Value *key) {
+  int tag = contents_tag(ev, &stored_class(table)->keys, key);
+  IrValue *operands[] = {table->parts[0], ir_integer(&ev->ir, tag), bits_of(ev, key)};
+  return tag == NIL_TAG ? ir_integer(&ev->ir, 0) : heap_operation(ev, IR_HEAP_FIND, IR_INT, 3, operands);
 }
 
-// n different positive keys are 1 to n exactly when they have that sum.
-Value *stored_table_length(Evaluator *ev, const Value *table) {
+static Values read_key(Evaluator *ev, const Access *access, Value *key) {
+  const Value *table = access->table;
+  if (key->kind == VALUE_STRING) {
+    return one_value(ev, member_get(ev, table, key));
+  }
+  Value *nil = nil_value(ev);
+  if (key->kind == VALUE_INTEGER) {
+    nil = find_slot(ev, key->parts[0], ir_integer(&ev->ir, 1), table_part(ev, table, TABLE_BORDER)).missing;
+  }
+  IrValue *address = find(ev, table, key);
+  return one_value(ev, address->op == IR_CONSTANT
+                           ? nil
+                           : decode(ev, &stored_class(table)->elements, cell_load(ev, address), nil));
+}
+
+Value *stored_table_get(Evaluator *ev, const Value *table, Value *key) {
+  return value_at(ev, with_plain_key(ev, &(Access){table}, settled(current_heap(ev), key), read_key), 0);
+}
+
+// Replacing an element of the sequence changes none of the table's counts.
+static Values write_key(Evaluator *ev, const Access *access, Value *key) {
   IrBuilder *ir = &ev->ir;
-  const Region *region = current_region(ev, table);
-  IrValue *count = header_get(ev, region, KEY_COUNT), *sum = header_get(ev, region, KEY_SUM);
-  IrValue *twice = ir_binary(ir, IR_MUL, count, ir_offset(ir, count, 1));
-  fault(ev, ir_binary(ir, IR_EQ, twice, ir_binary(ir, IR_ADD, sum, sum)), HOLE_MESSAGE);
-  return integer_value(ev, count);
-}
-
-Values stored_table_next(Evaluator *ev, const Value *table, const Value *previous) {
-  IrBuilder *ir = &ev->ir;
-  const Region *region = current_region(ev, table);
-  if (!is_nil(previous) && previous->kind != VALUE_INTEGER) {
-    fault(ev, NULL, "invalid key to 'next'");
+  const Value *table = access->table;
+  if (key->kind == VALUE_STRING) {
+    member_set(ev, table, key, access->value);
     return (Values){0};
   }
-  IrBlock *loop = ir_new_block(ir);
-  IrValue *key = ir_add_parameter(ir->module, loop, IR_INT);
-  ir_jump(ir, loop, 1,
-          (IrValue *[]){is_nil(previous) ? ir_integer(ir, 0) : ir_offset(ir, previous->parts[0], 1)});
-  ir->block = loop;
-  IrBlock *finished = ir_branch(ir, ir_binary(ir, IR_BELOW, key, ir_integer(ir, region->size)));
-  IrBlock *found =
-      ir_branch(ir, ir_binary(ir, IR_EQ, ir_load(ir, region->tags, key, NULL), ir_integer(ir, TAG_NIL)));
-  ir_jump(ir, loop, 1, (IrValue *[]){ir_offset(ir, key, 1)});
+  Cell name = encode(ev, &stored_class(table)->keys, key);
+  Cell cell = encode(ev, &stored_class(table)->elements, access->value);
+  IrValue *replaces = ir_boolean(ir, false);
+  if (key->kind == VALUE_INTEGER && !is_nil(access->value)) {
+    IrValue *is_inside =
+        ir_binary(ir, IR_BELOW, ir_offset(ir, name.bits, -1), table_part(ev, table, TABLE_BORDER));
+    replaces = ir_binary(ir, IR_AND, is_inside, ir_binary(ir, IR_LT, ir_integer(ir, NIL_TAG), cell.tag));
+  }
   Edge *outcomes = NULL;
-  ir->block = found;
-  Value *pair[] = {integer_value(ev, key), stored_table_get(ev, table, key)};
-  narrow(ev, (Values){pair, 2}, pair[1]->parts[0], ~(TagSet)1);
-  leave_to(ev, &outcomes, (Values){pair, 2});
-  ir->block = finished;
+  IrBlock *otherwise = ir_branch(ir, replaces);
+  cell_store(ev, ir_binary(ir, IR_ADD, table_part(ev, table, TABLE_START), name.bits), cell);
+  leave_to(ev, &outcomes, (Values){0});
+  ir->block = otherwise;
+  IrValue *operands[] = {table->parts[0], name.tag, name.bits, cell.tag, cell.bits};
+  require_memory(ev, heap_operation(ev, IR_HEAP_PUT, IR_BOOL, 5, operands));
+  leave_to(ev, &outcomes, (Values){0});
+  return merge(ev, outcomes, NULL);
+}
+
+void stored_table_set(Evaluator *ev, const Value *table, Value *key, Value *value) {
+  key = store_objects(ev, key);
+  with_plain_key(ev, &(Access){table, store_objects(ev, value)}, key, write_key);
+}
+
+Value *stored_table_length(Evaluator *ev, const Value *table) {
+  IrValue *border = table_part(ev, table, TABLE_BORDER);
+  fault(ev, ir_binary(&ev->ir, IR_EQ, border, table_part(ev, table, TABLE_POSITIVES)), HOLE_MESSAGE);
+  return integer_value(ev, border);
+}
+
+static bool has_elements(Evaluator *ev, const Value *table) {
+  Contents *elements = &stored_class(table)->elements;
+  elements->read_in_pass = ev->lessons.pass;
+  return elements->kinds.count > 0;
+}
+
+Values stored_table_keys(Evaluator *ev, const Value *table) {
+  return has_elements(ev, table) ? (Values){NULL, -1} : member_keys(ev, table);
+}
+
+// The key and the value at an address that heap_next gave.
+static Values element_at(Evaluator *ev, const Value *table, IrValue *address) {
+  IrBuilder *ir = &ev->ir;
+  IrValue *index = ir_binary(ir, IR_SUB, address, table_part(ev, table, TABLE_START));
+  IrValue *is_listed = ir_binary(ir, IR_LT, index, table_part(ev, table, TABLE_ROOM));
+  Cell key = cell_load(ev, ir_offset(ir, address, -1));
+  key.tag = ir_ternary(ir, IR_SELECT, is_listed, ir_integer(ir, INTEGER_TAG), key.tag);
+  key.bits = ir_ternary(ir, IR_SELECT, is_listed, index, key.bits);
+  Values pair = values_new(ev, 2);
+  pair.items[0] = decode(ev, &stored_class(table)->keys, key, NULL);
+  pair.items[1] = decode(ev, &stored_class(table)->elements, cell_load(ev, address), NULL);
+  return pair;
+}
+
+// Elements come first, then members. Returns the next key and value if it is an element's, else the number
+// of the member to look from.
+static Values next_element(Evaluator *ev, const Access *access, Value *previous) {
+  IrBuilder *ir = &ev->ir;
+  const Value *table = access->table;
+  Values names = member_keys(ev, table);
+  int from = 0;
+  while (previous->kind == VALUE_STRING && from < names.count && !key_precedes(previous, names.items[from])) {
+    from++;
+  }
+  Edge *outcomes = NULL;
+  if (previous->kind != VALUE_STRING && has_elements(ev, table)) {
+    IrValue *zero = ir_integer(ir, 0), *after = is_nil(previous) ? zero : find(ev, table, previous);
+    if (!is_nil(previous)) {
+      fault(ev, ir_binary(ir, IR_LT, zero, after), "invalid key to 'next'");
+    }
+    IrValue *address = heap_operation(ev, IR_HEAP_NEXT, IR_INT, 2, (IrValue *[]){table->parts[0], after});
+    IrBlock *no_more = ir_branch(ir, ir_binary(ir, IR_LT, zero, address));
+    Values pair = element_at(ev, table, address);
+    leave_to(ev, &outcomes, (Values){(Value *[]){integer_constant(ev, -1), pair.items[0], pair.items[1]}, 3});
+    ir->block = no_more;
+  }
+  leave_to(ev, &outcomes, one_value(ev, integer_constant(ev, from)));
+  return merge(ev, outcomes, NULL);
+}
+
+static Value *without_absent(Evaluator *ev, Value *value) {
+  for (int i = 0; value->kind == VALUE_UNION && i < value->count; i++) {
+    if (alternative(value, i)->kind == VALUE_ABSENT) {
+      narrow(ev, (Values){&value, 1}, value->parts[0], ~((TagSet)1 << value->alternatives[i].tag));
+    }
+  }
+  return value;
+}
+
+Values stored_table_next(Evaluator *ev, const Value *table, Value *previous) {
+  IrBuilder *ir = &ev->ir;
+  Values found = with_plain_key(ev, &(Access){table}, settled(current_heap(ev), previous), next_element);
+  if (!ir->block) {
+    return found;
+  }
+  IrValue *from = found.items[0]->parts[0];
+  Edge *outcomes = NULL;
+  if (found.count > 1) {
+    IrBlock *no_element = ir_branch(ir, ir_binary(ir, IR_LT, from, ir_integer(ir, 0)));
+    Value *pair[] = {without_absent(ev, found.items[1]), without_absent(ev, found.items[2])};
+    leave_to(ev, &outcomes, (Values){pair, 2});
+    ir->block = no_element;
+  }
+  Values names = member_keys(ev, table);
+  for (int i = 0; i < names.count && ir->block; i++) {
+    Value *pair[] = {names.items[i], member_get(ev, table, names.items[i])};
+    Value *is_absent = equals(ev, pair[1], nil_value(ev));
+    IrValue *is_later = ir_binary(ir, IR_LE, from, ir_integer(ir, i));
+    IrBlock *other =
+        is_nil(pair[1])
+            ? ir->block
+            : ir_branch(ir, ir_binary(ir, IR_AND, is_later, ir_unary(ir, IR_NOT, truth_of(ev, is_absent))));
+    if (other != ir->block) {
+      narrow_by_truth(ev, (Values){pair, 2}, is_absent, false);
+      leave_to(ev, &outcomes, (Values){pair, 2});
+    }
+    ir->block = other;
+  }
   leave_to(ev, &outcomes, one_value(ev, nil_value(ev)));
   return merge(ev, outcomes, NULL);
 }

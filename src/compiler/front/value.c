@@ -144,13 +144,23 @@ const char *type_name(const Value *value) {
            : seen->kind == SEEN_TABLE    ? "table"
                                          : "userdata";
   }
-  static const char *const names[] = {
-      [VALUE_ABSENT] = "no value",     [VALUE_NIL] = "nil",          [VALUE_MISSING] = "nil",
-      [VALUE_BOOLEAN] = "boolean",     [VALUE_INTEGER] = "number",   [VALUE_FLOAT] = "number",
-      [VALUE_STRING] = "string",       [VALUE_BUILTIN] = "function", [VALUE_ARRAY] = "userdata",
-      [VALUE_SHAPE] = "table",         [VALUE_ROW] = "table",        [VALUE_TABLE] = "table",
-      [VALUE_STORED_TABLE] = "table",  [VALUE_CLOSURE] = "function", [VALUE_MESSAGE] = "string",
-      [VALUE_STORED_STRING] = "string"};
+  static const char *const names[] = {[VALUE_ABSENT] = "no value",
+                                      [VALUE_NIL] = "nil",
+                                      [VALUE_MISSING] = "nil",
+                                      [VALUE_BOOLEAN] = "boolean",
+                                      [VALUE_INTEGER] = "number",
+                                      [VALUE_FLOAT] = "number",
+                                      [VALUE_STRING] = "string",
+                                      [VALUE_BUILTIN] = "function",
+                                      [VALUE_ARRAY] = "userdata",
+                                      [VALUE_SHAPE] = "table",
+                                      [VALUE_ROW] = "table",
+                                      [VALUE_TABLE] = "table",
+                                      [VALUE_STORED_TABLE] = "table",
+                                      [VALUE_CLOSURE] = "function",
+                                      [VALUE_MESSAGE] = "string",
+                                      [VALUE_STORED_STRING] = "string",
+                                      [VALUE_STORED_CLOSURE] = "function"};
   return names[value->kind];
 }
 

@@ -1,4 +1,4 @@
-// The order of a function's blocks, and their dominators.
+// The order of a function's blocks, their dominators, and the functions that they call.
 #include "compiler/ir/ir.h"
 
 enum { UNSEEN = -1, OPEN = -2 };
@@ -99,4 +99,43 @@ int ir_function_size(const IrFunction *function) {
     size += function->blocks.items[b]->instructions.count + 1;
   }
   return size;
+}
+
+static void add_callees(IrModule *module, IrFunction *function, bool *is_called) {
+  ir_analyse_flow(module, function);
+  LIST(IrFunction *) found = {0};
+  for (int b = 0; b < function->blocks.count; b++) {
+    for (int i = 0; i < function->blocks.items[b]->instructions.count; i++) {
+      const IrValue *value = function->blocks.items[b]->instructions.items[i];
+      if (value->op == IR_CALL && !is_called[value->callee->id]) {
+        is_called[value->callee->id] = true;
+        LIST_APPEND(module->job, found, value->callee);
+      }
+    }
+  }
+  for (int f = 0; f < found.count; f++) {
+    add_callees(module, found.items[f], is_called);
+  }
+}
+
+bool *ir_find_callees(IrModule *module, IrFunction *function) {
+  bool *is_called = JOB_NEW(module->job, bool, module->functions.count);
+  add_callees(module, function, is_called);
+  return is_called;
+}
+
+void ir_drop_uncalled(IrModule *module) {
+  if (module->functions.count == 1) {
+    return;
+  }
+  const bool *is_called = ir_find_callees(module, module->functions.items[0]);
+  int kept = 1;
+  for (int f = 1; f < module->functions.count; f++) {
+    if (is_called[f]) {
+      module->functions.items[kept] = module->functions.items[f];
+      module->functions.items[kept]->id = kept;
+      kept++;
+    }
+  }
+  module->functions.count = kept;
 }

@@ -5,6 +5,7 @@
 #define PURE IR_PURE
 #define FOLD (IR_PURE | IR_ON_HOST)
 #define UNIFORM_TYPE IR_UNIFORM_TYPE
+#define COLLECTS IR_COLLECTS
 
 const IrOpInfo ir_ops[] = {
 #define OP(name, operands, flags, spelling, float_spelling) \
@@ -31,13 +32,6 @@ IrBlock *ir_new_block(IrBuilder *builder) {
   block->id = builder->module->block_count++;
   LIST_APPEND(builder->module->job, builder->function->blocks, block);
   return block;
-}
-
-void ir_clear_function(IrModule *module, IrFunction *function) {
-  function->blocks.count = 0;
-  IrBuilder builder = {module, function};
-  builder.block = ir_new_block(&builder);
-  ir_exit(&builder, IR_ABORT, 0, NULL);
 }
 
 IrValue *ir_new_value(IrModule *module, IrOp op, IrType type, int count, IrValue *const *operands) {

@@ -11,10 +11,11 @@ typedef enum {
 } IrOp;
 
 enum {
-  IR_EFFECT = 1,      // kept even if its value is unused
-  IR_PURE = 2,        // equal operands give equal values
-  IR_ON_HOST = 4,     // ir_compute knows it
-  IR_UNIFORM_TYPE = 8 // its operands have its type
+  IR_EFFECT = 1,       // kept even if its value is unused
+  IR_PURE = 2,         // equal operands give equal values
+  IR_ON_HOST = 4,      // ir_compute knows it
+  IR_UNIFORM_TYPE = 8, // its operands have its type
+  IR_COLLECTS = 16     // it may free the tables that are not kept as roots
 };
 
 typedef struct {
@@ -71,6 +72,7 @@ struct IrFunction {
   int id;
   IrBlocks blocks; // the entry first; in reverse postorder once analysed
   LIST(IrType) results;
+  bool may_recur;
 };
 
 struct IrModule {
@@ -111,8 +113,6 @@ static inline int ir_target_count(const IrBlock *block) {
 IrModule *ir_new_module(Job *job);
 // Adds a function, and returns a builder at its entry.
 IrBuilder ir_new_function(IrModule *module);
-// Drops the code of a function that nothing will call.
-void ir_clear_function(IrModule *module, IrFunction *function);
 IrBlock *ir_new_block(IrBuilder *builder);
 IrValue *ir_add_parameter(IrModule *module, IrBlock *block, IrType type);
 IrValue *ir_add_argument(IrModule *module, Argument argument);
@@ -169,6 +169,16 @@ bool ir_is_loop_header(const IrBlock *block);
 // A block's instructions and then its exit, for i from 0 to instructions.count.
 IrValue *ir_statement(const IrBlock *block, int i);
 int ir_function_size(const IrFunction *function);
+// By function: whether a call of this one can lead to a call of it. Analyses them on the way.
+bool *ir_find_callees(IrModule *module, IrFunction *function);
+// Drops the functions that the main one never calls.
+void ir_drop_uncalled(IrModule *module);
+
+// liveness.c
+
+// By block, in the analysed order: the values from other blocks that it or a later block uses. Lists only
+// those that are wanted, by id, unless that is NULL.
+const IrValues *ir_find_live(IrModule *module, const IrFunction *function, const bool *is_wanted);
 
 // verify.c and dump.c
 

@@ -13,8 +13,18 @@ void analyse_ranges(IrModule *module);
 void hoist_checks(IrModule *module);
 // Turns float work that is the same for every element into arguments that the host computes.
 void hoist_formulas(IrModule *module);
-// Turns each function's calls of itself, which go at most `depth` deep, into a loop.
-void unwind_recursion(IrModule *module, int depth);
+// Turns each cycle of calls into a loop over a stack. A `depth` of 0 leaves the limit to it. Returns the
+// most levels that there can be. The functions are left for ir_drop_uncalled and simplify.
+int unwind_recursion(IrModule *module, int depth);
+
+// How many roots a thread can have at once.
+typedef struct {
+  bool uses_heap;
+  int fixed, per_level;
+} RootCount;
+
+// `memory` is the heap's cells, tags and roots.
+RootCount keep_roots(IrModule *module, IrValue *const memory[3]);
 // The option `fast`: contraction and approximate mathematics.
 void relax_arithmetic(IrModule *module);
 

@@ -237,6 +237,9 @@ static Range instruction_range(const Analysis *analysis, IrValue *value) {
   if (value->op == IR_LOAD || value->op == IR_LANE) {
     return element_range(value->operands[0]->dtype);
   }
+  if (value->op >= IR_HEAP_NEW && value->op <= IR_HEAP_NEXT) {
+    return element_range(DTYPE_U16);
+  }
   if (value->op == IR_GROUP_ID || value->op == IR_LOCAL_ID) {
     return (Range){0, value->index - 1};
   }

@@ -1,0 +1,47 @@
+// Lua functions that become IR functions.
+//
+// The objects that a call can reach are passed by value: their fields are laid out as where paths meet
+// (layout.c). Those that the function writes come back the same way, with the new ones that its results
+// reach.
+#ifndef LUAGPU_OUTLINE_H
+#define LUAGPU_OUTLINE_H
+
+#include "compiler/front/evaluator.h"
+
+// What a function takes, or what it gives.
+typedef struct {
+  Layout layout;
+  int root_count;
+  LIST(Pattern) patterns; // for the roots, then the layout's slots
+} Interface;
+
+// The roots of what a function takes.
+enum { CLOSURE_ROOT, SCRATCH_ROOT, FIRST_ARGUMENT_ROOT };
+
+struct Outline {
+  Capture *source;
+  Interface in, out;
+  IrFunction *function;
+  bool returns;
+  IrBlock *start; // where a tail call goes
+  // While a recursive one is being built.
+  Outline *outer;
+  int call_count;
+  bool grew;
+};
+
+// outline.c
+
+Values call_roots(Evaluator *ev, Value *closure, Values arguments);
+// The current block as an edge with these values, renamed for the interface.
+Edge arrive_at(Evaluator *ev, Interface *interface, Values roots);
+// Makes the interface take the edge too, and returns whether it had to grow. With `keep_uniform`, constants
+// and arguments that it has always been given are built in.
+bool cover(Evaluator *ev, Interface *interface, const Edge *edge, bool keep_uniform);
+void send_edge(Evaluator *ev, const Interface *interface, const Edge *edge, IrValues *sent);
+// Makes a new IR function for the outline, from what it takes. Returns whether what it gives had to grow.
+bool build_outline(Evaluator *ev, Outline *outline);
+// `edge` was renamed by these renamings, for what the outline takes.
+Values call_outline(Evaluator *ev, const Outline *outline, const Edge *edge, Renamings renamings);
+
+#endif

@@ -1,0 +1,122 @@
+// A recursive function is compiled until what it takes and gives settles. Its own calls give the results
+// seen so far. Objects that cannot be passed by value go to memory, and it starts again.
+#include "compiler/front/outline.h"
+#include "compiler/front/stored.h"
+
+// Whether every call from the outline's own frame to here is a tail call.
+static bool is_tail_of(const Evaluator *ev, const Outline *outline) {
+  const Frame *frame = ev->frame;
+  while (!frame->outline && frame->is_tail_call) {
+    frame = frame->caller;
+  }
+  return is_tail_call(ev) && frame->outline == outline;
+}
+
+static bool comes_back(Evaluator *ev, const Outline *outline, const Object *parameter) {
+  bool found = parameter->was_written;
+  for (int i = 0; i < outline->out.patterns.count; i++) {
+    const Pattern *pattern = &outline->out.patterns.items[i];
+    for (int c = 0; c < pattern->count; c++) {
+      found |= same_class(&pattern->items[c], object_value(ev, parameter));
+    }
+  }
+  return found;
+}
+
+// After a jump the first caller takes the parameters for its own objects, so one that comes back must have
+// been passed on as itself.
+static void require_same_parameters(Evaluator *ev, const Outline *outline) {
+  const Layout *layout = &outline->in.layout;
+  for (int n = 0; n < layout->names.count; n++) {
+    const Object *parameter = layout->names.items[n].object;
+    bool is_passed_on = false;
+    for (int i = 0; i < layout->renamings.count; i++) {
+      is_passed_on |=
+          layout->renamings.items[i].from == parameter && layout->renamings.items[i].to == parameter;
+    }
+    if (!is_passed_on && comes_back(ev, outline, parameter)) {
+      note_unsettled(ev, parameter);
+    }
+  }
+}
+
+static Values call_again(Evaluator *ev, Outline *outline, Values roots) {
+  IrBuilder *ir = &ev->ir;
+  outline->call_count++;
+  Edge edge = arrive_at(ev, &outline->in, roots);
+  outline->grew |= cover(ev, &outline->in, &edge, true);
+  if (outline->grew) {
+    ir_exit(ir, IR_UNREACHABLE, 0, NULL);
+    return (Values){0};
+  }
+  count_step(ev);
+  if (is_tail_of(ev, outline)) {
+    require_same_parameters(ev, outline);
+    IrValues sent = {0};
+    send_edge(ev, &outline->in, &edge, &sent);
+    ir_jump(ir, outline->start, sent.count, sent.items);
+    return (Values){0};
+  }
+  IrValue *depth = ir_indexed(ir, IR_DEPTH, IR_INT, 0, NULL);
+  fault_with_number(ev, ir_binary(ir, IR_LT, ir_indexed(ir, IR_LEVEL, IR_INT, 0, NULL), depth),
+                    "stack overflow: recursion went past the option 'depth', which is ",
+                    integer_value(ev, depth));
+  return call_outline(ev, outline, &edge, outline->in.layout.renamings);
+}
+
+// Gives up on the names from `first` on; or with `only_stored`, on those whose objects went to memory.
+static void unsettle(Evaluator *ev, const Layout *layout, int first, bool only_stored) {
+  for (int i = first; i < layout->names.count; i++) {
+    if (!only_stored || layout->names.items[i].object->was_stored) {
+      note_unsettled(ev, layout->names.items[i].object);
+    }
+  }
+}
+
+// False if more objects must go to memory first.
+static bool settle(Evaluator *ev, Outline *outline) {
+  int obstacle_count = ev->obstacles.count, unsettled_count = ev->lessons.unsettled.count;
+  for (int in_attempts = 0, out_attempts = 0; outline->grew;) {
+    int in_count = outline->in.layout.names.count, out_count = outline->out.layout.names.count;
+    outline->grew = false;
+    outline->grew |= build_outline(ev, outline);
+    outline->function->may_recur = true;
+    unsettle(ev, &outline->in.layout, 0, true);
+    if (outline->in.layout.names.count > in_count && ++in_attempts > MAX_NAMING_ATTEMPTS) {
+      unsettle(ev, &outline->in.layout, in_count, false);
+    }
+    if (outline->out.layout.names.count > out_count && ++out_attempts > MAX_NAMING_ATTEMPTS) {
+      unsettle(ev, &outline->out.layout, out_count, false);
+    }
+    bool is_unsettled = ev->lessons.unsettled.count > unsettled_count;
+    ev->obstacles.count = outline->grew || is_unsettled ? obstacle_count : ev->obstacles.count;
+    if (is_unsettled) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Values call_recursive(Evaluator *ev, Capture *function, Value *closure, Values arguments) {
+  Values roots = call_roots(ev, closure, arguments);
+  ev->has_user_loops = true;
+  for (Outline *open = ev->open_recursion; open; open = open->outer) {
+    if (open->source == function && open->in.root_count == roots.count) {
+      return call_again(ev, open, roots);
+    }
+  }
+  Outline *outline = JOB_NEW(ev->job, Outline, 1);
+  for (;;) {
+    *outline =
+        (Outline){function, {{PARAMETER_SERIAL}, roots.count}, .outer = ev->open_recursion, .grew = true};
+    Edge edge = arrive_at(ev, &outline->in, roots);
+    Renamings renamings = outline->in.layout.renamings;
+    cover(ev, &outline->in, &edge, true);
+    ev->open_recursion = outline;
+    bool has_settled = settle(ev, outline);
+    ev->open_recursion = outline->outer;
+    if (has_settled) {
+      return call_outline(ev, outline, &edge, renamings);
+    }
+  }
+}
