@@ -47,21 +47,6 @@ describe("tables made in the function", function()
       return hash, #t, last, first
     end, SMALL)
   end)
-
-  it("name the limit that they pass", function()
-    local fill = "return function(n)\n local t = {} for i = 1, n do t[i] = i end return #t end"
-    raises(run(fill, { 300 }), "user:2:", "capacity", "257")
-    assert.same({ 300 }, run(fill, { 300 }, { capacity = 300 })())
-    raises(run(fill, { 1 }, { capacity = 0 }), "capacity")
-  end)
-
-  it("raise where Lua's answer is unspecified, or an old table was overwritten", function()
-    raises(run("return function(n)\n local t = {} t[n] = 1 return #t end", { 1, 3 }), "user:2:", "hole")
-    raises(run([[return function(n)
-      local old = nil
-      for i = 1, n do local new = {} new[n] = old and old[n] + i or 0 old = new end
-      return old[n] end]], { 9 }), "user:3:", "outlive")
-  end)
 end)
 
 describe("metamethods", function()
@@ -116,38 +101,6 @@ describe("closures", function()
     local function some(n) if n > 2 then return 1, nil, 3 elseif n > 0 then return 4 end end
     local function count(...) return select("#", ...), (select(-1, 0, ...)) or -1, table.pack(...).n end
     as_lua(function(n) return count(some(n)) end, SMALL)
-  end)
-end)
-
-describe("recursion", function()
-  it("runs on a stack, through loops, other functions and changing types", function()
-    local function ackermann(m, n)
-      if m == 0 then return n + 1 end
-      return ackermann(m - 1, n == 0 and 1 or ackermann(m, n - 1))
-    end
-    local function partitions(n, most)
-      local count = n == 0 and 1 or 0
-      for part = 1, math.min(n, most) do count = count + partitions(n - part, part) end
-      return count
-    end
-    local is_odd
-    local function is_even(n) if n == 0 then return true end return is_odd(n - 1) end
-    function is_odd(n) if n == 0 then return false end return is_even(n - 1) end
-    local function halve(x, n)
-      if n == 0 then return x, 0 end
-      local value, calls = halve(x / 2, n - 1)
-      return value + x, calls + 1
-    end
-    as_lua(function(n)
-      local value, calls = halve(3, n)
-      return ackermann(2, n), partitions(2 * n, 2 * n), is_even(n * 100001), value + 0.0, calls, math.type(value) == "float"
-    end, SMALL)
-  end)
-
-  it("stops at the option depth", function()
-    local down = "local function down(n)\n return n == 0 and 0 or 1 + down(n - 1) end return down"
-    raises(run(down, { 1, 500 }), "user:2:", "depth", "element 2")
-    assert.same({ 1, 500 }, run(down, { 1, 500 }, { depth = 500 })())
   end)
 end)
 

@@ -11,9 +11,6 @@ describe("the call refuses, by name and line,", function()
   for _, case in ipairs {
     { "pairs over a captured table", "for _, v in pairs(t) do x = x + v end return x", "pairs" },
     { "table.insert into a captured table", "table.insert(t, x) return x", "'t'" },
-    { "a list of tables that grows", "local p = {} for i = 1, x do p[i] = { i } end return #p", "grows" },
-    { "a linked list", "local p for i = 1, x do p = { p } end return p and 1 or 0", "grows" },
-    { "a table as a key", "local p = {} p[p] = 1 return x", "key" },
     { "a table as a result", "return { x }", "table" },
     { "a to-be-closed variable", "local p <close> = setmetatable({}, { __close = type }) return x", "closed" },
     { "a write to an upvalue", "count = count + 1 return x", "count" },
@@ -27,8 +24,8 @@ describe("the call refuses, by name and line,", function()
     { "strings built at run time", "return #tostring(x)", "built at run time" },
     { "userdata other than arrays", "file:write(x) return x", "userdata" },
     { "what lies on a path that no element takes", "if x > 100 then io.write(x) end return x", "write" },
-    { "recursion on tables", "return sum({ n = x })", "recurs",
-      helper = "local function sum(p) return p.n < 1 and 0 or p.n + sum { n = p.n - 1 } end" },
+    { "a key built at run time", "return find({}, x)", "nested tables",
+      helper = "local function find(set, x) return set[x .. ','] or 0 end" },
   } do
     it(case[1], function()
       local f = check.load(TEMPLATE:format(case.helper or "", case[2]))

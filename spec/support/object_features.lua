@@ -5,7 +5,7 @@
 --   variables   the locals that a function starts with, as { class, names }
 --   leaves      forms by class that hold nothing but integers, for where an expression must end
 --   forms       other forms by class
---   statements  one line each; `linking` ones can grow a chain of tables, so most programs keep them out of loops
+--   statements  one line each; `linking` ones can grow a chain of tables, so half the programs keep them out of loops
 --   compounds   lines and blocks; a block lists the variables that it gains, and whether it is a loop or a closure
 --   summaries   by class, an integer that shows what the variable ? holds when the function ends
 local features = {}
@@ -310,6 +310,76 @@ local deep_recursion = {
   forms = { integer = { "fibonacci($integer & 7)", "gcd($integer & 255, $integer & 63)" } },
 }
 
+local object_recursion = {
+  prelude = {
+    [[local function fold_down(levels, l, r)
+  if levels <= 0 then return l, r.n end
+  if levels & 1 == 0 then return fold_down(levels - 1, r, new(l.n + 1)) end
+  local t, n = fold_down(levels - 1, l.n & 1 == 0 and l or r, l)
+  return n & 1 == 0 and bump(t, n) or new(n, t.v), n + levels
+end]],
+    "local function weigh(t, n) return n <= 0 and t.n or weigh(new(t.n + n), n - 1) * 3 + weigh(t, n - 2) end",
+    [[local function insert(t, n)
+  if not t then return new(n) end
+  if n < t.n then t.less = insert(t.less, n) elseif n > t.n then t.more = insert(t.more, n) end
+  return t
+end
+local function height(t) return t and 1 + math.max(height(t.less), 2 * height(t.more)) or 0 end
+local function grow(n) local t for i = 0, n & 7 do t = insert(t, (n * i) % 11) end return t end]],
+    [[local ping, pong
+function ping(t, n) if n <= 0 then return t end return n & 1 == 0 and ping(bump(t, 1), n - 1) or pong(t, n - 1) end
+function pong(t, n) if n <= 0 then return new(t.n) end return bump(n & 2 == 0 and pong(t, n - 1) or ping(t, n), 2) end]],
+    [[local function visits(t, n)
+  local count = 0
+  local function visit(k) count = count + t.n if k > 0 then visit(k - 1) t.n = t.n + 1 visit(k - 2) end end
+  visit(n)
+  return count
+end]],
+  },
+  forms = {
+    node = { "(fold_down($integer & 7, $node, $node))", "ping($node, $integer & 6)", "grow($integer)" },
+    integer = { "weigh($node, $integer & 3)", "height(grow($integer))", "visits($node, $integer & 3)" },
+  },
+}
+
+local collections = {
+  prelude = {
+    "local function add(bag, t) if #bag < 6 then bag[#bag + 1] = t else bag[t.n % 6 + 1] = t end return bag end",
+    "local function several(n) local bag = {} for i = 0, n & 3 do bag[i + 1] = new(i * n) end return bag end",
+    [[local function contents(map)
+  local sum = 0
+  for key, value in pairs(map) do
+    sum = sum + (type(key) == "table" and key.n or key == "name" and 9 or digest(key)) * digest(value)
+  end
+  return sum
+end]],
+    "local function litter(n) local t for i = 1, 60 do t = { n, i, t and t[1] } t[i % 4 + 1] = i end return #t end",
+  },
+  variables = { { "bag", "bag other" }, { "map", "map" } },
+  leaves = {
+    bag = { "({ new($integer) })", "several($integer)" },
+    map = { "({})", "({ name = 1, [-1] = 2, [0.5] = true, 7 })" },
+    key = { "($integer & 7)", "($integer % 3 * 5000 - 5000)", "(($integer & 3) / 2)", "'name'", "($integer & 1 == 0)" },
+  },
+  forms = {
+    bag = { "add($bag, $node)", "($test and $bag or $bag)" },
+    map = { "({ [$key] = $any })", "($test and $map or $map)" },
+    key = { "@node", "($test and $key or $key)" },
+    node = { "bag[$integer % #bag + 1]", "$bag[1]" },
+    maybe = { "$bag[$integer & 7]" },
+    any = { "$map[$key]", "$map.name" },
+    integer = { "#$bag", "contents($map)", "litter($integer & 3)" },
+    test = { "($bag == $bag)", "(next($map) == nil)" },
+  },
+  statements = {
+    "@bag = $bag", "bag, other = other, bag", "add(@bag, $node)", "if #bag > 1 then @node = table.remove(bag, 1) end",
+    "table.sort(@bag, function(l, r) return l.n < r.n end)", "@map[$key] = $any", "@map[$key] = $any", "@map = $map",
+    "for key, value in pairs(map) do map[key] = value ~= true and digest(value) or nil end",
+  },
+  compounds = { { "for i, e in ipairs($bag) do", { loop = true, integer = "i", node = "e" }, "end" } },
+  summaries = { bag = "#? + ?[1].n * 3 + ?[#?].n + (?[1] == @node and 64 or 0)", map = "contents(?)" },
+}
+
 local captured = {
   prelude = {
     "local catalog = { { n = 4, v = 0.5 }, { n = 9 }, { n = -1, v = true } }",
@@ -330,7 +400,8 @@ local faults = {
 -- Each with the percentage of programs that have it.
 features.optional = {
   { links, 45 }, { boxes, 30 }, { slots, 20 }, { classes, 25 }, { fallbacks, 20 }, { closures, 30 }, { varargs, 20 },
-  { iterators, 20 }, { sequences, 25 }, { recursion, 15 }, { deep_recursion, 5 }, { captured, 15 }, { faults, 8 },
+  { iterators, 20 }, { sequences, 25 }, { recursion, 15 }, { deep_recursion, 5 }, { object_recursion, 20 },
+  { collections, 35 }, { captured, 15 }, { faults, 8 },
 }
 
 return features

@@ -147,7 +147,7 @@ end
 
 return function(seed)
   local writer = setmetatable({ state = seed, lines = {}, statements = {}, helpers = 0, indent = 0 }, Writer)
-  writer.features, writer.links_anywhere = { features.core }, writer:chance(15)
+  writer.features, writer.links_anywhere = { features.core }, writer:chance(50)
   for _, option in ipairs(features.optional) do
     if writer:chance(option[2]) then table.insert(writer.features, option[1]) end
   end

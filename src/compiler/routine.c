@@ -21,10 +21,11 @@ static void evaluate(Evaluator *ev, Routine *routine) {
   begin_captured_state(ev);
   Values results = call_value(ev, function, make_inputs(ev, routine), NO_ORIGIN);
   resolve_obstacles(ev);
-  if (!ev->must_restart) {
+  if (!is_outdated(ev)) {
     end_captured_state(ev);
     return_results(ev, routine, results);
   }
+  ev->must_restart = is_outdated(ev);
 }
 
 // A refusal ends a pass that has learnt something, rather than the compilation.

@@ -3,8 +3,9 @@
 
 #include <string.h>
 
-// In IR values, constants included. Objects cost more to pass than numbers, and hide more.
-enum { LARGE_FUNCTION = 400, LARGE_METHOD = 4000, LARGE_RECURSION = 4000 };
+// In IR values, constants included. A large function is outlined where it is called from a second place with
+// no objects, and a huge one always.
+enum { LARGE_FUNCTION = 400, HUGE_FUNCTION = 8000, LARGE_RECURSION = 4000 };
 enum { MAX_RECURSION = 32 };
 
 // Recursion ends at compile time only if it is driven by a constant, or walks down a structure.
@@ -47,7 +48,7 @@ Values run_function(Evaluator *ev, Capture *function, const Value *closure, Valu
                  function->proto,    .first_value = ev->ir.module->value_count,
                  .closure = closure, .arguments = arguments,
                  .outline = outline, .is_tail_call = is_tail_call(ev)};
-  Birthplace site = ev->frame && !outline ? hash_step(ev->frame->context, (uint64_t)ev->frame->pc) : 0;
+  Birthplace site = ev->frame ? hash_step(ev->frame->context, (uint64_t)ev->frame->pc) : 0;
   frame.context = hash_step(site, function->proto->identity);
   Position position = ev->ir.position;
   descend(ev);
@@ -67,16 +68,20 @@ static bool is_open(const Evaluator *ev, const Capture *function) {
   return frame != NULL;
 }
 
+static const Instruction *call_site(const Evaluator *ev) {
+  return ev->frame ? &ev->frame->proto->code[ev->frame->pc] : NULL;
+}
+
 // A kernel's shared memory belongs to the main function.
 static bool should_outline(const Evaluator *ev, const Capture *function, const Value *closure,
                            Values arguments) {
-  bool takes_objects = closure || ev->scratch;
+  bool is_cheap_to_call = !closure && !ev->scratch && function->inlined_from != call_site(ev);
   for (int i = 0; i < arguments.count; i++) {
-    takes_objects |= holds_object(arguments.items[i]);
+    is_cheap_to_call = is_cheap_to_call && !holds_object(arguments.items[i]);
   }
-  return function->inlined_size > (takes_objects ? LARGE_METHOD : LARGE_FUNCTION) && ev->frame &&
-         function->inlined_from != &ev->frame->proto->code[ev->frame->pc] && !function->blames_caller &&
-         !function->must_inline && ev->request->purpose != PURPOSE_KERNEL && !is_open(ev, function);
+  return function->inlined_size > (is_cheap_to_call ? LARGE_FUNCTION : HUGE_FUNCTION) && ev->frame &&
+         !function->blames_caller && !function->must_inline && ev->request->purpose != PURPOSE_KERNEL &&
+         !is_open(ev, function);
 }
 
 static Values call_function(Evaluator *ev, Capture *function, Value *closure, Values arguments) {
@@ -92,6 +97,10 @@ static Values call_function(Evaluator *ev, Capture *function, Value *closure, Va
     }
     arguments = named;
   }
+  if (function->sized_in_pass != ev->lessons.pass) {
+    function->sized_in_pass = ev->lessons.pass;
+    function->inlined_size = 0;
+  }
   if (function->is_recursive) {
     return call_recursive(ev, function, closure, arguments);
   }
@@ -106,13 +115,9 @@ static Values call_function(Evaluator *ev, Capture *function, Value *closure, Va
   }
   int values_before = ev->ir.module->value_count;
   results = run_function(ev, function, closure, arguments, NULL);
-  if (function->inlined_size <= LARGE_METHOD &&
-      ev->ir.module->value_count - values_before > function->inlined_size) {
-    bool was_large = function->inlined_size > LARGE_FUNCTION;
-    function->inlined_size = ev->ir.module->value_count - values_before;
-    function->inlined_from =
-        was_large || !ev->frame ? function->inlined_from : &ev->frame->proto->code[ev->frame->pc];
-  }
+  int size = ev->ir.module->value_count - values_before;
+  function->inlined_from = function->inlined_size > LARGE_FUNCTION ? function->inlined_from : call_site(ev);
+  function->inlined_size = size > function->inlined_size ? size : function->inlined_size;
   return results;
 }
 

@@ -7,6 +7,7 @@ void spend_effort(Evaluator *ev, int amount) {
   ev->effort += amount;
   if (ev->effort > MAX_EFFORT) {
     ev->must_restart = false;
+    ev->assumptions.count = 0;
     refuse(ev, "a function this large: with its helpers it takes over a million steps to translate");
   }
 }

@@ -18,7 +18,7 @@ static Value *allocate_stored(Evaluator *ev, const Fields *fields) {
   int64_t room = 0;
   for (const Field *field = fields->items; field && field < fields->items + fields->count; field++) {
     if (is_member_key(fields->object, field->key) && !is_nil(field->value)) {
-      place_member(ev, class, class_member(ev, class, field->key));
+      place_member(class, class_member(ev, class, field->key));
     } else if (is_listed(ev, fields, field->key) && field->key->parts[0]->constant.integer >= room) {
       room = field->key->parts[0]->constant.integer + 1;
     }
@@ -28,8 +28,8 @@ static Value *allocate_stored(Evaluator *ev, const Fields *fields) {
       contents_admit(ev, &class->members.items[i]->contents, nil_value(ev));
     }
   }
-  class->made_in_pass = ev->lessons.pass;
-  class->elements.may_be_nil = true;
+  class->was_made = true;
+  assume_version(ev, &class->layout_version);
   IrValue *sizes[] = {ir_integer(ir, class->member_cells), ir_integer(ir, room)};
   IrValue *handle = heap_operation(ev, IR_HEAP_NEW, IR_INT, 2, sizes);
   require_memory(ev, ir_binary(ir, IR_LT, ir_integer(ir, 0), handle));

@@ -166,7 +166,7 @@ typedef struct Capture {
   // Of a function
   Proto *proto;
   const Instruction *inlined_from; // the call at which it proved large
-  int inlined_size;
+  int inlined_size, sized_in_pass;
   bool blames_caller, must_inline, is_recursive;
   bool needs_constants; // it might not compile with a variable in place of a constant argument
   // Of a table, or a routine or source
@@ -216,6 +216,12 @@ typedef struct {
   Position position;
 } Obstacle;
 
+// Code was made from something that is learnt, as it was then.
+typedef struct {
+  const int *version;
+  int seen;
+} Assumption;
+
 typedef struct {
   Job *job;
   Host *host;
@@ -229,7 +235,9 @@ typedef struct {
   LIST(const Meeting *) meetings; // by block id
   Lessons lessons;
   LIST(Obstacle) obstacles;
-  int constants_wanted; // counts the places where a constant would have made better code
+  LIST(Assumption) assumptions;
+  int lasting_assumptions; // so many are of outlines, which outlast an abandoned attempt
+  int constants_wanted;    // counts the places where a constant would have made better code
   int object_count;
   Value *scratch;
   IrValue *seed, *draws;
@@ -344,6 +352,9 @@ Position current_position(const Evaluator *ev);
 _Noreturn void refuse(Evaluator *ev, const char *what);
 // Ends the block. Unless its code is abandoned, `what` is refused.
 void obstruct(Evaluator *ev, const char *what, const Object *table);
+void assume_version(Evaluator *ev, const int *version);
+// Whether what this pass has learnt contradicts its code.
+bool is_outdated(const Evaluator *ev);
 // Refuses if obstacles are left.
 void resolve_obstacles(Evaluator *ev);
 // Raises a string or a number, or a union of those.

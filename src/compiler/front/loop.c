@@ -22,7 +22,7 @@ typedef struct {
   Edge *back_rows;
   // As they were before the loop.
   Edge **pending, *returns;
-  int obstacle_count, constants_wanted;
+  int obstacle_count, assumption_count, constants_wanted;
 } Loop;
 
 static const CodeBlock *head_block(const Evaluator *ev, const Loop *loop) {
@@ -67,6 +67,7 @@ static void begin_loop(Evaluator *ev, Loop *loop, int head) {
                  .constants_wanted = ev->constants_wanted};
   loop->pending = job_copy(ev->job, frame->pending, pending_size(frame));
   loop->entry = admit(ev, loop, &(Edge){ev->ir.block, frame->registers, .heap = current_heap(ev)});
+  loop->assumption_count = ev->assumptions.count;
   const CodeBlock *block = head_block(ev, loop);
   for (int r = 0; r < loop->register_count; r++) {
     const Value *value = loop->entry.values.items[r];
@@ -106,6 +107,8 @@ static void abandon(Evaluator *ev, const Loop *loop) {
   memcpy(ev->frame->pending, loop->pending, pending_size(ev->frame));
   ev->frame->returns = loop->returns;
   ev->obstacles.count = loop->obstacle_count;
+  ev->assumptions.count =
+      loop->assumption_count > ev->lasting_assumptions ? loop->assumption_count : ev->lasting_assumptions;
   ev->constants_wanted = loop->constants_wanted;
 }
 

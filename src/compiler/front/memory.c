@@ -98,7 +98,7 @@ static Value *value_of_bits(Evaluator *ev, Value kind, IrValue *bits) {
 Value *decode(Evaluator *ev, Contents *contents, Cell cell, Value *nil) {
   Value value = {VALUE_UNION, .parts = {cell.tag},
                  .alternatives = JOB_NEW(ev->job, Alternative, contents->kinds.count + 1)};
-  contents->read_in_pass = ev->lessons.pass;
+  assume_version(ev, &contents->version);
   bool has_references = false;
   for (int i = 0; i < contents->kinds.count; i++) {
     Alternative kind = contents->kinds.items[i];
@@ -138,7 +138,7 @@ void member_set(Evaluator *ev, const Value *stored, const Value *key, Value *val
   StoredClass *class = stored_class(stored);
   Member *member = class_member(ev, class, key);
   if (!is_nil(value)) {
-    place_member(ev, class, member);
+    place_member(class, member);
   }
   Cell cell = encode(ev, &member->contents, value);
   if (member->offset >= 0) {

@@ -188,6 +188,7 @@ static const Outline *new_outline(Evaluator *ev, Capture *function, const Interf
   build_outline(ev, outline);
   function->must_inline |= ev->obstacles.count > obstacle_count || recursive_call_count(ev) > call_count;
   ev->obstacles.count = obstacle_count;
+  ev->lasting_assumptions = ev->assumptions.count;
   LIST_APPEND(ev->job, ev->outlines, outline);
   return function->must_inline ? NULL : outline;
 }

@@ -1,4 +1,4 @@
-// Refusals, which end the compilation, and obstacles, which may not have to.
+// Refusals, which end the compilation; obstacles, which may not have to; and what ends just a pass.
 #include "compiler/front/evaluator.h"
 
 enum { MAX_CALLS_SHOWN = 8 };
@@ -31,9 +31,22 @@ static const char *refusal(Evaluator *ev, const char *what) {
   return message.bytes;
 }
 
+void assume_version(Evaluator *ev, const int *version) {
+  LIST_APPEND(ev->job, ev->assumptions, ((Assumption){version, *version}));
+}
+
+bool is_outdated(const Evaluator *ev) {
+  bool outdated = ev->must_restart;
+  for (int i = 0; i < ev->assumptions.count; i++) {
+    outdated |= *ev->assumptions.items[i].version != ev->assumptions.items[i].seen;
+  }
+  return outdated;
+}
+
 // What this pass has learnt may remove the reason.
 static _Noreturn void give_up(Evaluator *ev, Position position, const char *message) {
-  if (ev->must_restart) {
+  if (is_outdated(ev)) {
+    ev->must_restart = true;
     longjmp(*ev->next_pass, 1);
   }
   job_fail(ev->job, position, message);

@@ -15,7 +15,7 @@ enum { NIL_TAG, INTEGER_TAG, REFERENCE_TAG = 64 };
 typedef struct {
   LIST(Alternative) kinds; // their parts mean nothing
   bool may_be_nil;
-  int read_in_pass;
+  int version;
 } Contents;
 
 // A field with a constant key, which has the same cell in every object of a class.
@@ -34,7 +34,8 @@ struct StoredClass {
   LIST(Member *) members; // each key that is read or written
   int member_cells;
   Contents keys, elements; // all other fields
-  int made_in_pass, listed_in_pass;
+  bool was_made;
+  int layout_version, member_version;
 };
 
 static inline bool is_stored(const Value *value) {
@@ -49,7 +50,7 @@ StoredClass *class_for(Evaluator *ev, const Object *object);
 void unite_classes(Evaluator *ev, const Value *a, const Value *b);
 Member *class_member(Evaluator *ev, StoredClass *class, const Value *key);
 // Gives it a cell.
-void place_member(Evaluator *ev, StoredClass *class, Member *member);
+void place_member(StoredClass *class, Member *member);
 // The tag for a plain value that is not an object of the abstract heap.
 int contents_admit(Evaluator *ev, Contents *contents, const Value *value);
 // NIL_TAG if it has no such kind.

@@ -27,13 +27,9 @@ StoredClass *class_for(Evaluator *ev, const Object *object) {
     }
   }
   StoredClass *class = JOB_NEW(ev->job, StoredClass, 1);
-  *class = (StoredClass){NULL, object->birthplace, kind, object->function};
+  *class = (StoredClass){NULL, object->birthplace, kind, object->function, .elements = {.may_be_nil = true}};
   LIST_APPEND(ev->job, ev->lessons.classes, class);
   return class;
-}
-
-static void restart_if_used(Evaluator *ev, int used_in_pass) {
-  ev->must_restart |= used_in_pass == ev->lessons.pass;
 }
 
 static Member *find_member(const StoredClass *class, const Value *key) {
@@ -50,17 +46,17 @@ Member *class_member(Evaluator *ev, StoredClass *class, const Value *key) {
   spend_effort(ev, class->members.count / 16);
   if (!member) {
     member = JOB_NEW(ev->job, Member, 1);
-    *member = (Member){value_new(ev, *key), -1, {.may_be_nil = class->made_in_pass > 0}};
+    *member = (Member){value_new(ev, *key), -1, {.may_be_nil = class->was_made}};
     LIST_APPEND(ev->job, class->members, member);
-    restart_if_used(ev, key->kind == VALUE_STRING ? class->listed_in_pass : 0);
+    class->member_version += key->kind == VALUE_STRING;
   }
   return member;
 }
 
-void place_member(Evaluator *ev, StoredClass *class, Member *member) {
+void place_member(StoredClass *class, Member *member) {
   if (member->offset < 0) {
     member->offset = class->member_cells++;
-    restart_if_used(ev, class->made_in_pass);
+    class->layout_version++;
   }
 }
 
@@ -80,7 +76,7 @@ static int tag_of(const Alternative *kind) {
 
 int contents_tag(Evaluator *ev, Contents *contents, const Value *value) {
   const Alternative *kind = find_kind(contents, value);
-  contents->read_in_pass = ev->lessons.pass;
+  assume_version(ev, &contents->version);
   return kind ? tag_of(kind) : NIL_TAG;
 }
 
@@ -93,7 +89,7 @@ static Alternative *add_kind(Evaluator *ev, Contents *contents, const Value *val
   if (part_count(value) > 1) {
     refuse(ev, "a string built at run time in a table that is indexed at run time: keep the numbers instead");
   }
-  restart_if_used(ev, contents->read_in_pass);
+  contents->version++;
   Alternative kind = {tag, value_new(ev, *value)};
   int index = LIST_APPEND(ev->job, contents->kinds, kind);
   return &contents->kinds.items[index];
@@ -101,7 +97,7 @@ static Alternative *add_kind(Evaluator *ev, Contents *contents, const Value *val
 
 int contents_admit(Evaluator *ev, Contents *contents, const Value *value) {
   if (is_nil(value)) {
-    restart_if_used(ev, contents->may_be_nil ? 0 : contents->read_in_pass);
+    contents->version += !contents->may_be_nil;
     contents->may_be_nil = true;
     return NIL_TAG;
   }
@@ -111,7 +107,7 @@ int contents_admit(Evaluator *ev, Contents *contents, const Value *value) {
   Alternative *kind = find_kind(contents, value);
   kind = kind ? kind : add_kind(ev, contents, value);
   if (kind->value->overflowed && !value->overflowed) {
-    restart_if_used(ev, contents->read_in_pass);
+    contents->version++;
     kind->value->overflowed = false;
   }
   return tag_of(kind);
@@ -135,7 +131,7 @@ static void absorb(Evaluator *ev, StoredClass *other) {
     class = representative(class);
     Member *member = class_member(ev, class, old->key);
     if (old->offset >= 0) {
-      place_member(ev, class, member);
+      place_member(class, member);
     }
     absorb_contents(ev, &member->contents, old->contents);
   }
@@ -150,7 +146,8 @@ void unite_classes(Evaluator *ev, const Value *a, const Value *b) {
   StoredClass *kept = stored_class(a), *other = stored_class(b);
   if (kept != other && kept->function == other->function) {
     other->united_with = kept;
-    ev->must_restart = true;
+    kept->layout_version++;
+    other->layout_version++;
     descend(ev);
     absorb(ev, other);
     ev->depth--;

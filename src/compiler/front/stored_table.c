@@ -16,7 +16,7 @@ typedef Values Action(Evaluator *ev, const Access *access, Value *key);
 static Values member_keys(Evaluator *ev, const Value *table) {
   StoredClass *class = stored_class(table);
   Values keys = {values_new(ev, class->members.count).items, 0};
-  class->listed_in_pass = ev->lessons.pass;
+  assume_version(ev, &class->member_version);
   for (int m = 0; m < class->members.count; m++) {
     Value *key = (Value *)class->members.items[m]->key;
     if (key->kind == VALUE_STRING) {
@@ -136,7 +136,7 @@ Value *stored_table_length(Evaluator *ev, const Value *table) {
 
 static bool has_elements(Evaluator *ev, const Value *table) {
   Contents *elements = &stored_class(table)->elements;
-  elements->read_in_pass = ev->lessons.pass;
+  assume_version(ev, &elements->version);
   return elements->kinds.count > 0;
 }
 
