@@ -1,5 +1,6 @@
 -- Checks of the public functions' arguments. `name` is the function's, for the message.
 local core = require "gpu.core"
+local schema = require "gpu.composite.schema"
 
 local arguments = {}
 
@@ -44,12 +45,13 @@ function arguments.index(name, what, value, last)
 end
 
 --- The dtype in options that may hold nothing else.
----@param options? gpu.Dtype|{ dtype: gpu.Dtype }
----@return gpu.Dtype?
+---@param options? gpu.Dtype|{ dtype: gpu.Dtype|table }
+---@return gpu.Dtype|table|nil
 function arguments.dtype(options)
   options = core.options(options, DTYPE_ONLY)
   if options and options.dtype ~= nil then
-    return core.dtype(options.dtype)
+    schema.describe_dtype(options.dtype)
+    return options.dtype
   end
 end
 

@@ -2,6 +2,11 @@
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 local dtypes = require "gpu.dtypes"
+local from_table = require "gpu.composite.from_table"
+local join = require "gpu.composite.join"
+local on_device = require "gpu.on_device"
+local schema = require "gpu.composite.schema"
+local write = require "gpu.composite.write"
 
 local construct = {}
 
@@ -12,19 +17,22 @@ local MAX_ELEMENTS = 1 << 48
 ---@return gpu.Array
 function construct.array(data, options)
   local dtype = arguments.dtype(options)
-  if core.is_array(data) then
-    return dtypes.convert("array", data, dtype or data.dtype)
-  end
-  return core.fromtable(data, dtype)
+  return construct.convert("array", data, dtype or core.is_array(data) and data.dtype or nil)
 end
 
---- A value that, when it is closed, makes `previous` the current device again.
-local function restore_device(previous)
-  return setmetatable({}, {
-    __close = function()
-      core.use(previous)
-    end,
-  })
+--- A new array of that dtype, from an array or a table.
+---@param name string the public function's
+---@param data table|gpu.Array
+---@param dtype? gpu.Dtype|table
+---@return gpu.Array
+function construct.convert(name, data, dtype)
+  local is_plain = dtype == nil or schema.is_plain(dtype)
+  if core.is_array(data) then
+    return is_plain and not core.state(data) and dtypes.convert(name, data, dtype) or join.convert(data, dtype)
+  elseif type(data) ~= "table" then
+    arguments.refuse(name, "expected a table or an array, got %s", core.describe(data))
+  end
+  return is_plain and core.fromtable(data, dtype) or from_table.array(data, dtype, core.device())
 end
 
 --- A pending array that holds `value` everywhere.
@@ -39,14 +47,24 @@ function construct.constant(name, shape, value, dtype, device)
   if element == nil then
     arguments.refuse(name, "%s cannot hold %s", dtype, core.describe(value))
   end
-  local elsewhere = device and device ~= core.device()
-  local _ <close> = elsewhere and restore_device(core.device())
-  if device and elsewhere then
-    core.use(device)
-  end
+  local _ <close> = on_device(device)
   return core.generate(shape, function()
     return element
   end, dtypes.options[dtype])
+end
+
+local function zero_of(dtype)
+  if type(dtype) ~= "table" then
+    if dtype == "record" then
+      arguments.refuse("zeros", 'give the dtype of each field, as in {dtype = {x = "f32"}}')
+    end
+    return dtype == "string" and "" or dtype ~= "bool" and 0
+  end
+  local record = {}
+  for key, field in next, dtype do
+    record[key] = zero_of(field)
+  end
+  return record
 end
 
 ---@param shape gpu.Shape
@@ -54,19 +72,24 @@ end
 ---@return gpu.Array
 function construct.zeros(shape, options)
   local dtype = arguments.dtype(options) or "f64"
+  if not schema.is_plain(dtype) then
+    return write.full(shape, zero_of(dtype), dtype)
+  end
   return construct.constant("zeros", shape, dtype ~= "bool" and 0, dtype)
 end
 
 local NATURAL_DTYPE = { integer = "i64", float = "f64", boolean = "bool" }
 
 ---@param shape gpu.Shape
----@param value number|boolean
+---@param value number|boolean|string|table
 ---@param options? gpu.Dtype|{ dtype: gpu.Dtype }
 ---@return gpu.Array
 function construct.full(shape, value, options)
   local dtype = arguments.dtype(options) or NATURAL_DTYPE[math.type(value) or type(value)]
-  if not dtype then
-    arguments.refuse("full", "the value must be a number or a boolean, got %s", core.describe(value))
+  if type(value) == "table" or not schema.is_plain(dtype) and (dtype or type(value) == "string") then
+    return write.full(shape, value, dtype)
+  elseif not dtype then
+    arguments.refuse("full", "the value must be a number, a boolean, a string or a table, got %s", core.describe(value))
   end
   return construct.constant("full", shape, value, dtype)
 end

@@ -29,13 +29,13 @@ for dtype in pairs(WIDER) do
   dtypes.options[dtype] = { dtype = dtype, precision = dtype == "f32" and "f32" or "f64" }
 end
 
---- The narrowest type that holds both; nil for a boolean and a number.
+--- The narrowest type that holds both; nil unless both are numeric, or both bool.
 ---@param a gpu.Dtype
 ---@param b gpu.Dtype
 ---@return gpu.Dtype?
 function dtypes.promote(a, b)
-  for _, candidate in ipairs(WIDER[a]) do
-    for _, other in ipairs(WIDER[b]) do
+  for _, candidate in ipairs(WIDER[a] or {}) do
+    for _, other in ipairs(WIDER[b] or {}) do
       if candidate == other then
         return candidate
       end

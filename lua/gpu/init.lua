@@ -1,6 +1,9 @@
 -- The public table, put together from the C functions and the other files here.
 local core = require "gpu.core"
+local composite = require "gpu.composite.type"
 local construct = require "gpu.construct"
+local fields = require "gpu.composite.fields"
+local jagged = require "gpu.composite.jagged"
 local rearrange = require "gpu.rearrange"
 
 core.set_standard_library(require "gpu.standard")
@@ -11,21 +14,15 @@ local gpu = {}
 --- What takes an array first, and so is a method as well.
 local methods = {
   {
-    copy = core.copy,
-    eval = core.eval,
-    free = core.free,
+    field = fields.field,
     map = core.map,
     reduce = require("gpu.reduce").reduce,
-    reshape = core.reshape,
-    slice = core.slice,
-    source = core.source,
-    to = core.to,
-    tobytes = core.tobytes,
-    totable = core.totable,
+    rows = jagged.rows,
     concat = rearrange.concat,
     take = rearrange.take,
     transpose = rearrange.transpose,
   },
+  composite.operations,
   require "gpu.modify",
   require "gpu.reductions",
 }
@@ -35,6 +32,7 @@ local functions = {
   full = construct.full,
   range = construct.range,
   zeros = construct.zeros,
+  zip = fields.zip,
   stack = rearrange.stack,
   each = core.each,
   frombytes = core.frombytes,
@@ -53,7 +51,9 @@ local functions = {
 for _, group in ipairs(methods) do
   for name, method in pairs(group) do
     gpu[name] = core.entry(method)
-    core.methods[name] = gpu[name]
+    composite.methods[name] = gpu[name]
+    -- A plain array goes straight to the C function.
+    core.methods[name] = composite.operations[name] and core[name] or gpu[name]
   end
 end
 for name, fn in pairs(functions) do
@@ -63,7 +63,7 @@ for _, name in ipairs { "f32", "f64", "i64", "i32", "i16", "i8", "u32", "u16", "
   gpu[name] = core.intrinsics[name]
 end
 for event, operator in pairs(require "gpu.operators") do
-  core.metatable[event] = operator
+  core.metatable[event], core.composite_metatable[event] = operator, operator
 end
 
 -- getmetatable(gpu).core is private: it is there for this project's specs, and may change at any time.

@@ -3,6 +3,8 @@ local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 local construct = require "gpu.construct"
 local dtypes = require "gpu.dtypes"
+local jagged = require "gpu.composite.jagged"
+local write = require "gpu.composite.write"
 
 local modify = {}
 
@@ -17,11 +19,9 @@ end
 ---@param dtype gpu.Dtype|{ dtype: gpu.Dtype }
 ---@return gpu.Array
 function modify.astype(array, dtype)
-  dtype = arguments.dtype(dtype) or arguments.refuse("astype", "expected a dtype")
-  if type(array) == "table" then
-    return core.fromtable(array, dtype)
-  end
-  return dtypes.convert("astype", arguments.array("astype", array), dtype)
+  local is_by_field = type(dtype) == "table" and next(dtype) ~= nil and dtype.dtype == nil
+  dtype = arguments.dtype(is_by_field and { dtype = dtype } or dtype) or arguments.refuse("astype", "expected a dtype")
+  return construct.convert("astype", type(array) == "table" and array or arguments.array("astype", array), dtype)
 end
 
 ---@param target gpu.Array
@@ -29,7 +29,9 @@ end
 ---@return gpu.Array target
 function modify.assign(target, source)
   check_target("assign", target)
-  if type(source) == "table" or arguments.array("assign", source).dtype == target.dtype then
+  if core.state(target) or core.state(source) then
+    write.assign(target, type(source) == "table" and source or arguments.array("assign", source))
+  elseif type(source) == "table" or arguments.array("assign", source).dtype == target.dtype then
     core.assign(target, source)
   else
     local converted <close> = dtypes.convert("assign", source, target.dtype)
@@ -39,10 +41,18 @@ function modify.assign(target, source)
 end
 
 ---@param target gpu.Array
----@param value number|boolean
+---@param value any
 ---@return gpu.Array target
 function modify.fill(target, value)
   check_target("fill", target)
+  if jagged.is(target) then
+    local elements <close> = jagged.flat(target)
+    modify.fill(elements, value)
+    return target
+  elseif core.state(target) then
+    write.fill(target, value)
+    return target
+  end
   local filled <close> = construct.constant("fill", target.shape, value, target.dtype, target.device)
   core.assign(target, filled)
   return target

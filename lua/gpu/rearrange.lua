@@ -4,7 +4,10 @@
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 local dtypes = require "gpu.dtypes"
+local jagged = require "gpu.composite.jagged"
+local join_composite = require("gpu.composite.join").concat
 local modify = require "gpu.modify"
+local tree = require "gpu.composite.tree"
 
 local rearrange = {}
 
@@ -39,11 +42,21 @@ local function swap_axes(array, rows, columns, depth, shape)
   end)
 end
 
+--- Applies a rearrangement to each column of a composite array.
+local function by_column(name, array, rearrangement, ...)
+  jagged.refuse(name, array)
+  local given = table.pack(...)
+  return tree.lift(array, function(column) return rearrangement(column, table.unpack(given, 1, given.n)) end, tree.copy)
+end
+
 --- Reverses the order of the axes.
 ---@param array gpu.Array|table
 ---@return gpu.Array
 function rearrange.transpose(array)
   array = arguments.array("transpose", array)
+  if core.state(array) then
+    return by_column("transpose", array, rearrange.transpose)
+  end
   local shape, reversed = array.shape, {}
   local rank, count = #shape, core.count(array)
   for axis = 1, rank do
@@ -73,6 +86,12 @@ end
 ---@return gpu.Array
 function rearrange.take(array, index, axis)
   array = arguments.array("take", array)
+  if jagged.is(array) and (axis or 1) == 1 then
+    local row <close> = array[arguments.index("take", "index", index, #array)]
+    return tree.copy(row)
+  elseif core.state(array) then
+    return by_column("take", array, rearrange.take, index, axis)
+  end
   local shape = array.shape
   axis = axis == nil and 1 or arguments.index("take", "axis", axis, #shape)
   index = arguments.index("take", "index", index, shape[axis])
@@ -103,21 +122,33 @@ local function shape_text(array, first_axis)
   return table.concat(array.shape, "x", first_axis)
 end
 
---- Refuses parts whose shapes differ from `first_axis` on, and returns the type that holds them all.
+--- Refuses parts whose shapes differ from `first_axis` on, and returns the plain type that holds them all,
+--- if there is one.
 local function common_dtype(name, parts, first_axis)
   local dtype, shape = parts[1].dtype, shape_text(parts[1], first_axis)
   for _, part in ipairs(parts) do
     if shape_text(part, first_axis) ~= shape then
       arguments.refuse(name, "the shapes %s and %s do not match", shape_text(parts[1], 1), shape_text(part, 1))
     end
+    jagged.refuse(name, part)
     dtype = dtypes.promote(dtype, part.dtype)
-      or arguments.refuse(name, "arrays that mix booleans and numbers are not supported yet")
   end
   return dtype
 end
 
 --- An array of `shape` that holds the elements of the parts, one part after another.
 local function join(parts, shape, dtype)
+  if not dtype then
+    local flats = {}
+    for i, part in ipairs(parts) do
+      flats[i] = tree.reshape(part, core.count(part))
+    end
+    local joined <close> = join_composite(flats, rearrange.concat)
+    for _, flat in ipairs(flats) do
+      tree.free(flat)
+    end
+    return tree.reshape(joined, shape)
+  end
   local joined = core.empty(shape, dtype, parts[1])
   local flat <close> = core.reshape(joined, core.count(joined))
   local filled = 0
@@ -136,14 +167,16 @@ end
 ---@return gpu.Array
 function rearrange.concat(...)
   local inputs = as_arrays("concat", { ... }, select("#", ...))
-  local parts, rows = {}, 0
+  local parts, rows, has_jagged = {}, 0, false
   for _, input in ipairs(inputs) do
     if #input > 0 then
-      parts[#parts + 1], rows = input, rows + #input
+      parts[#parts + 1], rows, has_jagged = input, rows + #input, has_jagged or jagged.is(input)
     end
   end
   if #parts == 0 then
-    return core.copy(inputs[1])
+    return tree.copy(inputs[1])
+  elseif has_jagged then
+    return join_composite(parts, rearrange.concat)
   end
   local shape = parts[1].shape
   shape[1] = rows
@@ -170,7 +203,7 @@ function rearrange.stack(list, options)
     return join(parts, shape, dtype)
   end
   local joined <close> = join(parts, shape, dtype)
-  return swap_axes(joined, #parts, outer, inner, shape)
+  return by_column("stack", joined, swap_axes, #parts, outer, inner, shape)
 end
 
 return rearrange

@@ -2,6 +2,9 @@
 -- tree depends only on the length, the element type and the device.
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
+local composite = require "gpu.composite.reduce"
+local jagged = require "gpu.composite.jagged"
+local schema = require "gpu.composite.schema"
 local dtypes = require "gpu.dtypes"
 local trial = require "gpu.reduce.trial"
 
@@ -13,7 +16,7 @@ local OPTIONS = arguments.with_function_options("init", "axis", "lazy", "associa
 local ZERO = { integer = 0, float = 0.0, boolean = false }
 
 ---@class gpu.ReduceOptions: gpu.ReductionOptions
----@field init? number|boolean combined once, first
+---@field init? any combined once, first
 ---@field associative? boolean skips the trial
 
 ---@param dtype gpu.Dtype
@@ -73,7 +76,10 @@ local function read_options(name, options, names)
   if given.axis ~= nil then
     arguments.refuse(name, "the option 'axis' is not supported yet")
   end
-  return given.dtype ~= nil and core.dtype(given.dtype) or nil, arguments.flag(name, given, "lazy"), given
+  if given.dtype ~= nil then
+    (name == "reduce" and schema.describe_dtype or core.dtype)(given.dtype)
+  end
+  return given.dtype, arguments.flag(name, given, "lazy"), given
 end
 
 --- The one-element `result` itself, or its value.
@@ -154,11 +160,19 @@ end
 
 local NO_OPTIONS = {}
 
+--- A table's copy, at the precision asked for.
+local function as_array(data, options)
+  if options.precision == nil then
+    return core.array(data)
+  end
+  return core.map(data, dtypes.identity, { precision = options.precision })
+end
+
 --- Combines all the elements, in order, with an associative function.
 ---@param data gpu.Array|table
 ---@param f fun(a: any, b: any): any
 ---@param options? gpu.Dtype|gpu.ReduceOptions and those of any function
----@return number|boolean|gpu.Array
+---@return any
 local function reduce(data, f, options)
   if type(f) ~= "function" then
     arguments.refuse("reduce", "expected a function, got %s", core.describe(f))
@@ -166,12 +180,19 @@ local function reduce(data, f, options)
   local asked_dtype, lazy, given = read_options("reduce", options, OPTIONS)
   given = given or NO_OPTIONS
   local init, is_trusted = given.init, arguments.flag("reduce", given, "associative")
-  if init ~= nil and type(init) ~= "number" and type(init) ~= "boolean" then
-    arguments.refuse("reduce", "the option 'init' must be a number or a boolean, got %s", core.describe(init))
-  end
-  local copy <close> = type(data) == "table" and core.map(data, dtypes.identity, { precision = given.precision })
+  local copy <close> = type(data) == "table" and as_array(data, given)
   local array = copy or arguments.array("reduce", data)
-  if core.count(array) == 0 then
+  local flat <close> = core.state(array) and jagged.flat(array)
+  array = flat or array
+  if core.count(array) == 0 and not lazy and not asked_dtype and init ~= nil then
+    return init
+  elseif core.state(array) or asked_dtype and not schema.is_plain(asked_dtype) then
+    local elements <close> = core.state(array) and jagged.flat(array) or array:reshape(core.count(array)):astype "any"
+    return deliver(composite.reduce(elements, f, given), lazy)
+  elseif init ~= nil and type(init) ~= "number" and type(init) ~= "boolean" then
+    arguments.refuse("reduce", "the option 'init' must be a number or a boolean, as the elements are, got %s",
+      core.describe(init))
+  elseif core.count(array) == 0 then
     return of_nothing(array, init, asked_dtype, lazy)
   end
   local floats <close> = as_init_makes_them(array, f, given)

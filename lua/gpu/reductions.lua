@@ -1,6 +1,7 @@
 -- The named reductions. Each is a fold, over a map that fuses into it where one is needed.
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
+local composite = require "gpu.composite.reduce"
 local construct = require "gpu.construct"
 local dtypes = require "gpu.dtypes"
 local reduce = require "gpu.reduce"
@@ -52,7 +53,11 @@ local function define(name, compute)
   ---@return number|boolean|gpu.Array
   reductions[name] = function(array, options)
     local dtype, lazy = read_options(name, options, OPTIONS)
-    return deliver(compute(name, arguments.array(name, array), dtype), lazy)
+    array = arguments.array(name, array)
+    if core.state(array) then
+      return deliver(composite.named(name, array, dtype, compute), lazy)
+    end
+    return deliver(compute(name, array, dtype), lazy)
   end
 end
 
@@ -174,7 +179,7 @@ function reductions.count(array, predicate, options)
   -- A table is left to map, which copies it at the precision asked for.
   local input = type(array) == "table" and array or arguments.array("count", array)
   local ones <close> = map(input, indicator, function_options)
-  return deliver(sum("count", ones, dtype), lazy)
+  return deliver(core.state(ones) and composite.named("count", ones, dtype, sum) or sum("count", ones, dtype), lazy)
 end
 
 -- Products
@@ -200,6 +205,10 @@ function reductions.dot(a, b, options)
   local a_shape, b_shape = table.concat(a.shape, "x"), table.concat(b.shape, "x")
   if a_shape ~= b_shape then
     arguments.refuse("dot", "the shapes %s and %s do not match", a_shape, b_shape)
+  end
+  if core.state(a) or core.state(b) then
+    local products <close> = map(a, b, multiply)
+    return reductions.sum(products, options)
   end
   local left <close> = factors(a, dtype)
   local right <close> = factors(b, dtype)

@@ -195,5 +195,8 @@ end
 for name, stand_in in pairs(require "gpu.standard.strings") do
   standard[name] = stand_in
 end
+for name, helper in pairs(require "gpu.standard.lists") do
+  standard[name] = helper
+end
 
 return standard

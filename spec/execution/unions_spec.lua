@@ -118,9 +118,9 @@ describe("the type of a result", function()
     ["nil"] = "return function(n) if n > 0 then return n end return nil end",
     ["a boolean"] = "return function(n) return n > 0 and n end",
   } do
-    it("must be given when numbers are mixed with " .. name, function()
+    it("is any, unless it is given, when numbers are mixed with " .. name, function()
       local f = check.load(source)
-      check.raises(function() gpu.map({ 1, 2 }, f) end, "dtype")
+      assert.equal("any", gpu.map({ 1, 2 }, f).dtype)
       check.identical({ 1, 2 }, gpu.map({ 1, 2 }, f, "i32"):totable())
       check.raises(function() gpu.map({ 1, 0 }, f, "i32"):totable() end, "(element 2)")
     end)

@@ -73,7 +73,7 @@ static bool is_among(const char *name, const char *const *names) {
 }
 
 Dtype check_dtype(lua_State *L, int index) {
-  static const char *const planned[] = {"string", "any", "record", NULL};
+  static const char *const composite[] = {"string", "any", "record", NULL};
   const char *name = test_name(L, index);
   if (!name) {
     raise_error(L, "a dtype is a name such as \"f32\", got %s", push_value_text(L, index));
@@ -82,10 +82,13 @@ Dtype check_dtype(lua_State *L, int index) {
   if (dtype != DTYPE_NONE) {
     return dtype;
   }
-  if (is_among(name, planned)) {
-    raise_error(L, "the dtype '%s' is not supported yet", name);
+  if (is_among(name, composite)) {
+    raise_error(L, "the dtype '%s' cannot be used here: only a number type or bool can", name);
   }
-  raise_error(L, "unknown dtype '%s' (expected f64, f32, i64, i32, i16, i8, u32, u16, u8 or bool)", name);
+  raise_error(
+      L,
+      "unknown dtype '%s' (expected f64, f32, i64, i32, i16, i8, u32, u16, u8, bool, string, any or record)",
+      name);
 }
 
 // The key is at the top of the stack.

@@ -1,5 +1,6 @@
 #include "binding/array.h"
 
+#include "binding/composite.h"
 #include "binding/marshal.h"
 
 #include <stdlib.h>
@@ -112,6 +113,7 @@ Array *array_test(lua_State *L, Context *context, int index) {
 void array_test_stack(lua_State *L, Context *context) {
   for (int index = lua_gettop(L); index > 0; index--) {
     array_test(L, context, index);
+    composite_test(L, context, index);
   }
 }
 

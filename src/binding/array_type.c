@@ -1,5 +1,6 @@
 // How an array behaves as a Lua value: indexing, views, printing and its end.
 #include "binding/arguments.h"
+#include "binding/composite.h"
 #include "binding/devices.h"
 #include "binding/element.h"
 #include "binding/module.h"
@@ -78,7 +79,7 @@ static void store_element(lua_State *L, Context *context, Array *array, lua_Inte
 }
 
 static void store_row(lua_State *L, Context *context, const Array *array, lua_Integer key) {
-  if (!lua_istable(L, 3) && !array_test(L, context, 3)) {
+  if (!lua_istable(L, 3) && !array_test(L, context, 3) && !composite_test(L, context, 3)) {
     raise_error(L, "row %I must be given a table or an array, got %s", key, push_value_text(L, 3));
   }
   push_item(L, context, array, key);
@@ -238,12 +239,14 @@ static int array_reshape(lua_State *L) {
 }
 
 static int array_count(lua_State *L) {
-  lua_pushinteger(L, array_require(L, context_get(L), 1, "count")->count);
+  Context *context = context_get(L);
+  const Array *composite = composite_test(L, context, 1);
+  lua_pushinteger(L, (composite ? composite : array_require(L, context, 1, "count"))->count);
   return 1;
 }
 
 static int is_array(lua_State *L) {
-  lua_pushboolean(L, array_test(L, context_get(L), 1) != NULL);
+  lua_pushboolean(L, array_test(L, context_get(L), 1) || composite_test(L, context_get(L), 1));
   return 1;
 }
 

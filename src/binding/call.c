@@ -2,6 +2,7 @@
 #include "binding/call.h"
 
 #include "binding/arguments.h"
+#include "binding/composite.h"
 #include "binding/functions.h"
 #include "binding/plan.h"
 #include "binding/text.h"
@@ -23,7 +24,7 @@ void call_begin(Call *call, lua_State *L, Context *context, Purpose purpose, int
   call->L = L;
   call->context = context;
   call->device = NULL;
-  call->may_change_device = call->has_fixed_function = call->ran_metamethod = false;
+  call->may_change_device = call->has_fixed_function = call->ran_metamethod = call->must_read_again = false;
   memset(&call->request, 0, sizeof call->request);
   call->request.purpose = purpose;
   call->request.single_precision = context->single_precision;
@@ -37,15 +38,30 @@ void call_begin(Call *call, lua_State *L, Context *context, Purpose purpose, int
   call->caller = NULL;
 }
 
+// Whether the value at the top of the stack names a plain dtype, or lists such names and nothing else.
+static bool names_plain_dtypes(lua_State *L, bool may_be_list) {
+  if (!may_be_list || !lua_istable(L, -1)) {
+    return test_name(L, -1) && dtype_named(test_name(L, -1)) != DTYPE_NONE;
+  }
+  lua_Unsigned count = 0, length = lua_rawlen(L, -1);
+  bool are_plain = length > 0 && length <= MAX_RESULTS;
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1), count++) {
+    are_plain &= names_plain_dtypes(L, false);
+  }
+  return are_plain && count == length;
+}
+
 static void read_dtypes(Call *call, int options) {
   lua_State *L = call->L;
   Request *request = &call->request;
   int type = lua_getfield(L, options, "dtype");
+  if (type != LUA_TNIL && !names_plain_dtypes(L, true)) {
+    composite_call(L, call->context, "describe_dtype", 1, 1);
+    request->dtype_root = (uint8_t)(lua_gettop(L) - call->first_input_index + 1);
+    return;
+  }
   if (type == LUA_TTABLE) {
     lua_Unsigned count = lua_rawlen(L, -1);
-    if (count == 0 || count > MAX_RESULTS) {
-      raise_error(L, "the option 'dtype' must be a dtype, or a list of one for each result");
-    }
     for (; request->dtype_count < count; lua_pop(L, 1)) {
       lua_rawgeti(L, -1, request->dtype_count + 1);
       request->dtypes[request->dtype_count++] = check_dtype(L, -1);
@@ -248,6 +264,9 @@ void call_specialise(Call *call) {
   Device *device = call->may_change_device ? captured_device(call) : call->device;
   if (device != call->device) {
     call->device = device;
+    find_routine(call);
+  }
+  if (call->must_read_again) {
     find_routine(call);
   }
 }

@@ -22,6 +22,7 @@ typedef struct {
   bool may_change_device;  // to that of a captured array
   bool has_fixed_function; // one of the module's own, whose helpers and constants never change
   bool ran_metamethod;
+  bool must_read_again; // a read added to a dictionary that an earlier one had copied
   Request request;
   Shape shape;
   int64_t steps, seed;

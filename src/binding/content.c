@@ -131,6 +131,7 @@ void content_copy(lua_State *L, Context *context, Content *target, int64_t targe
   Verdict *verdict = NULL;
   context_check(L, context, verdict_new(target->device, parents, 2, NULL, NULL, &verdict));
   content_note_write(target, verdict);
+  target->kinds |= source->kinds;
   context_check(L, context,
                 buffer_copy(target->buffer, bytes_of(target, target_first), source->buffer,
                             bytes_of(source, source_first), bytes_of(source, count)));

@@ -12,6 +12,7 @@ typedef struct Mirror Mirror;
 typedef struct {
   int holders;
   Dtype dtype;
+  unsigned kinds; // of the tags of an array of any: a bit for each CellKind that may be among them
   int64_t count;
   Device *device;
   Node *node;       // while pending

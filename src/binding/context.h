@@ -22,7 +22,9 @@ typedef struct {
   int64_t steps;               // the default of the option `steps`; 0 for no limit
   Storage *storages;           // every live one, since Lua finalizes no array made while it closes
   int array_metatable_ref;     // in the registry
-  int device_tables_ref;       // in the registry: each Device to its Lua table, and back
+  const void *composite_metatable;
+  int composite_metatable_ref, composite_hooks_ref;
+  int device_tables_ref; // in the registry: each Device to its Lua table, and back
   // Switches for the test suite.
   bool force_gpu_schedule, no_fusion, defers_printing;
 } Context;

@@ -1,5 +1,7 @@
 // gpu.map, gpu.generate, gpu.each, and the text of a pending array.
 #include "binding/arguments.h"
+#include "binding/composite.h"
+#include "binding/marshal.h"
 #include "binding/node.h"
 #include "binding/operations.h"
 
@@ -40,24 +42,59 @@ static void broadcast(lua_State *L, Shape *shape, const Array *array) {
   *shape = wider;
 }
 
-// Finds the arrays among the inputs, and the device that they share.
-static void find_arrays(Call *call, Array **arrays, int input_count) {
+// Finds the arrays among the inputs, and the device that they share. Returns whether any is composite.
+static bool find_arrays(Call *call, Array **arrays, int input_count) {
   lua_State *L = call->L;
+  bool has_composite = false;
   for (int i = 0; i < input_count; i++) {
     int type = lua_type(L, i + 1);
     arrays[i] = type == LUA_TUSERDATA ? array_test(L, call->context, i + 1) : NULL;
+    if (type == LUA_TUSERDATA && !arrays[i]) {
+      arrays[i] = composite_test(L, call->context, i + 1);
+      has_composite = true;
+    }
     if (arrays[i]) {
       call->device = call->device ? call->device : array_content(arrays[i])->device;
       call_require_device(call, array_content(arrays[i])->device);
-    } else if (type != LUA_TTABLE && type != LUA_TNUMBER && type != LUA_TBOOLEAN) {
+    } else if (type != LUA_TTABLE && type != LUA_TNUMBER && type != LUA_TBOOLEAN && type != LUA_TSTRING) {
       raise_error(L, "expected an array, a table or a number, got %s", push_value_text(L, i + 1));
     }
   }
   call->device = call->device ? call->device : context_device(L, call->context);
+  return has_composite;
 }
 
-// Leaves first in `arrays` those that give an element each.
-static void classify_inputs(Call *call, Array **arrays, int input_count) {
+// An object such as a vector is a constant input, as a number is.
+static bool is_one_object(lua_State *L, int index) {
+  int top = lua_gettop(L);
+  lua_pushnil(L);
+  bool is_object = lua_rawlen(L, index) == 0 && lua_next(L, index) && lua_getmetatable(L, index) &&
+                   luaL_getmetafield(L, index, "__len") == LUA_TNIL;
+  lua_settop(L, top);
+  return is_object;
+}
+
+static bool has_jagged_input(const Call *call, int input_count) {
+  for (int i = 1; i <= input_count; i++) {
+    if (composite_test(call->L, call->context, i) && composite_is_jagged(call->L, i)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// `plain` has the plain arrays that give an element each.
+static int push_with_columns(Call *call, Array *const *plain) {
+  Array *columns[MAX_COLUMNS];
+  for (int i = 0; i < call->routine->input_count; i++) {
+    int read = call->routine->input_reads[i];
+    columns[i] = read == PLAIN_INPUT ? *plain++ : lua_touserdata(call->L, call->first_read_index + read);
+  }
+  return node_push(call, columns);
+}
+
+// Leaves first in `arrays` the plain ones that give an element each.
+static void classify_inputs(Call *call, Array **arrays, int input_count, bool has_composite) {
   Request *request = &call->request;
   int count = 0;
   for (int i = 0; i < input_count; i++) {
@@ -66,6 +103,8 @@ static void classify_inputs(Call *call, Array **arrays, int input_count) {
     } else if (arrays[i]->count != call->shape.count) {
       request->input_kinds[i] = INPUT_BROADCAST;
       use_coordinates(call);
+    } else if (has_composite && composite_test(call->L, call->context, i + 1)) {
+      request->input_kinds[i] = INPUT_COLUMNS;
     } else {
       request->input_kinds[i] = INPUT_ELEMENT;
       request->input_dtypes[i] = array_content(arrays[i])->dtype;
@@ -93,24 +132,33 @@ static int map(lua_State *L) {
   Call call;
   call_begin(&call, L, context, PURPOSE_MAP, find_function(L));
   Request *request = &call.request;
+  int argument_count = lua_gettop(L);
   int input_count = request->input_count = (uint8_t)(call.function_index - 1);
   if (call_read_options(&call, call.function_index + 1, "index")) {
     request->indexed = boolean_option(L, call.function_index + 1, "index", false);
   }
-  Array *arrays[MAX_INPUTS], *copies[MAX_INPUTS];
-  int copy_count = 0;
-  find_arrays(&call, arrays, input_count);
+  Array *arrays[MAX_INPUTS];
+  int copies[MAX_INPUTS], copy_count = 0;
+  bool has_composite = find_arrays(&call, arrays, input_count);
   for (int i = 0; i < input_count; i++) {
-    if (!arrays[i] && lua_istable(L, i + 1)) {
-      arrays[i] = copies[copy_count++] =
-          array_check(L, context, i + 1, call.device, request->single_precision);
-    }
-    if (arrays[i]) {
-      broadcast(L, &call.shape, arrays[i]);
+    if (!arrays[i] && lua_istable(L, i + 1) && !is_one_object(L, i + 1)) {
+      arrays[i] = table_convert(L, context, i + 1, call.device, DTYPE_NONE, request->single_precision);
+      has_composite |= !array_test(L, context, -1);
+      lua_replace(L, copies[copy_count++] = i + 1);
     }
   }
   if (copy_count > 0) {
     array_test_stack(L, context);
+  }
+  if (has_composite && has_jagged_input(&call, input_count)) {
+    lua_settop(L, argument_count);
+    composite_call(L, context, "map_jagged", argument_count, LUA_MULTRET);
+    return lua_gettop(L);
+  }
+  for (int i = 0; i < input_count; i++) {
+    if (arrays[i]) {
+      broadcast(L, &call.shape, arrays[i]);
+    }
   }
   if (call.shape.rank == 0) {
     raise_error(L, "map: expected an array or a table before the function");
@@ -118,12 +166,19 @@ static int map(lua_State *L) {
   if (request->indexed) {
     use_coordinates(&call);
   }
-  classify_inputs(&call, arrays, input_count);
+  classify_inputs(&call, arrays, input_count, has_composite);
   call_specialise(&call);
-  int count = node_push(&call, arrays);
+  int count = has_composite ? push_with_columns(&call, arrays) : node_push(&call, arrays);
   // The node holds the tables' copies now, and lets them go when it has run.
   while (copy_count > 0) {
-    array_release(copies[--copy_count]);
+    Array *copy = array_identify(L, context, copies[--copy_count]);
+    if (copy) {
+      array_release(copy);
+    } else {
+      luaL_checkstack(L, 1, NULL);
+      lua_pushvalue(L, copies[copy_count]);
+      composite_call(L, context, "free", 1, 0);
+    }
   }
   return count;
 }

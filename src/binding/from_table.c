@@ -1,5 +1,7 @@
 // Reads tables into arrays, refusing whatever would not arrive whole.
 #include "binding/arguments.h"
+#include "binding/composite.h"
+#include "binding/devices.h"
 #include "binding/element.h"
 #include "binding/marshal.h"
 
@@ -7,6 +9,8 @@
 enum { BATCH = 64 };
 // How many keys at the end of a sequence are looked at, one by one, for strays among them.
 enum { TAIL = 16 };
+// A row up to this long is a record if it has a metatable or named fields.
+enum { SHORT_ROW = 16 };
 
 typedef struct {
   lua_State *L;
@@ -18,6 +22,7 @@ typedef struct {
   char *chunk;
   int64_t capacity, filled, uploaded; // in elements
   double started;
+  bool may_decline, declined; // what a composite array could hold
   lua_Integer path[MAX_RANK]; // the keys that lead to the value being read
 } Reader;
 
@@ -39,11 +44,19 @@ static const char *push_place(const Reader *reader, int depth) {
   return lua_tostring(L, -1);
 }
 
-// Refuses the value at the top of the stack, which is where the first `depth` keys of the path lead.
-static _Noreturn void refuse_value(const Reader *reader, int depth) {
+// Declines or refuses the value at the top of the stack, which is where the first `depth` keys of the path
+// lead. Returns false.
+static bool reject_value(Reader *reader, int depth) {
   lua_State *L = reader->L;
   int type = lua_type(L, -1);
-  bool is_array = array_identify(L, reader->context, -1) != NULL;
+  bool is_other_scalar = type == LUA_TSTRING || type == LUA_TBOOLEAN || type == LUA_TNUMBER;
+  reader->declined =
+      reader->may_decline &&
+      (type == LUA_TTABLE || (is_other_scalar && (reader->guessed || depth < reader->shape->rank)));
+  if (reader->declined) {
+    return false;
+  }
+  bool is_array = array_identify(L, reader->context, -1) || composite_test(L, reader->context, -1);
   const char *value = push_value_text(L, -1);
   const char *place = push_place(reader, depth);
   if (type == LUA_TNIL) {
@@ -53,17 +66,7 @@ static _Noreturn void refuse_value(const Reader *reader, int depth) {
     raise_error(L, "%s is an array: use gpu.stack to join arrays", place);
   }
   if (depth < reader->shape->rank) {
-    raise_error(L, "%s is %s, but the first is a row: jagged arrays are not supported yet", place, value);
-  }
-  if (type == LUA_TTABLE) {
-    raise_error(L, "%s is a table, but the first is not: jagged arrays and records are not supported yet",
-                place);
-  }
-  if (reader->guessed && type == LUA_TSTRING) {
-    raise_error(L, "%s is %s: arrays of strings are not supported yet", place, value);
-  }
-  if (reader->guessed && type == (reader->dtype == DTYPE_BOOL ? LUA_TNUMBER : LUA_TBOOLEAN)) {
-    raise_error(L, "%s is %s: arrays that mix booleans and numbers are not supported yet", place, value);
+    raise_error(L, "%s is %s, but the first is a row", place, value);
   }
   if (reader->guessed && type != LUA_TNUMBER) {
     raise_error(L, "%s is %s, which an array cannot hold", place, value);
@@ -131,11 +134,30 @@ static void check_stray_keys(Reader *reader, int axis, lua_Integer length) {
     }
     if (length == 0) {
       const char *name = lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : luaL_typename(L, -2);
-      raise_error(L, "%s has only named fields, such as '%s': records are not supported yet",
+      raise_error(L, "%s has only named fields, such as '%s', where a list of elements is expected",
                   push_place(reader, axis), name);
     }
     lua_pop(L, 1);
   }
+}
+
+// Whether the table at the top of the stack is an object rather than a row. One that only stands for a row
+// is empty, and has __len.
+static bool is_record(lua_State *L) {
+  int top = lua_gettop(L);
+  lua_Unsigned length = lua_rawlen(L, top);
+  bool found = false;
+  if (length <= SHORT_ROW && lua_getmetatable(L, top)) {
+    lua_pushnil(L);
+    found = lua_next(L, top) || !has_metamethod(L, top, "__len");
+  } else if (length <= SHORT_ROW) {
+    for (lua_pushnil(L); !found && lua_next(L, top); lua_pop(L, 1)) {
+      const char *name = test_name(L, -2);
+      found = lua_type(L, -2) != LUA_TNUMBER && !(name && length > 0 && strcmp(name, "n") == 0);
+    }
+  }
+  lua_settop(L, top);
+  return found;
 }
 
 static void charge_time(Reader *reader) {
@@ -150,7 +172,7 @@ static void upload_chunk(Reader *reader) {
 }
 
 // Reads the elements of the row at the top of the stack. Returns false if a float disproves a guess of
-// integers.
+// integers, or if the reader declines.
 static bool read_elements(Reader *reader, int axis, bool raw) {
   lua_State *L = reader->L;
   const int row = lua_gettop(L), size = dtype_info[reader->dtype].size;
@@ -175,7 +197,7 @@ static bool read_elements(Reader *reader, int axis, bool raw) {
       }
       if (!element_store(L, -1, type, dtype, target)) {
         reader->path[axis] = key;
-        refuse_value(reader, axis + 1);
+        return reject_value(reader, axis + 1);
       }
     }
     reader->filled += count;
@@ -190,7 +212,7 @@ static bool read_rows(Reader *reader, int axis) {
   for (lua_Integer key = 1; key <= reader->shape->extent[axis]; key++) {
     reader->path[axis] = key;
     if (lua_geti(reader->L, -1, key) != LUA_TTABLE) {
-      refuse_value(reader, axis + 1);
+      return reject_value(reader, axis + 1);
     }
     if (!read_row(reader, axis + 1)) {
       return false;
@@ -203,14 +225,21 @@ static bool read_rows(Reader *reader, int axis) {
 // Reads the table at the top of the stack, as read_elements does.
 static bool read_row(Reader *reader, int axis) {
   lua_State *L = reader->L;
+  if (reader->may_decline && axis > 0 && is_record(L)) {
+    reader->declined = true;
+    return false;
+  }
   bool raw = !has_metamethod(L, -1, "__index"), has_own_length = has_metamethod(L, -1, "__len");
   lua_Integer length = luaL_len(L, -1), expected = reader->shape->extent[axis];
   if (length != expected) {
     if (!has_own_length) {
       check_stray_keys(reader, axis, length);
     }
-    raise_error(L, "%s has length %I, but the first row has %I: jagged arrays are not supported yet",
-                push_place(reader, axis), length, expected);
+    if (reader->may_decline) {
+      reader->declined = true;
+      return false;
+    }
+    raise_error(L, "%s has length %I, but the first row has %I", push_place(reader, axis), length, expected);
   }
   if (!(axis + 1 < reader->shape->rank ? read_rows(reader, axis) : read_elements(reader, axis, raw))) {
     return false;
@@ -234,11 +263,11 @@ static bool read_table(Reader *reader, int index) {
 }
 
 // Follows first elements down, and pushes the one at the bottom: nil if there is none.
-static void push_first_element(lua_State *L, int index, Shape *shape) {
+static void push_first_element(lua_State *L, int index, Shape *shape, bool stops_at_record) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   shape->rank = 0;
   lua_pushvalue(L, index);
-  while (lua_istable(L, -1)) {
+  while (lua_istable(L, -1) && !(stops_at_record && shape->rank > 0 && is_record(L))) {
     if (shape->rank == MAX_RANK) {
       raise_error(L, "the table is nested more than %d deep at element [1][1]..., or contains itself",
                   MAX_RANK);
@@ -259,7 +288,7 @@ static void push_first_element(lua_State *L, int index, Shape *shape) {
 }
 
 void table_shape(lua_State *L, int index, Shape *shape) {
-  push_first_element(L, index, shape);
+  push_first_element(L, index, shape, false);
   lua_pop(L, 1);
 }
 
@@ -268,36 +297,67 @@ void table_read(lua_State *L, Context *context, int index, const Shape *shape, D
   read_table(&reader, index);
 }
 
-// Pushes the array, or returns NULL with nothing pushed if the guess of integers was wrong.
-static Array *try_upload(Reader reader, int index, Device *device) {
-  lua_State *L = reader.L;
-  Array *array = array_push(L, reader.context, device, reader.dtype, reader.shape);
-  reader.content = array_content(array);
-  reader.chunk = push_chunk(L, reader.dtype, array->count, &reader.capacity);
-  if (!read_table(&reader, index)) {
+// Pushes the array, or returns NULL with nothing pushed if the guess of integers was wrong or the reader
+// declined.
+static Array *try_upload(Reader *reader, int index, Device *device) {
+  lua_State *L = reader->L;
+  Array *array = array_push(L, reader->context, device, reader->dtype, reader->shape);
+  reader->content = array_content(array);
+  reader->chunk = push_chunk(L, reader->dtype, array->count, &reader->capacity);
+  reader->filled = reader->uploaded = 0;
+  if (!read_table(reader, index)) {
     array_release(array);
     lua_pop(L, 2);
     return NULL;
   }
-  upload_chunk(&reader);
+  upload_chunk(reader);
   lua_pop(L, 1);
   return array;
 }
 
-Array *table_upload(lua_State *L, Context *context, int index, Device *device, Dtype dtype, bool single) {
+static Array *upload(Reader reader, int index, Device *device, bool single) {
+  lua_State *L = reader.L;
   Shape shape;
-  Reader reader = {L, context, &shape, dtype, .guessed = dtype == DTYPE_NONE};
   Dtype floats = single ? DTYPE_F32 : DTYPE_F64;
-  push_first_element(L, index, &shape);
+  reader.shape = &shape;
+  reader.guessed = reader.dtype == DTYPE_NONE;
+  push_first_element(L, index, &shape, reader.may_decline);
   if (reader.guessed) {
     reader.dtype = lua_isboolean(L, -1) ? DTYPE_BOOL : lua_isinteger(L, -1) ? DTYPE_I64 : floats;
   }
   lua_pop(L, 1);
-  device = device ? device : context_device(L, context);
-  Array *array = try_upload(reader, index, device);
-  if (!array) {
+  Array *array = try_upload(&reader, index, device);
+  if (!array && !reader.declined) {
     reader.dtype = floats;
-    array = try_upload(reader, index, device);
+    array = try_upload(&reader, index, device);
   }
   return array;
+}
+
+Array *table_upload(lua_State *L, Context *context, int index, Device *device, Dtype dtype, bool single) {
+  return upload((Reader){L, context, .dtype = dtype}, index, device ? device : context_device(L, context),
+                single);
+}
+
+Array *table_convert(lua_State *L, Context *context, int index, Device *device, Dtype dtype, bool single) {
+  device = device ? device : context_device(L, context);
+  if (!upload((Reader){L, context, .dtype = dtype, .may_decline = true}, index, device, single)) {
+    lua_pushvalue(L, index);
+    lua_pushstring(L, dtype == DTYPE_NONE ? NULL : dtype_info[dtype].name);
+    push_device(L, context, device);
+    lua_pushboolean(L, single);
+    Stats *stats = runtime_stats(context->runtime);
+    double start = runtime_clock() - stats->seconds.transfer - stats->seconds.allocate;
+    composite_call(L, context, "from_table", 4, 1);
+    stats->seconds.marshal += runtime_clock() - stats->seconds.transfer - stats->seconds.allocate - start;
+  }
+  return lua_touserdata(L, -1);
+}
+
+// (table)
+int table_is_record(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 1);
+  lua_pushboolean(L, is_record(L));
+  return 1;
 }

@@ -70,7 +70,7 @@ static bool add_node(Builder *builder, Node *node) {
   Graph *graph = builder->graph;
   Chain *chain = &graph->chain;
   Routine *routine = node->routine;
-  Wire wires[MAX_INPUTS];
+  Wire wires[MAX_COLUMNS];
   for (int i = 0; i < routine->input_count; i++) {
     if (!add_input(builder, node->inputs[i], &wires[i])) {
       return false;

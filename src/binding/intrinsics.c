@@ -59,6 +59,8 @@ KERNEL_ONLY(shared)
 KERNEL_ONLY(warp_size)
 KERNEL_ONLY(shuffle)
 KERNEL_ONLY(random_bits)
+KERNEL_ONLY(copy_element)
+KERNEL_ONLY(copy_value)
 
 static int target(lua_State *L) {
   lua_pushliteral(L, "lua");
@@ -88,6 +90,8 @@ const luaL_Reg intrinsic_functions[] = {
     {"shared", shared},
     {"warp_size", warp_size},
     {"shuffle", shuffle},
+    {"copy_value", copy_value},
+    {"copy_element", copy_element},
     {"random_bits", random_bits},
     {NULL, NULL},
 };

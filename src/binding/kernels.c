@@ -47,7 +47,7 @@ static int bind_function(lua_State *L) {
     lua_pushnil(L);
   }
   for (int i = 0; i < routine->result_count; i++) {
-    lua_pushstring(L, dtype_info[routine->results[i]].name);
+    lua_pushstring(L, routine->schemas.bytes ? "any" : dtype_info[routine->results[i]].name);
   }
   return 2 + routine->result_count;
 }

@@ -7,7 +7,11 @@
 // Makes the arrays' metatable, and stores it and their table of methods, for the Lua files to fill, in
 // the table at the top of the stack.
 void array_type_open(lua_State *L, Context *context, int context_index);
+// The same for the metatable of composite arrays.
+void composite_type_open(lua_State *L, Context *context, int context_index);
 
+// What the Lua files build composite arrays with.
+extern const luaL_Reg composite_functions[];
 // Views, eval, free, and what else looks at one array.
 extern const luaL_Reg array_functions[];
 // Making arrays, and moving their elements.

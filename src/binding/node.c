@@ -1,6 +1,8 @@
 // The life of a node: made by a call, and gone once its results are stored or dropped.
 #include "binding/node.h"
 
+#include "binding/composite.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -125,7 +127,7 @@ int node_push(Call *call, Array *const *inputs) {
   if (routine->always_faults) {
     content_download(L, call->context, first, 0, 0, NULL);
   }
-  return routine->result_count;
+  return routine->schemas.bytes ? composite_results(call) : routine->result_count;
 }
 
 // What must be stored, or for a result given a buffer, before the node can run; NULL if `graph` is ready.
@@ -139,7 +141,7 @@ static Content *next_unready(Graph *graph, const Context *context, Node *node) {
 
 // An empty node has no plan, and launches nothing.
 static void launch(lua_State *L, Context *context, Node *node, const Graph *graph, const Plan *plan) {
-  Content *outputs[MAX_RESULTS];
+  Content *outputs[MAX_COLUMNS];
   int count = 0;
   for (int i = 0; i < node->result_count; i++) {
     if (node->results[i]) {
@@ -210,6 +212,12 @@ void node_run(Call *call, const Geometry *geometry) {
   lua_State *L = call->L;
   Array *receipt = array_push(L, call->context, call->device, DTYPE_U8, &(Shape){.rank = 1});
   call_prepare(call);
+  for (int i = 0; i < call->routine->read_count; i++) {
+    if (call->routine->reads[i].written_kinds) {
+      array_content(lua_touserdata(L, call->first_read_index + i))->kinds |=
+          call->routine->reads[i].written_kinds;
+    }
+  }
   Node *node = attach(call, 1, NULL);
   if (geometry) {
     node->is_kernel = true;

@@ -5,7 +5,7 @@
 #include "binding/caches.h"
 
 enum {
-  MAX_CHAIN_KEY = 16 + MAX_LINKS * sizeof(int64_t) + (MAX_WIRES + MAX_RESULTS + MAX_LEAVES) * sizeof(Wire)
+  MAX_CHAIN_KEY = 16 + MAX_LINKS * sizeof(int64_t) + (MAX_WIRES + MAX_COLUMNS + MAX_LEAVES) * sizeof(Wire)
 };
 
 // In a box.

@@ -1,5 +1,6 @@
 // Reading the live Lua state: the same steps serve the compiler and, at each later call, the guards.
 #include "binding/call.h"
+#include "binding/composite.h"
 #include "binding/functions.h"
 #include "binding/intrinsics.h"
 #include "binding/text.h"
@@ -34,11 +35,15 @@ static void observe_function(Call *call, Seen *seen) {
 
 static void observe_userdata(Call *call, Seen *seen) {
   const Array *array = array_test(call->L, call->context, -1);
+  if (!array && (array = composite_test(call->L, call->context, -1))) {
+    seen->text = composite_schema(call->L, -1, &seen->length);
+  }
   const Callable *callable = array ? NULL : box_test(call->L, call->context, -1, callable_release);
   if (array) {
     seen->kind = SEEN_ARRAY;
     seen->dtype = array_content(array)->dtype;
     seen->rank = array->rank;
+    seen->layout.kinds = array_content(array)->kinds;
     seen->detail = array->count <= SMALL_COUNT;
     for (int axis = 0; axis < array->rank; axis++) {
       seen->detail &= array->extent[axis] <= SMALL_COUNT;
@@ -195,6 +200,11 @@ void take_step(Call *call, const Read *read, Seen *seen) {
     if (!lua_getmetatable(L, parent)) {
       lua_pushnil(L);
     }
+    break;
+  case STEP_PART:
+  case STEP_DICTIONARY:
+  case STEP_RECODING:
+    composite_step(call, read);
     break;
   case STEP_SAME_UPVALUE:
     lua_pushboolean(L, upvalue_id(call, read->parent, read->upvalues[0]) ==

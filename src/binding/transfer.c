@@ -1,5 +1,6 @@
 // Making arrays from tables and bytes, reading them back, and copying between them.
 #include "binding/arguments.h"
+#include "binding/composite.h"
 #include "binding/devices.h"
 #include "binding/element.h"
 #include "binding/marshal.h"
@@ -21,6 +22,7 @@ static void copy_through_host(lua_State *L, Context *context, Content *target, c
     content_download(L, context, array_content(source), source->offset + first, count, chunk);
     content_upload(L, context, target, first, count, chunk);
   }
+  target->kinds = array_content(source)->kinds;
   lua_pop(L, 1);
 }
 
@@ -46,8 +48,9 @@ static int as_array(lua_State *L) {
   Context *context = context_get(L);
   if (lua_istable(L, 1)) {
     const Array *like = array_test(L, context, 3);
-    table_upload(L, context, 1, like ? array_content(like)->device : NULL, optional_dtype(L, 2),
-                 context->single_precision);
+    like = like ? like : composite_test(L, context, 3);
+    table_convert(L, context, 1, like ? array_content(like)->device : NULL, optional_dtype(L, 2),
+                  context->single_precision);
   } else {
     array_check(L, context, 1, NULL, false);
     lua_settop(L, 1);
@@ -60,7 +63,7 @@ static int from_table(lua_State *L) {
   if (!lua_istable(L, 1)) {
     raise_error(L, "array: expected a table or an array, got %s", push_value_text(L, 1));
   }
-  table_upload(L, context_get(L), 1, NULL, optional_dtype(L, 2), false);
+  table_convert(L, context_get(L), 1, NULL, optional_dtype(L, 2), false);
   return 1;
 }
 

@@ -65,7 +65,7 @@ void splice_chain(ChainCode *code, IrBuilder *builder, IrValue *index, int lane,
   }
   const Wire *wire = chain->wires;
   for (int i = 0; i < chain->link_count; i++) {
-    IrValue *inputs[MAX_INPUTS + 1] = {element};
+    IrValue *inputs[MAX_COLUMNS + 1] = {element};
     for (int k = 1; k <= chain->links[i]->input_count; k++, wire++) {
       inputs[k] = values[wire->link][wire->index];
     }

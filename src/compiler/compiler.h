@@ -15,6 +15,8 @@ typedef struct Builtin Builtin;
 enum {
   MAX_INPUTS = 24,
   MAX_RESULTS = 24,
+  MAX_COLUMNS = 128, // the plain arrays that hold a routine's inputs, or its results
+  PLAIN_INPUT = -1,
   MAX_READS = 16384,
   // Arrays up to this size are indexed with 32 bits. The margin is for the last group's spare threads.
   SMALL_COUNT = INT32_MAX - (1 << 20),
@@ -27,6 +29,7 @@ enum {
 
 typedef enum {
   INPUT_ELEMENT,  // an array's element, which a chain supplies
+  INPUT_COLUMNS,  // an element of an array that is not plain, whose columns a chain supplies
   INPUT_VALUE,    // the call's value itself
   INPUT_BROADCAST // the element of that array which falls at this position of the call's shape
 } InputKind;
@@ -48,6 +51,7 @@ typedef struct {
   uint8_t rank;  // of the call's shape, if indexed or broadcast
   uint8_t input_count, dtype_count;
   bool dtype_is_for_all;
+  uint8_t dtype_root; // if not 0, this root is a text that stands for `dtypes`
   uint8_t input_kinds[MAX_INPUTS], input_dtypes[MAX_INPUTS]; // input i is root i + 1
   uint8_t dtypes[MAX_RESULTS];                               // asked for the results
 } Request;
@@ -60,10 +64,12 @@ struct Routine {
   const Read *reads;
   const Argument *arguments;
   int read_count, argument_count, memory_count;
-  int input_count, result_count; // of element inputs and results
-  Dtype inputs[MAX_INPUTS], results[MAX_RESULTS];
-  int size;       // in instructions
-  bool has_loops; // of the user's; the module's own are short, and end whatever the data
+  int input_count, result_count; // of their columns
+  Dtype inputs[MAX_COLUMNS], results[MAX_COLUMNS];
+  int input_reads[MAX_COLUMNS]; // the read that sees each column, or PLAIN_INPUT
+  Text schemas;                 // of the results, unless all are plain
+  int size;                     // in instructions
+  bool has_loops;               // of the user's; the module's own are short, and end whatever the data
   bool always_faults, prints;
 };
 
@@ -82,7 +88,7 @@ Scalar routine_compute(const Routine *routine, const Argument *formula, const Sc
 
 // Chains
 
-enum { MAX_LINKS = 64, MAX_LEAVES = 32, MAX_WIRES = 192, LEAF = 255 };
+enum { MAX_LINKS = 64, MAX_LEAVES = MAX_COLUMNS, MAX_WIRES = 384, LEAF = 255 };
 
 // Result `index` of an earlier link, or leaf `index` if the link is LEAF.
 typedef struct {
@@ -98,7 +104,7 @@ struct Chain {
   bool is_aliased; // memory that it writes is also another argument
   Routine *links[MAX_LINKS];
   Wire wires[MAX_WIRES]; // each link's inputs in turn
-  Wire outputs[MAX_RESULTS];
+  Wire outputs[MAX_COLUMNS];
   struct {
     uint8_t dtype;
     bool is_aligned; // to PACK_BYTES

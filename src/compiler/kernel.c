@@ -9,7 +9,7 @@ enum { THREADS = 256, LOOPING_THREADS = 128 };
 typedef struct {
   IrBuilder ir;
   ChainCode *code;
-  IrValue *outputs[MAX_RESULTS], *chunk;
+  IrValue *outputs[MAX_COLUMNS], *chunk;
   IrBlock *done;
 } Schedule;
 
@@ -26,7 +26,7 @@ static void continue_if(Schedule *schedule, IrValue *condition) {
 }
 
 static void compute_element(Schedule *schedule, IrValue *element) {
-  IrValue *results[MAX_RESULTS];
+  IrValue *results[MAX_COLUMNS];
   splice_chain(schedule->code, &schedule->ir, element, WHOLE_ELEMENT, schedule->done, results);
   for (int i = 0; i < schedule->code->chain->output_count; i++) {
     ir_store(&schedule->ir, schedule->outputs[i], element, results[i]);
@@ -48,7 +48,7 @@ static void compute_run(Schedule *schedule, IrValue *first, IrValue *end) {
 
 static void compute_pack(Schedule *schedule, IrValue *pack, int lanes) {
   IrBuilder *ir = &schedule->ir;
-  IrValue *results[PACK_BYTES][MAX_RESULTS];
+  IrValue *results[PACK_BYTES][MAX_COLUMNS];
   for (int lane = 0; lane < lanes; lane++) {
     splice_chain(schedule->code, ir, pack, lane, schedule->done, results[lane]);
   }

@@ -31,19 +31,32 @@ typedef enum {
   STEP_LIBRARY, // Library `index`; like a root, it has no parent
   STEP_UPVALUE, // number `index`, from 0
   STEP_METATABLE,
-  STEP_FIELD,        // `name`; past any __index if `index` is RAW_FIELD
-  STEP_ELEMENT,      // `index`
-  STEP_BOOLEAN,      // the key true if `index` is 1, else false
-  STEP_LENGTH,       // #parent
-  STEP_SEQUENCE,     // the parent as a table to index at run time
-  STEP_BYTES,        // the parent, a string, as an array of u8; or `name` so, if that is given
-  STEP_SAME,         // whether the parent is the value of read `index`
+  STEP_FIELD,      // `name`; past any __index if `index` is RAW_FIELD
+  STEP_ELEMENT,    // `index`
+  STEP_BOOLEAN,    // the key true if `index` is 1, else false
+  STEP_LENGTH,     // #parent
+  STEP_SEQUENCE,   // the parent as a table to index at run time
+  STEP_BYTES,      // the parent, a string, as an array of u8; or `name` so, if that is given
+  STEP_PART,       // part `index` of an array that is not plain: a column, a constant, a dictionary or items
+  STEP_DICTIONARY, // the parent's answer to the DictionaryQuestion `index`
+  STEP_RECODING,   // the parent's code for the string of read `index`, or its codes for that dictionary's
+  STEP_SAME,       // whether the parent is the value of read `index`
   STEP_SAME_UPVALUE, // whether the parent and the function of read `index` share these `upvalues`
   STEP_PIN           // the parent, a number or a string, with its value in the guard
 } Step;
 
 typedef enum { LIBRARY_STRING_METATABLE, LIBRARY_STANDARD } Library;
 enum { RAW_FIELD = 1 };
+enum { DTYPE_PART = 0 }; // the name of the array's dtype
+
+typedef enum {
+  DICTIONARY_NEW, // an empty one, whatever the parent is
+  DICTIONARY_BYTES,
+  DICTIONARY_STARTS,
+  DICTIONARY_COUNT,
+  DICTIONARY_CODE,      // of `name`
+  DICTIONARY_BYTE_CODES // of each string of one byte, and of the empty one
+} DictionaryQuestion;
 
 typedef enum {
   SEEN_NIL,
@@ -56,7 +69,7 @@ typedef enum {
   SEEN_BUILTIN,  // detail: its index for builtin_name
   SEEN_TABLE,    // detail: whether it has a metatable
   SEEN_SEQUENCE, // layout
-  SEEN_ARRAY,    // dtype and rank; detail: whether it is small
+  SEEN_ARRAY,    // dtype and rank; detail: whether it is small; text: its schema, unless it is plain
   SEEN_ROUTINE,  // detail: its serial number
   SEEN_SOURCE,   // detail: a hash of its chain
   SEEN_OTHER,    // text: the name of its type
@@ -84,7 +97,9 @@ typedef struct {
   size_t name_length;
   uint8_t upvalues[2];
   Seen seen;
-  bool is_written; // of an array or a sequence
+  bool is_written;        // of an array or a sequence
+  bool is_result;         // the schema of a result names it
+  unsigned written_kinds; // of the tags of an array of any
 } Read;
 
 typedef struct {

@@ -127,6 +127,7 @@ static Routine *keep(const Evaluator *ev, const Routine *draft) {
     reads[i].seen.text = copy_bytes(job, reads[i].seen.text, reads[i].seen.length);
     reads[i].seen.object = NULL;
   }
+  routine->schemas.bytes = (char *)copy_bytes(job, draft->schemas.bytes, draft->schemas.length);
   module->job = NULL;
   routine->holders = 1;
   routine->module = module;
@@ -158,6 +159,7 @@ static Routine *specialise(Job *job, Host *host, const Request *request) {
     run_pass(&ev, &draft);
   }
   optimise(&ev);
+  drop_unread_columns(ev.ir.module, &draft);
   return keep(&ev, &draft);
 }
 

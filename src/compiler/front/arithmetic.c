@@ -1,4 +1,5 @@
 // Lua's operators.
+#include "compiler/front/array.h"
 #include "compiler/front/captured_table.h"
 #include "compiler/front/stored.h"
 
@@ -202,6 +203,9 @@ static bool is_made_here(const Value *value) {
 
 // Of two tables, two functions or two userdata.
 static IrValue *same_object(Evaluator *ev, const Value *a, const Value *b) {
+  if (is_reference(a) || is_reference(b)) {
+    return same_reference(ev, a, b);
+  }
   if (is_made_here(a) || is_made_here(b)) {
     a = settled(current_heap(ev), a);
     b = settled(current_heap(ev), b);

@@ -1,6 +1,7 @@
 // Arrays and their shapes inside a device function.
 #include "compiler/front/array.h"
 
+#include "compiler/front/schema.h"
 #include "compiler/front/signature.h"
 
 #include <string.h>
@@ -14,15 +15,41 @@ static Slot array_slot(Evaluator *ev, const Value *row, IrValue *key) {
   return slot;
 }
 
+Value *array_load(Evaluator *ev, ArrayInfo *array, Slot slot, int access) {
+  Schema *schema = schema_of(ev, array);
+  if (!schema) {
+    IrValue *element = ir_load(&ev->ir, array_memory(ev, array), slot.offset, slot.is_inside);
+    return either(ev, slot.is_inside, element_value(ev, element), slot.missing);
+  }
+  // A reference loads nothing until it is used.
+  if (schema->kind == SCHEMA_RECORD && access != ACCESS_COPIED && !schema->is_replaced) {
+    return either(ev, slot.is_inside, read_element(ev, schema, slot.offset, access), slot.missing);
+  }
+  Edge *outcomes = NULL;
+  int first_free = ev->object_count;
+  IrBlock *outside = ir_branch(&ev->ir, slot.is_inside);
+  if (ev->ir.block) {
+    leave_to(ev, &outcomes, one_value(ev, read_element(ev, schema, slot.offset, access)));
+  }
+  ev->ir.block = outside;
+  leave_to(ev, &outcomes, one_value(ev, slot.missing));
+  return value_at(ev, merge_renaming(ev, outcomes, NULL, first_free), 0);
+}
+
+Value *array_copy(Evaluator *ev, ArrayInfo *array, IrValue *offset) {
+  Schema *schema = schema_of(ev, array);
+  return schema ? read_element(ev, schema, offset, ACCESS_COPIED)
+                : element_value(ev, ir_load(&ev->ir, array_memory(ev, array), offset, NULL));
+}
+
 static Value *array_read(Evaluator *ev, const Value *row, IrValue *key) {
   ArrayInfo *array = (ArrayInfo *)row->identity;
   Slot slot = array_slot(ev, row, key);
-  Value *found =
-      row->level + 1 < array->rank
-          ? value_new(
-                ev, (Value){VALUE_ARRAY, .identity = array, .level = row->level + 1, .parts = {slot.offset}})
-          : element_value(ev, ir_load(&ev->ir, array_memory(ev, array), slot.offset, slot.is_inside));
-  return either(ev, slot.is_inside, found, slot.missing);
+  if (row->level + 1 == array->rank) {
+    return array_load(ev, array, slot, ACCESS_SHARED);
+  }
+  Value inner = {VALUE_ARRAY, .identity = array, .level = row->level + 1, .parts = {slot.offset}};
+  return either(ev, slot.is_inside, value_new(ev, inner), slot.missing);
 }
 
 static Value *array_field(Evaluator *ev, const Value *row, const Value *key) {
@@ -37,7 +64,11 @@ static Value *array_field(Evaluator *ev, const Value *row, const Value *key) {
             "'%s' of an array inside a device function: only indexing, '#', 'shape' and 'dtype' work there",
             ((const Constant *)key->identity)->text));
   }
-  const char *name = dtype_info[((const ArrayInfo *)row->identity)->dtype].name;
+  ArrayInfo *array = (ArrayInfo *)row->identity;
+  if (schema_of(ev, array)) {
+    return capture_value(ev, capture_step(ev, array->capture, (Read){STEP_PART, .index = DTYPE_PART}, NULL));
+  }
+  const char *name = dtype_info[array->dtype].name;
   return string_value(ev, name, strlen(name));
 }
 
@@ -65,18 +96,30 @@ Value *array_index(Evaluator *ev, Value *array, Value *key) {
   return is_nil(key) ? key : nil_value(ev);
 }
 
+void array_store(Evaluator *ev, ArrayInfo *array, IrValue *offset, IrValue *element) {
+  IrValue *memory = array_memory(ev, array);
+  ir_store(&ev->ir, memory, offset, element);
+  if (array->capture) {
+    array->capture->read.is_written = ev->ir.module->arguments.items[memory->index].is_written = true;
+  }
+}
+
+void array_put(Evaluator *ev, ArrayInfo *array, Slot slot, Value *value) {
+  Schema *schema = schema_of(ev, array);
+  require_slot(ev, slot);
+  if (schema) {
+    write_element(ev, schema, slot.offset, value);
+  } else {
+    array_store(ev, array, slot.offset, to_element(ev, value, array->dtype));
+  }
+}
+
 static void array_write(Evaluator *ev, const Value *row, IrValue *key, Value *value) {
   ArrayInfo *array = (ArrayInfo *)row->identity;
   if (row->level + 1 < array->rank) {
     refuse(ev, "an assignment to a whole row of an array: assign each element");
   }
-  Slot slot = array_slot(ev, row, key);
-  require_slot(ev, slot);
-  IrValue *memory = array_memory(ev, array);
-  ir_store(&ev->ir, memory, slot.offset, to_element(ev, value, array->dtype));
-  if (array->capture) {
-    array->capture->read.is_written = ev->ir.module->arguments.items[memory->index].is_written = true;
-  }
+  array_put(ev, array, array_slot(ev, row, key), value);
 }
 
 void array_assign(Evaluator *ev, Value *array, Value *key, Value *value, Origin origin) {
@@ -101,4 +144,53 @@ bool is_array(Evaluator *ev, const Value *value) {
   return value->kind == VALUE_ARRAY || value->kind == VALUE_SHAPE;
 }
 
-const Builtin array_library[] = {{NULL}};
+// (array, i): a copy of element i, which is in range, of an array of one dimension.
+static Values copy_element(Evaluator *ev, Values arguments, const void *builtin) {
+  const Value *array = value_at(ev, arguments, 0);
+  if (array->kind != VALUE_ARRAY) {
+    refuse(ev, "gpu.copy_element of anything but an array");
+  }
+  IrValue *index = ir_offset(&ev->ir, integer_argument(ev, builtin, arguments, 1), -1);
+  return one_value(ev, array_copy(ev, (ArrayInfo *)array->identity, index));
+}
+
+typedef struct Copying {
+  const struct Copying *outer;
+  const Value *original;
+  Value *copy;
+} Copying;
+
+static Values copy_table(Evaluator *ev, Values operands, const void *outer) {
+  const Value *table = settled(current_heap(ev), operands.items[0]);
+  int depth = 0;
+  for (const Copying *open = outer; open; open = open->outer, depth++) {
+    if (same_class(open->original, table)) {
+      return one_value(ev, open->copy);
+    }
+  }
+  if (table->kind != VALUE_TABLE || depth > MAX_SCHEMA_DEPTH) {
+    return operands;
+  }
+  Copying copying = {outer, table, table_new_for(ev, (uint64_t)depth)};
+  Fields fields = fields_of(ev, table);
+  for (int f = 0; f < fields.count; f++) {
+    Value *value = fields.items[f].value;
+    value = holds_object(value) ? value_at(ev, dispatch(ev, one_value(ev, value), copy_table, &copying), 0)
+                                : value;
+    field_set(ev, copying.copy, fields.items[f].key, value);
+  }
+  return one_value(ev, copying.copy);
+}
+
+// (value): with tables of its own. A choice between tables becomes one table, whose fields are chosen.
+static Values copy_value(Evaluator *ev, Values arguments, const void *builtin) {
+  (void)builtin;
+  Value *value = value_at(ev, arguments, 0);
+  return holds_object(value) ? dispatch(ev, one_value(ev, value), copy_table, NULL) : one_value(ev, value);
+}
+
+const Builtin array_library[] = {
+    {"gpu.copy_element", copy_element},
+    {"gpu.copy_value", copy_value, .takes_unions = true},
+    {NULL},
+};

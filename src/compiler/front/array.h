@@ -10,4 +10,30 @@ Value *array_index(Evaluator *ev, Value *array, Value *key);
 void array_assign(Evaluator *ev, Value *array, Value *key, Value *value, Origin origin);
 Value *array_length(Evaluator *ev, Value *array);
 
+// The element in the slot, or the slot's missing value. `access` is an ElementAccess.
+Value *array_load(Evaluator *ev, ArrayInfo *array, Slot slot, int access);
+// A copy of the element at an offset that is in range.
+Value *array_copy(Evaluator *ev, ArrayInfo *array, IrValue *offset);
+// Faults unless the slot is inside, and the array can hold the value.
+void array_put(Evaluator *ev, ArrayInfo *array, Slot slot, Value *value);
+// Of a plain array.
+void array_store(Evaluator *ev, ArrayInfo *array, IrValue *offset, IrValue *element);
+
+// reference.c: an array's records and lists, as tables. These ignore metamethods.
+
+static inline bool is_reference(const Value *value) {
+  return value->kind == VALUE_RECORD || value->kind == VALUE_LIST;
+}
+
+Value *reference_get(Evaluator *ev, Value *table, Value *key);
+void reference_set(Evaluator *ev, Value *table, Value *key, Value *value);
+Value *reference_length(Evaluator *ev, const Value *table);
+Values reference_next(Evaluator *ev, Value *table, Value *previous);
+// A count of -1 if they are not known.
+Values reference_keys(Evaluator *ev, const Value *table);
+Value *reference_metatable(Evaluator *ev, const Value *table);
+void reference_set_metatable(Evaluator *ev, Value *table, Value *metatable);
+// One of the two is a reference.
+IrValue *same_reference(Evaluator *ev, const Value *a, const Value *b);
+
 #endif

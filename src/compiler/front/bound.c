@@ -61,7 +61,7 @@ static int apply_routine(Evaluator *ev, Capture *bound, Values arguments, IrBloc
 }
 
 Values call_bound(Evaluator *ev, Capture *bound, Values arguments) {
-  IrValue *results[MAX_RESULTS];
+  IrValue *results[MAX_COLUMNS];
   const Heap *heap = current_heap(ev);
   IrBlock *on_abort = ir_new_block(&ev->ir);
   int count = (bound->read.seen.kind == SEEN_SOURCE ? read_source : apply_routine)(ev, bound, arguments,

@@ -30,6 +30,8 @@ typedef enum {
   VALUE_ARRAY,         // identity: an ArrayInfo; part: the row's number among those at axis `level`
   VALUE_SHAPE,         // the `shape` of such a row
   VALUE_ROW,           // identity: the Capture of a sequence; part: the row's number, `level` tables down
+  VALUE_RECORD,        // of an array; identity: its Schema; part: its index; `level`: an ElementAccess
+  VALUE_LIST,          // the same; parts: where it starts among the items, and its length
   VALUE_TABLE,         // identity: an Object
   VALUE_STORED_TABLE,  // these three are objects in memory; identity: a StoredClass; part: the handle
   VALUE_STORED_CLOSURE,
@@ -172,14 +174,19 @@ typedef struct Capture {
   // Of a table, or a routine or source
   Sequence *sequence;
   void *import;
+  struct Strings *strings; // of a dictionary
 } Capture;
 
-typedef struct {
+typedef struct ArrayInfo {
   Capture *capture; // NULL for shared memory
   IrValue *memory;
   Dtype dtype;
   int rank;
   IrValue *extents[MAX_RANK];
+  struct Schema *schema; // see schema_of
+  // Of the items of another array's lists: that array, and whether the function needs copies of them.
+  struct ArrayInfo *outer;
+  bool is_copied;
 } ArrayInfo;
 
 typedef struct Frame {
@@ -235,6 +242,7 @@ typedef struct {
   LIST(const Meeting *) meetings; // by block id
   Lessons lessons;
   LIST(Obstacle) obstacles;
+  IrValues any_tags; // that were read from arrays of any
   LIST(Assumption) assumptions;
   int lasting_assumptions; // so many are of outlines, which outlast an abandoned attempt
   int constants_wanted;    // counts the places where a constant would have made better code

@@ -67,7 +67,7 @@ static Values read_index(Evaluator *ev, Values operands, const void *origin) {
   if (is_array(ev, object)) {
     return one_value(ev, array_index(ev, object, key));
   }
-  if (is_own_table(object) || is_string(object)) {
+  if (is_own_table(object) || is_reference(object) || is_string(object)) {
     return one_value(ev, index_with_metatable(ev, object, key));
   }
   if (is_table(object)) {
@@ -83,6 +83,7 @@ Value *index_value(Evaluator *ev, Value *object, Value *key, Origin origin) {
 
 Value *raw_get(Evaluator *ev, Value *table, Value *key) {
   return (is_own_table(table)          ? table_get
+          : is_reference(table)        ? reference_get
           : table->kind == VALUE_SHAPE ? array_index
                                        : captured_raw_get)(ev, table, key);
 }
@@ -90,12 +91,17 @@ Value *raw_get(Evaluator *ev, Value *table, Value *key) {
 void raw_set(Evaluator *ev, Value *table, Value *key, Value *value) {
   if (table->kind == VALUE_SHAPE) {
     array_assign(ev, table, key, value, NO_ORIGIN);
+  } else if (is_reference(table)) {
+    reference_set(ev, table, key, value);
   } else {
     (is_own_table(table) ? table_set : captured_raw_set)(ev, table, key, value);
   }
 }
 
 Value *raw_length(Evaluator *ev, Value *table) {
+  if (is_reference(table)) {
+    return reference_length(ev, table);
+  }
   return (is_own_table(table)          ? table_length
           : table->kind == VALUE_SHAPE ? array_length
                                        : captured_raw_length)(ev, table);
@@ -114,7 +120,7 @@ static Values write_index(Evaluator *ev, Values operands, const void *data) {
   }
   if (is_array(ev, object)) {
     array_assign(ev, object, key, assignment->value, assignment->origin);
-  } else if (is_own_table(object)) {
+  } else if (is_own_table(object) || is_reference(object)) {
     assign_with_metatable(ev, object, key, assignment->value);
   } else if (is_table(object)) {
     captured_assign(ev, object, key, assignment->value, assignment->origin);
@@ -148,6 +154,9 @@ static Values read_length(Evaluator *ev, Values operands, const void *origin) {
   }
   if (is_array(ev, object)) {
     return one_value(ev, array_length(ev, object));
+  }
+  if (is_reference(object)) {
+    return one_value(ev, length_with_metatable(ev, object));
   }
   if (is_table(object)) {
     return one_value(ev, (is_own_table(object) ? length_with_metatable : captured_length)(ev, object));

@@ -7,6 +7,8 @@ int part_count(const Value *value) {
   switch (value->kind) {
   case VALUE_MISSING:
     return 3;
+  case VALUE_LIST:
+    return 2;
   case VALUE_MESSAGE:
   case VALUE_STORED_STRING:
   case VALUE_STORED_TABLE:
@@ -16,6 +18,7 @@ int part_count(const Value *value) {
   case VALUE_INTEGER:
   case VALUE_FLOAT:
   case VALUE_ARRAY:
+  case VALUE_RECORD:
   case VALUE_ROW:
     return 1;
   default:

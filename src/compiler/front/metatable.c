@@ -1,4 +1,5 @@
 // Metatables and metamethods.
+#include "compiler/front/array.h"
 #include "compiler/front/captured_table.h"
 
 #include <string.h>
@@ -8,13 +9,16 @@ bool is_own_table(const Value *value) {
 }
 
 bool is_table(const Value *value) {
-  return is_own_table(value) || value->kind == VALUE_ROW || value->kind == VALUE_SHAPE ||
-         is_captured(value, SEEN_TABLE);
+  return is_own_table(value) || is_reference(value) || value->kind == VALUE_ROW ||
+         value->kind == VALUE_SHAPE || is_captured(value, SEEN_TABLE);
 }
 
 Value *metatable_of(Evaluator *ev, Value *value) {
   if (is_own_table(value)) {
     return field_get(ev, value, &METATABLE_KEY);
+  }
+  if (is_reference(value)) {
+    return reference_metatable(ev, value);
   }
   if (is_string(value)) {
     return capture_value(ev, capture_library(ev, LIBRARY_STRING_METATABLE));

@@ -1,5 +1,6 @@
 // The base library's functions on tables and varargs. Those that can be written in Lua are, in
 // lua/gpu/standard.lua.
+#include "compiler/front/array.h"
 #include "compiler/front/captured_table.h"
 
 #include <string.h>
@@ -21,6 +22,10 @@ static Values set_metatable(Evaluator *ev, Values arguments, const void *builtin
   if (!table || arguments.count < 2 || (!is_nil(metatable) && !is_table(metatable))) {
     fault(ev, NULL, bad_argument(ev, builtin, 1, "nil or table expected"));
     return (Values){0};
+  }
+  if (is_reference(table)) {
+    reference_set_metatable(ev, table, metatable);
+    return one_value(ev, table);
   }
   if (!is_own_table(table)) {
     refuse(ev, "setmetatable on a captured table: set it outside the function");
@@ -71,6 +76,9 @@ static Values raw_equal(Evaluator *ev, Values arguments, const void *builtin) {
 
 static Values next_field(Evaluator *ev, Values arguments, const void *builtin) {
   Value *table = table_argument(ev, builtin, arguments), *key = value_at(ev, arguments, 1);
+  if (table && is_reference(table)) {
+    return reference_next(ev, table, key);
+  }
   if (table && table->kind == VALUE_SHAPE) {
     refuse(ev, "'pairs' or 'next' over a shape: use ipairs");
   }

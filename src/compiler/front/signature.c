@@ -1,6 +1,9 @@
 // From elements to the arguments of the user's function, and from its results to elements.
 #include "compiler/front/signature.h"
 
+#include "compiler/front/array.h"
+#include "compiler/front/schema.h"
+
 static IrValue *shape_argument(Evaluator *ev, ArgumentSource source, int read, int axis) {
   Range range = {source == FROM_SHAPE, ev->request->is_small ? SMALL_COUNT : INT64_MAX / 2};
   return add_argument(ev, (Argument){source, read, axis, IR_INT, .range = range});
@@ -24,20 +27,48 @@ static Value *broadcast_element(Evaluator *ev, Capture *input, IrValue *const *c
     IrValue *stride = shape_argument(ev, FROM_STRIDE, input->number, axis);
     offset = ir_binary(ir, IR_ADD, offset, ir_binary(ir, IR_MUL, coordinates[axis], stride));
   }
-  ArrayInfo *array = (ArrayInfo *)capture_value(ev, input)->identity;
-  return element_value(ev, ir_load(ir, array_memory(ev, array), offset, NULL));
+  return array_copy(ev, (ArrayInfo *)capture_value(ev, input)->identity, offset);
+}
+
+static IrValue *add_input(Evaluator *ev, Routine *routine, Dtype dtype, int read) {
+  if (routine->input_count == MAX_COLUMNS) {
+    refuse(
+        ev,
+        "a function whose inputs have more than 128 columns in all: pass it only the fields that it needs");
+  }
+  routine->inputs[routine->input_count] = dtype;
+  routine->input_reads[routine->input_count++] = read;
+  return ir_add_parameter(ev->ir.module, ev->ir.function->blocks.items[0], ir_type_of(dtype));
+}
+
+static void add_columns(Evaluator *ev, Routine *routine, const Schema *schema, IrValue **columns) {
+  for (int i = 0; i < own_column_count(schema); i++) {
+    columns[schema->first_column + i] =
+        add_input(ev, routine, column_dtype(schema, i), schema->columns[i]->number);
+  }
+  for (int i = 0; i < schema->members.count; i++) {
+    add_columns(ev, routine, schema->members.items[i].schema, columns);
+  }
+}
+
+static Value *composite_element(Evaluator *ev, Routine *routine, Capture *input) {
+  IrValue *columns[MAX_COLUMNS];
+  Schema *schema = schema_of(ev, (ArrayInfo *)capture_value(ev, input)->identity);
+  add_columns(ev, routine, schema, columns);
+  return assemble(ev, schema, columns);
 }
 
 Values make_inputs(Evaluator *ev, Routine *routine) {
   const Request *request = ev->request;
-  IrBlock *entry = ev->ir.function->blocks.items[0];
   IrValue *coordinates[MAX_RANK] = {NULL};
   Values inputs = values_new(ev, request->input_count + (request->indexed ? request->rank : 0));
+  begin_references(ev);
   unravel(ev, coordinates);
   for (int i = 0; i < request->input_count; i++) {
     if (request->input_kinds[i] == INPUT_ELEMENT) {
-      Dtype dtype = routine->inputs[routine->input_count++] = request->input_dtypes[i];
-      inputs.items[i] = element_value(ev, ir_add_parameter(ev->ir.module, entry, ir_type_of(dtype)));
+      inputs.items[i] = element_value(ev, add_input(ev, routine, request->input_dtypes[i], PLAIN_INPUT));
+    } else if (request->input_kinds[i] == INPUT_COLUMNS) {
+      inputs.items[i] = composite_element(ev, routine, capture_root(ev, i + 1));
     } else {
       Capture *input = capture_root(ev, i + 1);
       inputs.items[i] = request->input_kinds[i] == INPUT_VALUE ? capture_value(ev, input)
@@ -50,54 +81,103 @@ Values make_inputs(Evaluator *ev, Routine *routine) {
   return inputs;
 }
 
-static Dtype requested_dtype(const Request *request, int result) {
-  return request->dtype_is_for_all       ? request->dtypes[0]
-         : result < request->dtype_count ? request->dtypes[result]
-                                         : DTYPE_NONE;
-}
-
-static Dtype result_dtype(Evaluator *ev, const Value *value, int result) {
-  for (int i = 0; i < alternative_count(value); i++) {
-    if (alternative(value, i)->kind > VALUE_FLOAT) {
-      refuse(ev, job_format(ev->job, "a function whose result %d is a %s: arrays hold numbers or booleans",
-                            result + 1, type_name(alternative(value, i))));
+// A list has one entry for each result, unless the only result is a sequence that it describes.
+static bool is_by_result(Evaluator *ev, const Wanted *wanted, Values results) {
+  if (wanted->kind != WANT_FIELDS) {
+    return false;
+  }
+  for (int i = 0; i < wanted->fields.count; i++) {
+    if (!same_key(wanted->fields.items[i].key, integer_constant(ev, i + 1))) {
+      return false;
     }
   }
-  Dtype dtype = requested_dtype(ev->request, result);
-  dtype = dtype == DTYPE_NONE ? natural_dtype(value) : dtype;
-  if (dtype == DTYPE_NONE) {
-    refuse(ev, job_format(ev->job,
-                          "a function whose result %d may be nil, or mixes booleans and numbers: return one "
-                          "type on every path, or give the option 'dtype' to make the others faults",
-                          result + 1));
+  for (int i = 0; results.count == 1 && wanted->fields.count > 1 && i < alternative_count(results.items[0]);
+       i++) {
+    if (is_table(alternative(results.items[0], i))) {
+      return false;
+    }
   }
-  return dtype;
+  return true;
+}
+
+static void add_result_dtypes(Routine *routine, const Schema *schema) {
+  for (int i = 0; i < own_column_count(schema); i++) {
+    routine->results[routine->result_count++] = column_dtype(schema, i);
+  }
+  for (int i = 0; i < schema->members.count; i++) {
+    add_result_dtypes(routine, schema->members.items[i].schema);
+  }
+}
+
+static void flatten_results(Evaluator *ev, Routine *routine, Values results, IrValue **columns) {
+  Wanted wanted = wanted_dtypes(ev);
+  if (routine->always_faults) {
+    // The call raises, unless it has no elements.
+    const Request *request = ev->request;
+    do {
+      Dtype dtype = request->dtype_count ? request->dtypes[routine->result_count] : DTYPE_I64;
+      columns[routine->result_count] = ir_undefined(&ev->ir, ir_type_of(dtype));
+      routine->results[routine->result_count++] = dtype;
+    } while (routine->result_count < request->dtype_count);
+    return;
+  }
+  if (results.count == 0 || results.count > MAX_RESULTS) {
+    refuse(ev, results.count ? "a function with more than 24 results"
+                             : "a function that returns nothing: use gpu.each to run one for its effects");
+  }
+  bool is_list = is_by_result(ev, &wanted, results), is_plain = true;
+  if (is_list && wanted.fields.count != results.count) {
+    refuse(ev, job_format(ev->job, "a function with %d results for a 'dtype' that lists %d", results.count,
+                          wanted.fields.count));
+  }
+  Schema *schemas[MAX_RESULTS];
+  Text description = {0};
+  for (int i = 0; i < results.count; i++) {
+    schemas[i] = result_schema(ev, results.items[i], is_list ? &wanted.fields.items[i] : &wanted, i,
+                               routine->result_count);
+    add_result_dtypes(routine, schemas[i]);
+    describe_schema(ev, schemas[i], &description);
+    is_plain &= schemas[i]->kind == SCHEMA_PLAIN;
+  }
+  for (int i = 0; i < results.count; i++) {
+    flatten(ev, schemas[i], results.items[i], columns);
+  }
+  routine->schemas = is_plain ? (Text){0} : description;
 }
 
 void return_results(Evaluator *ev, Routine *routine, Values results) {
-  const Request *request = ev->request;
+  IrValue *columns[MAX_COLUMNS];
   routine->always_faults = !ev->ir.block;
-  if (request->purpose == PURPOSE_MAP) {
-    routine->result_count = !routine->always_faults ? results.count
-                            : request->dtype_count  ? request->dtype_count
-                                                    : 1;
-    if (routine->result_count == 0 || routine->result_count > MAX_RESULTS) {
-      refuse(ev, results.count ? "a function with more than 24 results"
-                               : "a function that returns nothing: use gpu.each to run one for its effects");
-    }
-    if (request->dtype_count > 0 && !request->dtype_is_for_all &&
-        request->dtype_count != routine->result_count) {
-      refuse(ev, job_format(ev->job, "a function with %d results for a 'dtype' that lists %d", results.count,
-                            request->dtype_count));
-    }
-  }
-  IrValue *elements[MAX_RESULTS];
   ev->ir.position = ev->return_position;
-  for (int i = 0; i < routine->result_count; i++) {
-    Value *value = routine->always_faults ? integer_constant(ev, 0) : results.items[i];
-    routine->results[i] = result_dtype(ev, value, i);
-    elements[i] = to_element(ev, value, routine->results[i]);
-    LIST_APPEND(ev->job, ev->ir.function->results, elements[i]->type);
+  if (ev->request->purpose == PURPOSE_MAP) {
+    flatten_results(ev, routine, results, columns);
   }
-  ir_exit(&ev->ir, IR_RETURN, routine->result_count, elements);
+  for (int i = 0; i < routine->result_count; i++) {
+    LIST_APPEND(ev->job, ev->ir.function->results, ir_type_of(routine->results[i]));
+  }
+  ir_exit(&ev->ir, IR_RETURN, routine->result_count, columns);
+}
+
+void drop_unread_columns(IrModule *module, Routine *routine) {
+  IrFunction *function = module->functions.items[0];
+  bool *is_read = JOB_NEW(module->job, bool, module->value_count);
+  for (int b = 0; b < function->blocks.count; b++) {
+    for (int i = 0; i <= function->blocks.items[b]->instructions.count; i++) {
+      const IrValue *value = ir_statement(function->blocks.items[b], i);
+      for (int k = 0; k < value->operand_count; k++) {
+        is_read[value->operands[k]->id] = true;
+      }
+    }
+  }
+  IrValues *parameters = &function->blocks.items[0]->parameters;
+  int kept = 0;
+  for (int i = 0; i < routine->input_count; i++) {
+    if (routine->input_reads[i] == PLAIN_INPUT || is_read[parameters->items[i + 1]->id]) {
+      parameters->items[kept + 1] = parameters->items[i + 1];
+      routine->inputs[kept] = routine->inputs[i];
+      routine->input_reads[kept++] = routine->input_reads[i];
+    }
+  }
+  parameters->count -= routine->input_count - kept;
+  routine->input_count = kept;
 }

@@ -33,10 +33,17 @@ static IrValue *to_integer_element(Evaluator *ev, const Value *number, Dtype dty
   return element;
 }
 
+typedef struct {
+  Dtype dtype;
+  const char *name;
+} Destination;
+
 static Values convert(Evaluator *ev, Values operands, const void *data) {
-  Dtype dtype = *(const Dtype *)data;
+  const Destination *destination = data;
+  Dtype dtype = destination->dtype;
   const Value *value = operands.items[0];
-  const char *text = job_format(ev->job, "%s cannot hold ", dtype_info[dtype].name);
+  const char *text = job_format(ev->job, "%s%s%s cannot hold ", destination->name ? destination->name : "",
+                                destination->name ? ": " : "", dtype_info[dtype].name);
   if (!is_number(value)) {
     if (value->kind != VALUE_BOOLEAN || dtype != DTYPE_BOOL) {
       fault_about(ev, value,
@@ -53,7 +60,11 @@ static Values convert(Evaluator *ev, Values operands, const void *data) {
 }
 
 IrValue *to_element(Evaluator *ev, Value *value, Dtype dtype) {
-  Values converted = dispatch(ev, (Values){&value, 1}, convert, &dtype);
+  return to_field(ev, value, dtype, NULL);
+}
+
+IrValue *to_field(Evaluator *ev, Value *value, Dtype dtype, const char *name) {
+  Values converted = dispatch(ev, (Values){&value, 1}, convert, &(Destination){dtype, name});
   return ev->ir.block ? converted.items[0]->parts[0] : ir_undefined(&ev->ir, ir_type_of(dtype));
 }
 

@@ -155,6 +155,8 @@ const char *type_name(const Value *value) {
                                       [VALUE_ARRAY] = "userdata",
                                       [VALUE_SHAPE] = "table",
                                       [VALUE_ROW] = "table",
+                                      [VALUE_RECORD] = "table",
+                                      [VALUE_LIST] = "table",
                                       [VALUE_TABLE] = "table",
                                       [VALUE_STORED_TABLE] = "table",
                                       [VALUE_CLOSURE] = "function",

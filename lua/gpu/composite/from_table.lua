@@ -1,0 +1,153 @@
+-- A table as an array: which of its levels are axes, and which are the elements' own.
+local core = require "gpu.core"
+local pack = require "gpu.composite.pack"
+local schema = require "gpu.composite.schema"
+local tree = require "gpu.composite.tree"
+
+local from_table = {}
+
+local MAX_RANK = 32
+local MAX_SPARSENESS = 1024 -- of a list with holes: how many of them there may be for each value
+
+--- An array of the first `count` values, each of which is an element.
+---@param values any[]
+---@param count integer
+---@param dtype? gpu.Dtype|table
+---@param device gpu.Device
+---@param details? { floats?: gpu.Dtype, source?: table, name?: fun(i: integer): string }
+---@return gpu.Array
+function from_table.elements(values, count, dtype, device, details)
+  details = details or {}
+  return pack.array {
+    job = { device = device, floats = details.floats or "f64", source = details.source, columns = 0, nodes = 0 },
+    values = values, count = count, depth = 0, wanted = dtype, is_element = true,
+    name = details.name or function(i) return "element " .. i end,
+  }
+end
+
+--- The items of a list, which may only stand for one, as a sequence of their own; and their count.
+---@param list table
+---@param name fun(key?: integer): string of the list, or of one of its items
+---@param allows_holes? boolean
+---@return any[], integer
+function from_table.items(list, name, allows_holes)
+  local metatable = core.metatable_of(list)
+  local length, count, items = #list, 0, {}
+  if math.type(length) ~= "integer" or length < 0 or length > 1 << 31 then
+    core.raise(string.format("%s has the length %s", name(), core.describe(length)))
+  end
+  for key, value in next, metatable and rawget(metatable, "__len") and {} or list do
+    if math.type(key) == "integer" and key >= 1 then
+      length, count = math.max(length, key), count + 1
+    elseif type(key) == "number" then
+      core.raise(string.format("%s holds %s at index %s, but an array's indices are 1, 2, 3 ...", name(),
+        core.describe(value), core.describe(key)))
+    elseif #list == 0 and not allows_holes then
+      core.raise(string.format("%s has only named fields, such as '%s', where a list of elements is expected", name(),
+        type(key) == "string" and key or type(key)))
+    end
+  end
+  if allows_holes and math.type(rawget(list, "n")) == "integer" then
+    length = math.max(length, rawget(list, "n"))
+  end
+  allows_holes = allows_holes and length <= MAX_SPARSENESS * (count + 1)
+  for i = 1, length do
+    items[i] = list[i]
+    if items[i] == nil and not allows_holes then
+      core.raise(name(i) .. " is nil: an array cannot have a hole")
+    end
+  end
+  return items, length
+end
+
+local function are_rows(values, count)
+  for i = 1, count do
+    if type(values[i]) ~= "table" or core.is_record(values[i]) then
+      return false
+    end
+  end
+  return count > 0
+end
+
+--- Names value i of a level, from the lengths of the rows above it.
+local function namer(levels)
+  local depth = #levels
+  return function(i)
+    local suffix = ""
+    for level = depth, 1, -1 do
+      local row = 1
+      while i > (levels[level][row] or i) do
+        i, row = i - levels[level][row], row + 1
+      end
+      suffix, i = pack.key_name(i) .. suffix, row
+    end
+    return depth == 0 and "element " .. i or "element " .. pack.key_name(i) .. suffix
+  end
+end
+
+--- All the items of the rows, their count, and each row's length.
+local function open_rows(rows, count, name, allows_holes)
+  pack.require_bounded(rows, count, name(1))
+  local items, total, lengths, row = {}, 0, {}, 0
+  local function row_name(key)
+    return key and pack.inner_name(name(row), pack.key_name(key)) or name(row)
+  end
+  for i = 1, count do
+    row = i
+    local own, length = from_table.items(rows[i], row_name, allows_holes)
+    table.move(own, 1, length, total + 1, items)
+    lengths[i], total = length, total + length
+  end
+  return items, total, lengths
+end
+
+local function are_equal(lengths)
+  for _, length in ipairs(lengths) do
+    if length ~= lengths[1] then
+      return false
+    end
+  end
+  return true
+end
+
+--- Cuts `items` into rows of these lengths.
+local function as_jagged(items, lengths, device)
+  local starts, total = {}, 0
+  for i, length in ipairs(lengths) do
+    starts[i], total = total, total + length
+  end
+  return tree.array { kind = schema.LIST, is_jagged = true, part = items,
+    core.column(starts, #starts, "i64", device), (core.column(lengths, #lengths, "i64", device)) }
+end
+
+---@param source table
+---@param dtype? gpu.Dtype|table
+---@param device gpu.Device
+---@param is_single? boolean floats are f32
+---@return gpu.Array
+function from_table.array(source, dtype, device, is_single)
+  local values, count = from_table.items(source, function(i) return i and "element " .. i or "the table" end,
+    dtype == "any")
+  local shape, levels, is_jagged = { count }, {}, false
+  local keeps_rows = dtype == "record" or type(dtype) == "table" and rawget(dtype, 1) ~= nil
+  while not keeps_rows and are_rows(values, count) do
+    if #shape == MAX_RANK then
+      core.raise("the table is nested more than 32 deep at element [1][1]..., or contains itself")
+    end
+    local lengths
+    values, count, lengths = open_rows(values, count, namer(levels), dtype == "any")
+    levels[#levels + 1], shape[#shape + 1], is_jagged = lengths, lengths[1], is_jagged or not are_equal(lengths)
+  end
+  local array = from_table.elements(values, count, dtype, device,
+    { floats = is_single and "f32" or "f64", source = source, name = namer(levels) })
+  if not is_jagged then
+    local _ <close> = #shape > 1 and array
+    return #shape > 1 and tree.reshape(array, shape) or array
+  end
+  for level = #levels, 1, -1 do
+    array = as_jagged(array, levels[level], device)
+  end
+  return array
+end
+
+return from_table

@@ -1,0 +1,487 @@
+-- From Lua values to a tree of columns. All the values at one place, such as field `pos.x` of every element,
+-- are looked at together.
+local core = require "gpu.core"
+local dictionary = require "gpu.composite.dictionary"
+local schema = require "gpu.composite.schema"
+local tree = require "gpu.composite.tree"
+
+local pack = {}
+
+local type, math_type, next, rawget, rawlen, rawequal = type, math.type, next, rawget, rawlen, rawequal
+local metatable_of, to_cell = core.metatable_of, core.to_cell
+
+-- Tables that several elements share stay themselves while there are this few at one place. Metatables that
+-- each belong to one element are copied when there are more.
+local FEW_SHARED, FEW_METATABLES = 32, 8
+local FEW_TABLES = 4 -- the longest sequence of tables that has columns for each
+local MAX_FIELDS = 8 * schema.MAX_COLUMNS
+-- Lists that repeat each other can stand for far more items than the program holds.
+local MANY_ITEMS, MAX_REPEATS = 1 << 24, 64
+
+---@class gpu.Place
+---@field job { device: gpu.Device, floats: gpu.Dtype, source?: table, columns: integer, nodes: integer }
+---@field values any[]
+---@field count integer
+---@field owners? table[] the table that each value is in; there is no value where this has none
+---@field outer? gpu.Place
+---@field depth integer
+---@field name fun(i: integer): string of value i, for a message
+---@field wanted? gpu.Dtype|table
+---@field is_inherited? boolean the dtype is a whole record's, and is only for the fields that it suits
+---@field is_element? boolean
+---@field is_metatable? boolean
+---@field tables? table[] those that became records or lists here
+---@field table_set? table<table, boolean>
+
+local function refuse(place, i, format, ...)
+  core.raise(place.name(i) .. " " .. string.format(format, ...))
+end
+
+local function add_column(place, values, dtype)
+  local job = place.job
+  job.columns = job.columns + 1
+  if job.columns > schema.MAX_COLUMNS then
+    refuse(place, next(place.owners or values) or 1,
+      "is past the %d columns that an array can have: keep long sequences apart from named fields, "
+      .. "or leave out what the device does not need", schema.MAX_COLUMNS)
+  end
+  local column, culprit = core.column(values, place.count, dtype, job.device)
+  if not column then
+    refuse(place, culprit, "is %s, which %s cannot hold", core.describe(values[culprit]), dtype)
+  end
+  return column
+end
+
+local function plain_node(place, values, dtype)
+  return { kind = schema.PLAIN, add_column(place, values, dtype) }
+end
+
+local function any_node(place, values, has_nil)
+  local tags, bits, kinds, floats = {}, {}, has_nil and 1 or 0, place.job.floats
+  for i = 1, place.count do
+    local value = values[i]
+    local tag, cell = to_cell(value, floats == "f32")
+    if not tag then
+      refuse(place, i, "is %s, which %s cannot hold", core.describe(value), floats)
+    end
+    tags[i], bits[i], kinds = tag, cell, tag > 0 and kinds | 1 << tag or kinds
+  end
+  local node = { kind = schema.ANY, floats = floats, add_column(place, tags, "u8"), add_column(place, bits, "i64") }
+  core.kinds(node[1], kinds)
+  return node
+end
+
+local function string_node(place, values)
+  local strings, codes, code = dictionary.new(), {}, dictionary.code
+  for i = 1, place.count do
+    local text = values[i]
+    codes[i] = text and code(strings, text) or 0
+  end
+  return { kind = schema.STRING, part = strings, add_column(place, codes, "i32") }
+end
+
+--- The name of a field, to follow that of its table.
+---@param key integer|string|false
+---@return string
+function pack.key_name(key)
+  if type(key) == "string" then
+    return string.format(key:find("^[%a_][%w_]*$") and ".%s" or "[%q]", key:sub(1, 60))
+  end
+  return key and string.format("[%d]", key) or ".<metatable>"
+end
+
+--- "element 3" and ".x" make "element [3].x".
+---@param outer string
+---@param suffix string
+---@return string
+function pack.inner_name(outer, suffix)
+  return outer:gsub("^element (%d+)$", "element [%1]") .. suffix
+end
+
+local function inner_place(place, inner, wanted)
+  inner.job, inner.outer, inner.depth = place.job, place, place.depth + 1
+  inner.count = inner.count or place.count
+  inner.wanted = wanted
+  return inner
+end
+
+local node_of
+
+local function gather_fields(place, tables)
+  local fields, keys, metatables = {}, {}, {}
+  for i = 1, place.count do
+    local record = tables[i]
+    if record then
+      metatables[i] = metatable_of(record)
+      for key, value in next, record do
+        local field = fields[key]
+        if not field then
+          if type(key) ~= "string" and math_type(key) ~= "integer" then
+            refuse(place, i, "has %s as a key: the fields of a record are named by strings and integers",
+              core.describe(key))
+          elseif #keys == MAX_FIELDS then
+            refuse(place, i, "is past the %d columns that an array can have", schema.MAX_COLUMNS)
+          end
+          field = {}
+          fields[key], keys[#keys + 1] = field, key
+        end
+        field[i] = value
+      end
+    end
+  end
+  table.sort(keys, schema.precedes)
+  table.insert(keys, 1, false)
+  fields[false] = metatables
+  return fields, keys
+end
+
+local function record_node(place, tables)
+  local fields, keys = gather_fields(place, tables)
+  local wanted, members = place.wanted, {}
+  local by_field = type(wanted) == "table" and wanted or nil
+  for key in next, by_field or {} do
+    if not fields[key] and next(tables) then
+      refuse(place, next(tables), "has no field '%s', which the option 'dtype' names, nor has any other", key)
+    end
+  end
+  local inherited = (wanted == "any" or schema.is_plain(wanted)) and wanted or nil
+  for m, key in ipairs(keys) do
+    local field = { values = fields[key], owners = tables, is_metatable = not key, is_inherited = not by_field }
+    function field.name(i) return pack.inner_name(place.name(i), pack.key_name(key)) end
+    members[m] = node_of(inner_place(place, field, key and (by_field and rawget(by_field, key) or inherited) or nil))
+  end
+  return { kind = schema.RECORD, keys = keys, members = members }
+end
+
+--- Refuses lists that have very many items only because they repeat.
+---@param lists table[]
+---@param count integer
+---@param name string
+function pack.require_bounded(lists, count, name)
+  local total, distinct, seen = 0, 0, {}
+  for i = 1, count do
+    total = total + (lists[i] and rawlen(lists[i]) or 0)
+  end
+  for i = 1, total > MANY_ITEMS and count or 0 do
+    if lists[i] and not seen[lists[i]] then
+      seen[lists[i]], distinct = true, distinct + rawlen(lists[i])
+    end
+  end
+  if total > MANY_ITEMS and total > MAX_REPEATS * distinct then
+    core.raise(string.format("%s and those beside it repeat a few lists into %d items: store indices instead", name,
+      total))
+  end
+end
+
+local function list_node(place, lists)
+  pack.require_bounded(lists, place.count, place.name(next(lists) or 1))
+  local starts, lengths, items, total = {}, {}, {}, 0
+  for i = 1, place.count do
+    local length = lists[i] and rawlen(lists[i]) or 0
+    if length > 0 then
+      table.move(lists[i], 1, length, total + 1, items)
+    end
+    starts[i], lengths[i], total = total, length, total + length
+  end
+  local inner = { values = items, count = total, is_inherited = place.is_inherited }
+  function inner.name(item)
+    local i = place.count
+    while i > 1 and starts[i] >= item do
+      i = i - 1
+    end
+    return pack.inner_name(place.name(i), pack.key_name(item - (starts[i] or 0)))
+  end
+  inner_place(place, inner, place.wanted ~= "record" and place.wanted or nil)
+  return { kind = schema.LIST, part = pack.array(inner),
+    add_column(place, starts, "i64"), add_column(place, lengths, "i64") }
+end
+
+local function is_bare_sequence(t)
+  local length, count = rawlen(t), 0
+  for key in next, t do
+    count = count + 1
+    if math_type(key) ~= "integer" or key < 1 or key > length then
+      return false
+    end
+  end
+  return count == length and not metatable_of(t)
+end
+
+--- Bare sequences are lists, unless all have one short length.
+local function are_lists(tables)
+  local length, differ, most, long = nil, false, schema.SHORT, {}
+  for _, t in next, tables do
+    if not long[t] and not is_bare_sequence(t) then
+      return false
+    end
+    long[t] = rawlen(t) > schema.SHORT or nil
+    length = length or rawlen(t)
+    differ = differ or rawlen(t) ~= length
+    local first = rawget(t, 1)
+    most = type(first) == "table" and (rawlen(first) > FEW_TABLES or rawlen(first) == 0) and FEW_TABLES or most
+  end
+  return length ~= nil and (differ or length > most)
+end
+
+local function table_node(place, tables)
+  if place.depth > schema.MAX_DEPTH then
+    refuse(place, next(tables), "is nested more than %d deep", schema.MAX_DEPTH)
+  end
+  place.tables = tables
+  return (are_lists(tables) and list_node or record_node)(place, tables)
+end
+
+--- Whether the table is one of those that lead to this place, in any element.
+local function leads_here(place, t)
+  local outer = place.outer
+  while outer do
+    if not outer.table_set then
+      outer.table_set = {}
+      for _, other in next, outer.tables do
+        outer.table_set[other] = true
+      end
+    end
+    if outer.table_set[t] then
+      return true
+    end
+    outer = outer.outer
+  end
+  return rawequal(t, place.job.source)
+end
+
+--- How many records out the table is among those that hold value i.
+local function levels_to(place, i, t)
+  local up = 1
+  while place.owners do
+    if rawequal(place.owners[i], t) then
+      return up
+    end
+    place, up = place.outer, up + 1
+  end
+end
+
+--- A vector is a value, which is copied even if it is shared.
+local function is_value(t)
+  local metatable = metatable_of(t)
+  return metatable ~= nil and (rawget(metatable, "__add") or rawget(metatable, "__eq")) ~= nil
+end
+
+--- Whether the tables stay themselves: classes, tables that elements share, and references back.
+local function are_kept_whole(place, tables)
+  if place.is_element then
+    return false
+  end
+  local seen, distinct, repeats, is_class, cyclic = {}, 0, false, false, nil
+  for i, t in next, tables do
+    cyclic = cyclic or leads_here(place, t) and i or nil
+    if distinct <= schema.MAX_ALTERNATIVES then
+      repeats = repeats or seen[t] and not is_value(t)
+      is_class = is_class or rawequal(rawget(t, "__index"), t) or not place.is_metatable and rawget(t, "__index")
+      seen[t], distinct = true, seen[t] and distinct or distinct + 1
+    end
+  end
+  if distinct > schema.MAX_ALTERNATIVES then
+    if cyclic then
+      refuse(place, cyclic, "leads back to a table that holds it, or to another element: store an index instead")
+    end
+    return false
+  elseif cyclic or is_class then
+    return true
+  elseif place.is_metatable then
+    return repeats or distinct <= FEW_METATABLES
+  end
+  return repeats and distinct <= FEW_SHARED and (place.is_inherited or not place.wanted)
+end
+
+--- The values by type, each in a table by index; references to enclosing records are under their distance.
+local function split_by_type(place)
+  local groups, values, owners = {}, place.values, place.owners
+  for i = 1, place.count do
+    if not owners or owners[i] then
+      local value = values[i]
+      local kind = math_type(value) or type(value)
+      kind = kind == "table" and owners and levels_to(place, i, value) or kind
+      local group = groups[kind]
+      if not group then
+        group = {}
+        groups[kind] = group
+      end
+      if value == nil then
+        group[i] = true
+      else
+        group[i] = value
+      end
+    end
+  end
+  return groups
+end
+
+local function joined(...)
+  local all
+  for k = 1, select("#", ...) do
+    for i, value in next, select(k, ...) or {} do
+      all = all or {}
+      all[i] = value
+    end
+  end
+  return all
+end
+
+local function holds_all(dtype, integers)
+  for _, integer in next, integers do
+    if not core.element(integer, dtype) then
+      return false
+    end
+  end
+  return true
+end
+
+--- Calls `add` with each node that the numbers, booleans and nils need, and the indices that it holds.
+local function add_scalars(place, groups, add)
+  local wanted, floats = place.wanted, place.job.floats
+  local nils, booleans, integers, reals = groups["nil"], groups.boolean, groups.integer, groups.float
+  local numbers = integers and reals and joined(integers, reals) or integers or reals
+  local dtype = schema.is_plain(wanted) and wanted ~= "bool" and wanted or reals and floats or "i64"
+  local classes = (nils and 1 or 0) + (booleans and 1 or 0) + (numbers and 1 or 0)
+  local is_exact = integers and reals and not (place.is_element and holds_all(floats, integers))
+  if numbers and dtype == wanted then
+    is_exact, classes = false, 1
+  elseif wanted == "any" then
+    is_exact = numbers or booleans or nils and not place.is_inherited
+  end
+  if is_exact or classes > 1 then
+    add(any_node(place, joined(booleans, numbers) or {}, nils ~= nil), joined(nils, booleans, numbers))
+    return
+  end
+  if nils then
+    add({ kind = schema.NIL }, nils)
+  end
+  if booleans then
+    add(plain_node(place, booleans, "bool"), booleans)
+  end
+  if numbers then
+    add(plain_node(place, numbers, dtype), numbers)
+  end
+end
+
+local function add_constants(place, values, add)
+  local indices, order = {}, {}
+  for i = 1, place.count do
+    local value = values[i]
+    if value ~= nil and place.is_element then
+      refuse(place, i, core.is_array(value) and "is an array: use gpu.stack to join arrays"
+        or "is %s, which an array cannot hold", core.describe(value))
+    elseif value ~= nil then
+      if not indices[value] then
+        indices[value], order[#order + 1] = {}, value
+        if #order > schema.MAX_ALTERNATIVES then
+          refuse(place, i, "is one of more than %d different %ss there: share them between elements, as the "
+            .. "methods of a class are", schema.MAX_ALTERNATIVES, type(value))
+        end
+      end
+      indices[value][i] = true
+    end
+  end
+  for _, value in ipairs(order) do
+    add({ kind = schema.CONSTANT, part = value }, indices[value])
+  end
+end
+
+local IS_HELD = {
+  string = { string = true },
+  bool = { boolean = true },
+  number = { integer = true, float = true },
+}
+
+--- What is asked for by name is all that the place may hold.
+local function require_wanted(place, groups)
+  local wanted = place.wanted
+  if not wanted or wanted == "any" or place.is_inherited then
+    return
+  elseif groups.table and wanted ~= "string" then
+    return
+  end
+  local held = IS_HELD[wanted] or schema.is_plain(wanted) and IS_HELD.number or {}
+  for kind, group in next, groups do
+    if not held[kind] and kind ~= "nil" then
+      local i = next(group)
+      refuse(place, i, "is %s, which %s cannot hold", core.describe(place.values[i]),
+        type(wanted) == "table" and "a record" or wanted)
+    end
+  end
+end
+
+local function empty_node(place)
+  local wanted = place.wanted
+  if wanted == "any" then
+    return any_node(place, {}, false)
+  elseif wanted == "string" then
+    return string_node(place, {})
+  elseif wanted and not schema.is_plain(wanted) then
+    return table_node(place, {})
+  end
+  return place.owners and { kind = schema.NIL } or plain_node(place, {}, wanted or place.job.floats)
+end
+
+local function union_node(place, members, indices)
+  local tags = {}
+  for m, held in ipairs(indices) do
+    for i in next, held do
+      tags[i] = m - 1
+    end
+  end
+  if #members > schema.MAX_ALTERNATIVES then
+    refuse(place, next(indices[#members]), "is one of more than %d kinds of value there", schema.MAX_ALTERNATIVES)
+  end
+  return { kind = schema.UNION, members = members, add_column(place, tags, "u8") }
+end
+
+---@param place gpu.Place
+---@return gpu.Node
+function node_of(place)
+  local groups, members, indices = split_by_type(place), {}, {}
+  local function add(node, held)
+    members[#members + 1], indices[#members + 1] = node, held
+  end
+  place.job.nodes = place.job.nodes + 1
+  if place.job.nodes > 8 * MAX_FIELDS then
+    refuse(place, 1, "is past the %d fields that an array can have in all", 8 * MAX_FIELDS)
+  end
+  require_wanted(place, groups)
+  local tables = groups.table
+  local is_whole = tables and are_kept_whole(place, tables)
+  local constants = joined(groups["function"], groups.userdata, groups.thread, is_whole and tables or nil)
+  if groups.string then
+    add(string_node(place, groups.string), groups.string)
+  end
+  if constants then
+    add_constants(place, constants, add)
+  end
+  for up = 1, place.depth do
+    if groups[up] then
+      add({ kind = schema.ANCESTOR, size = up }, groups[up])
+    end
+  end
+  add_scalars(place, groups, add)
+  if tables and not is_whole then
+    add(table_node(place, tables), tables)
+  end
+  return #members > 1 and union_node(place, members, indices) or members[1] or empty_node(place)
+end
+
+--- The one-dimensional array of a place's values.
+---@param place gpu.Place
+---@return gpu.Array
+function pack.array(place)
+  local job = place.job
+  local outer_columns = job.columns
+  job.columns = 0
+  local root = node_of(place)
+  if job.columns == 0 then
+    root = union_node(place, { root }, {})
+  end
+  job.columns = outer_columns
+  return tree.array(root)
+end
+
+return pack

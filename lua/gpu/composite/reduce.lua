@@ -1,0 +1,242 @@
+-- Reductions of records, strings and mixed values. A pass combines each run of 16 neighbours, and passes repeat
+-- until one element is left. Each is a gpu.generate, so the function may return any kind of value.
+local core = require "gpu.core"
+local arguments = require "gpu.arguments"
+local from_table = require "gpu.composite.from_table"
+local jagged = require "gpu.composite.jagged"
+local schema = require "gpu.composite.schema"
+local tree = require "gpu.composite.tree"
+
+local reduce = {}
+
+local device = core.intrinsics
+local copy_element, copy_value, static = device.copy_element, device.copy_value, device.static
+local min, abs, max, try = math.min, math.abs, math.max, core.try
+
+local RUN = 16
+
+local function combine_runs(input, f, options)
+  local count = #input
+  return core.generate((count + RUN - 1) // RUN, function(run)
+    local before = (run - 1) * static(RUN)
+    local value = copy_element(input, before + 1)
+    for i = before + 2, min(before + static(RUN), count) do
+      value = copy_value(f(value, copy_element(input, i)))
+    end
+    return value
+  end, options)
+end
+
+--- Returns a one-element array without waiting.
+---@param array gpu.Array of one dimension, and not empty
+---@param f function
+---@param options? table those of a function
+---@return gpu.Array
+local function fold(array, f, options)
+  local partials = combine_runs(array, f, options)
+  while #partials > 1 do
+    local input <close> = partials
+    partials = combine_runs(input, f, options)
+  end
+  return partials
+end
+
+-- The trial of associativity, on elements of the array itself: made-up records might break a rule of their class.
+
+local SAMPLES, TRIAL_LIMIT = 5, 10000000
+local TOLERANCE, CANCELLATION = 1e-5, 1e-10
+
+local function magnitude(value, seen)
+  if type(value) ~= "table" or seen[value] then
+    return type(value) == "number" and abs(value + 0.0) < math.huge and abs(value + 0.0) or 0
+  end
+  seen[value] = true
+  local largest = 0
+  for _, field in next, value do
+    largest = max(largest, magnitude(field, seen))
+  end
+  return largest
+end
+
+local function agree(a, b, noise, seen)
+  if type(a) == "number" and type(b) == "number" and (math.type(a) == "float" or math.type(b) == "float") then
+    -- Infinities and NaN say nothing about grouping, and make this false.
+    local differs = abs(a - b) > TOLERANCE * max(abs(a), abs(b)) + noise
+    return not differs
+  elseif type(a) ~= "table" or type(b) ~= "table" or rawequal(a, b) or seen[a] then
+    return rawequal(a, b) or seen[a] or type(a) == "function" and type(b) == "function"
+  end
+  seen[a] = true
+  for key, field in next, a do
+    if not agree(field, rawget(b, key), noise, seen) then
+      return false
+    end
+  end
+  for key in next, b do
+    if rawget(a, key) == nil then
+      return false
+    end
+  end
+  return true
+end
+
+--- Each of a, b and c gives a fresh copy of its value, since f may change what it is given.
+---@return boolean? nil if f raises on them
+local function groups_alike(f, a, b, c)
+  local ab = try(f, a(), b(), TRIAL_LIMIT)
+  local scale = magnitude({ a(), b(), c(), ab }, {})
+  local left = ab ~= nil and try(f, ab, c(), TRIAL_LIMIT)
+  if not left then
+    return nil
+  end
+  local bc = try(f, b(), c(), TRIAL_LIMIT)
+  local right = bc ~= nil and try(f, a(), bc, TRIAL_LIMIT)
+  -- A fold takes a different type on each side, and raises when it is given two elements.
+  if not right then
+    return type(ab) == type(b()) or false
+  end
+  return agree(left, right, CANCELLATION * max(scale, magnitude({ left, right }, {})), {})
+end
+
+local passed = setmetatable({}, { __mode = "k" })
+
+local function require_associative(array, f, init)
+  local key = core.state(array).text .. (init and "init" or "")
+  if passed[f] == key then
+    return
+  end
+  local samples = {}
+  for s = 0, SAMPLES - 1 do
+    samples[s] = function() return array[(#array - 1) * s // (SAMPLES - 1) + 1] end
+  end
+  for s = 0, SAMPLES - 1 do
+    local a, b, c = samples[s], samples[(s + 1) % SAMPLES], samples[(s + 3) % SAMPLES]
+    if groups_alike(f, a, b, c) == false or groups_alike(f, c, b, a) == false
+      or init and groups_alike(f, function() return init[1] end, a, b) == false then
+      arguments.refuse("reduce", "the function is not associative: f(f(a, b), c) differs from f(a, f(b, c)) on "
+        .. "elements of the array. Write a fold such as `s + p.x * p.x` as a map of `p.x * p.x`, then a reduce "
+        .. "with `a + b`; or pass associative = true if it is so on this data")
+    end
+  end
+  -- Samples that are all alike show little, so other data is tried again.
+  passed[f] = not agree(samples[0](), samples[SAMPLES - 1](), 0, {}) and key or nil
+end
+
+--- gpu.reduce, as a one-element array.
+---@param array gpu.Array composite, of one dimension
+---@param f function
+---@param options gpu.ReduceOptions
+---@return gpu.Array
+function reduce.reduce(array, f, options)
+  local dtype = options.dtype or tree.of(array).kind == schema.ANY and "any" or nil
+  local function_options = arguments.function_options(options, dtype)
+  if #array == 0 and options.init == nil then
+    arguments.refuse("reduce", "the array is empty, and there is no 'init'")
+  end
+  local init <close> = options.init ~= nil and from_table.elements({ options.init }, 1, options.dtype, array.device,
+    { floats = options.precision, name = function() return "the option 'init'" end })
+  if #array == 0 then
+    return tree.copy(init --[[@as gpu.Array]])
+  end
+  if not options.associative then
+    require_associative(array, f, init)
+  end
+  local total = fold(array, f, function_options)
+  local _ <close> = init and total
+  return init and core.map(init, total, function(a, b) return (f(a, b)) end, function_options) or total
+end
+
+-- The named reductions
+
+local function add(a, b) return a + b end
+local function multiply(a, b) return a * b end
+local function divide(a, b) return a / b end
+
+-- Among equals the first wins, and NaN propagates.
+local IS_BETTER = {
+  min = function(a, b) return a == a and (b ~= b or b < a) end,
+  max = function(a, b) return a == a and (b ~= b or a < b) end,
+}
+
+local INTEGER_KIND, FLOAT_KIND, BOOLEAN_KIND = 1 << 2, 1 << 3, 1 << 1
+
+--- The plain dtype that holds the numbers, or the booleans, of an array of any.
+local function plain_dtype(root)
+  if root.kind ~= schema.ANY then
+    local last = root.members and root.members[#root.members]
+    return last and last.kind == schema.PLAIN and last[1].dtype or "f64"
+  end
+  local kinds = core.kinds(root[1])
+  return kinds & FLOAT_KIND ~= 0 and root.floats or kinds & INTEGER_KIND ~= 0 and "i64"
+    or kinds & BOOLEAN_KIND ~= 0 and "bool" or root.floats
+end
+
+local function as_number(x)
+  return math.type(x) == "integer" and x + 0.0 or x
+end
+
+--- The elements as plain numbers, for a reduction that computes with them. Anything else is a fault.
+---@param name string
+---@param array gpu.Array
+---@return gpu.Array
+function reduce.numbers(name, array)
+  local flat <close> = jagged.flat(array)
+  if not core.state(flat) then
+    return core.copy(flat)
+  elseif flat.dtype ~= "any" then
+    arguments.refuse(name, "expected numbers, got an array of %s: map it to the numbers that are meant", flat.dtype)
+  end
+  local dtype = plain_dtype(tree.of(flat))
+  return core.map(flat, dtype == "f64" and as_number or function(x) return x end, { dtype = dtype, precision = "f64" })
+end
+
+local function best_of(name, array, options)
+  local is_better = IS_BETTER[name:sub(-3)]
+  if name:sub(1, 3) ~= "arg" then
+    return fold(array, function(a, b)
+      if is_better(a, b) then
+        return b
+      end
+      return a
+    end, options)
+  end
+  local ranked <close> = core.map(array, function(x, i) return { value = x, index = i } end,
+    { index = true, dtype = options.dtype == "any" and { value = "any" } or nil })
+  local best <close> = fold(ranked, function(a, b) return is_better(a.value, b.value) and b or a end,
+    { dtype = options.dtype == "any" and { value = "any" } or nil })
+  return core.map(best, function(pair) return pair.index end)
+end
+
+local OPERATORS = { sum = add, prod = multiply, mean = add }
+
+--- A named reduction of a composite array, as a one-element array.
+---@param name string
+---@param array gpu.Array
+---@param dtype? gpu.Dtype
+---@param of_plain fun(name: string, array: gpu.Array, dtype?: gpu.Dtype): gpu.Array the same for a plain one
+---@return gpu.Array
+function reduce.named(name, array, dtype, of_plain)
+  local flat <close> = jagged.flat(array)
+  if not core.state(flat) or name == "any" or name == "all" then
+    return of_plain(name, flat, dtype)
+  end
+  local is_ranking, is_any = IS_BETTER[name:sub(-3)], flat.dtype == "any"
+  local root = tree.of(flat)
+  local is_one_kind = root.kind == schema.ANY and core.kinds(root[1]) & core.kinds(root[1]) - 1 == 0
+  if is_ranking and not is_one_kind or OPERATORS[name] and flat.dtype == "record" then
+    if #flat == 0 then
+      arguments.refuse(name, "the array is empty")
+    end
+    local options = { dtype = dtype or is_any and "any" or nil }
+    if is_ranking then
+      return best_of(name, flat, options)
+    end
+    local total = fold(flat, OPERATORS[name], options)
+    local _ <close> = name == "mean" and total
+    return name == "mean" and core.map(total, #flat, divide, options) or total
+  end
+  local numbers <close> = reduce.numbers(name, flat)
+  return of_plain(name, numbers, dtype)
+end
+
+return reduce

@@ -1,0 +1,188 @@
+-- How an array of records, strings or mixed values behaves as a Lua value, and what the C files ask of it.
+local core = require "gpu.core"
+local arguments = require "gpu.arguments"
+local dictionary = require "gpu.composite.dictionary"
+local from_table = require "gpu.composite.from_table"
+local jagged = require "gpu.composite.jagged"
+local read = require "gpu.composite.read"
+local schema = require "gpu.composite.schema"
+local tree = require "gpu.composite.tree"
+local write = require "gpu.composite.write"
+
+local state_of = core.state
+
+local SHOWN_AT_EACH_END, SHOWN_FIELDS, SHOWN_DEPTH, SHOWN_BYTES = 4, 8, 3, 40
+
+core.set_hooks {
+  from_table = from_table.array,
+  describe_dtype = schema.describe_dtype,
+  ask_dictionary = dictionary.ask,
+  map_jagged = jagged.map,
+  free = tree.free,
+  assemble = function(text, parts, ...)
+    local results = schema.decode(text, parts, { ... })
+    for r, root in ipairs(results) do
+      tree.walk(root, function(node)
+        node.part = node.kind == schema.LIST and tree.copy(node.part) or node.part
+      end)
+      results[r] = tree.array(root)
+    end
+    return table.unpack(results)
+  end,
+}
+
+-- The operations that the C files have for plain arrays, for any array.
+
+---@type table<string, function>
+local operations = { free = tree.free }
+
+local function eval(array)
+  if state_of(array) then
+    tree.each_part(tree.of(array), eval)
+    return array
+  end
+  return core.eval(array)
+end
+
+local function as_it_is(data)
+  return core.fromtable(data)
+end
+
+--- `convert` copies a table.
+local function define(name, convert, of_composite)
+  local of_plain = core[name]
+  operations[name] = function(array, ...)
+    local copy = type(array) == "table" and convert(array)
+    local _ <close> = name ~= "eval" and copy
+    array = copy or array
+    return (state_of(array) and of_composite or of_plain)(array, ...)
+  end
+end
+
+define("eval", core.array, eval)
+define("slice", core.array, tree.slice)
+define("copy", as_it_is, tree.copy)
+define("to", as_it_is, tree.to)
+define("totable", as_it_is, read.all)
+define("reshape", core.array, function(array, shape)
+  jagged.refuse("reshape", array)
+  return tree.reshape(array, shape)
+end)
+define("tobytes", as_it_is, function(array)
+  arguments.refuse("tobytes", "%s has no layout in bytes: take a field, or convert it with astype",
+    jagged.is(array) and "a jagged array" or "an array of " .. array.dtype)
+end)
+
+function operations.source(array, target)
+  local state = state_of(array)
+  if state and state.is_jagged then
+    return operations.source(state.root.part, target)
+  end
+  return core.source(state and state.first or array, target)
+end
+
+-- The metamethods
+
+---@type table<string, function> what `array:name()` finds
+local methods = {}
+
+local metatable = core.composite_metatable
+metatable.__name, metatable.__close = "gpu.array", tree.free
+metatable.__lt, metatable.__le = core.metatable.__lt, core.metatable.__le
+
+local function item(array, state, i)
+  if state.is_jagged then
+    return jagged.row(state.root, i)
+  end
+  state.rank = state.rank or #state.first.shape
+  if state.rank == 1 then
+    return read.element(array, i)
+  end
+  return tree.lift(array, function(column) return column[i] end, tree.view)
+end
+
+function metatable.__index(array, key)
+  if type(key) == "string" then
+    if key == "shape" or key == "device" then
+      return state_of(array).first[key]
+    end
+    return key == "dtype" and state_of(array).dtype or methods[key]
+  end
+  local state, i = state_of(array), type(key) == "number" and math.tointeger(key)
+  if i and i >= 1 and i <= #state.first then
+    return item(array, state, i)
+  end
+end
+
+function metatable.__newindex(array, key, value)
+  local state, i = state_of(array), type(key) == "number" and math.tointeger(key)
+  if not i then
+    return core.raise("the index of a write to an array must be an integer, got " .. core.describe(key))
+  elseif i < 1 or i > #state.first then
+    core.raise(string.format("index %d is out of range 1..%d", i, #state.first))
+  end
+  if not state.is_jagged and #state.first.shape == 1 then
+    return write.element(array, i, value)
+  elseif type(value) ~= "table" and not core.is_array(value) then
+    core.raise(string.format("row %d must be given a table or an array, got %s", i, core.describe(value)))
+  end
+  local row <close> = item(array, state, i)
+  row:assign(value)
+end
+
+function metatable.__len(array)
+  return #state_of(array).first
+end
+
+local function next_item(array, previous)
+  local i = (previous or 0) + 1
+  if i <= #array then
+    return i, array[i]
+  end
+end
+
+function metatable.__pairs(array)
+  return next_item, array, nil
+end
+
+--- Runs no metamethod of the user's.
+local function show(value, depth)
+  if type(value) == "string" then
+    return string.format("%q", value:sub(1, SHOWN_BYTES)):gsub("\\\n", "\\n") .. (#value > SHOWN_BYTES and "..." or "")
+  elseif type(value) ~= "table" then
+    return (type(value) == "number" or type(value) == "boolean") and tostring(value) or type(value)
+  elseif depth == SHOWN_DEPTH then
+    return "{...}"
+  end
+  local keys, pieces = {}, {}
+  for key in next, value do
+    keys[#keys + 1] = (type(key) == "string" or math.type(key) == "integer") and key or nil
+  end
+  table.sort(keys, schema.precedes)
+  for i = 1, math.min(#keys, SHOWN_FIELDS) do
+    local key = keys[i]
+    local label = key == i and "" or type(key) == "string" and key .. " = " or "[" .. key .. "] = "
+    pieces[i] = label .. show(rawget(value, key), depth + 1)
+  end
+  pieces[#pieces + 1] = #keys > SHOWN_FIELDS and "..." or nil
+  return "{" .. table.concat(pieces, ", ") .. "}"
+end
+
+function metatable.__tostring(array)
+  local _, state = core.identify(array)
+  if not state then
+    return "gpu.array (freed)"
+  end
+  local count, pieces, i = core.count(array), {}, 1
+  while i <= count do
+    pieces[#pieces + 1] = show(read.element(array, i), 0)
+    if i == SHOWN_AT_EACH_END and count > 2 * SHOWN_AT_EACH_END then
+      pieces[#pieces + 1], i = "...", count - SHOWN_AT_EACH_END
+    end
+    i = i + 1
+  end
+  return string.format("gpu.array %s[%s%s] on %s: {%s}", state.dtype, table.concat(array.shape, "x"),
+    state.is_jagged and " jagged rows" or "", array.device.id, table.concat(pieces, ", "))
+end
+
+return { operations = operations, methods = methods }

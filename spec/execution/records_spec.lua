@@ -1,0 +1,266 @@
+-- Functions over arrays of records, strings and mixed values.
+local gpu = require "gpu"
+local check = require "spec.support.check"
+local records = require "spec.support.records"
+local switches = require "spec.support.switches"
+local raises, sequence = check.raises, check.sequence
+local as_lua, identical, equal = records.as_lua, records.identical, records.equal
+local vec, bodies = records.vec, records.bodies
+
+describe("results", function()
+  it("that mix types are of any", function()
+    local mixed, optional, floored, numbers, nothing = as_lua(function(x)
+      return x > 2 and x / 2 or x > 1 and x, x > 1 and x << 60 or nil, x > 1 and math.floor(x / 2) or nil,
+        x > 1 and x or 0.5, nil
+    end, { 3, 2, 0 })
+    assert.same({ "any", "any", "f64", "any" }, { mixed.dtype, optional.dtype, numbers.dtype, nothing.dtype })
+    identical({ 1.5, 2, false }, mixed:totable())
+    identical({ 1, 1, 0 }, floored:map(function(x) return x or 0 end):totable())
+    identical({ 2, 0.5 }, gpu.map({ 2, 0 }, function(x) return x > 1 and x or 0.5 end, "any"):totable())
+  end)
+
+  it("that are tables are records", function()
+    local Hit, glass = {}, { index = 1.5 }
+    local _, _, _, _, kept = as_lua(function(i)
+      local own = { i = i, inner = { i, i / 2 } }
+      own.inner.owner = own
+      return vec(i, 0.5), i > 1 and setmetatable({ t = i * 0.5 }, Hit), i > 2 and { i } or i > 1 and { i, i } or nil,
+        own, { material = glass, f = math.abs, g = vec }, setmetatable({}, { __index = Hit }), {},
+        i > 1 and "big" or "small"
+    end, { 1, 2, 3 })
+    assert.equal(glass, kept[1].material)
+  end)
+
+  it("take dtypes by field", function()
+    local a, b = gpu.generate(2, function(i) return { pos = vec(i, 0.5), id = i, ok = true }, vec(i) end,
+      { dtype = { { pos = "f32", id = "u8" }, "f32" } })
+    assert.same({ "f32", "u8", "f32" }, { a:field("pos"):field("x").dtype, a:field("id").dtype, b:field("z").dtype })
+    local function pair(i) return { i, i * 200 } end
+    raises(function() gpu.generate(2, pair, { dtype = { "f32", "u8" } }):totable() end, "field '[2]'", "u8", "400")
+    raises(function() gpu.generate(2, vec, { dtype = { w = "f32" } }) end, "field 'w'")
+    raises(function() gpu.generate(2, math.abs, "record") end, "not a table")
+  end)
+
+  it("that no array holds are refused", function()
+    raises(function() gpu.generate(2, function(i) return { f = function() return i end } end) end, "field 'f'")
+    raises(function() gpu.generate(2, function() return { [true] = 1 } end) end, "key")
+    raises(function() gpu.generate(2, function(i) return "n" .. i end) end, "string")
+    local short = gpu.range(1)
+    raises(function() gpu.generate(2, function(i) return { x = short[i] } end):totable() end, "out of range")
+  end)
+end)
+
+describe("a record argument", function()
+  it("is a copy, free to change and return", function()
+    local a = gpu.array(bodies(5))
+    as_lua(function(body)
+      body.pos, body.mass, body.speed = body.pos + body.vel * 0.5, nil, body.vel:dot(body.vel)
+      body.name = body.name == "b1" and "first" or body.name
+      return body, #body.name
+    end, a)
+    identical(bodies(5), a:totable())
+  end)
+
+  it("has the class and the fields of its own element", function()
+    local Circle, Group = {}, {}
+    Circle.__index, Group.__index = Circle, Group
+    function Circle:area() return 3 * self.r * self.r end
+    function Group:area() return self.scale(self.a:area() + (self.b and self.b:area() or 0)) end
+    local function circle(r) return setmetatable({ r = r }, Circle) end
+    local shapes = {
+      circle(0.5), circle(2), false, setmetatable({ a = circle(1), scale = math.abs }, Group),
+      setmetatable({ a = circle(3), b = circle(0.25), scale = function(x) return -x end }, Group),
+    }
+    as_lua(function(s) return s and s:area(), s and math.type(s.r) == "integer", s end, shapes)
+  end)
+
+  it("keeps a mixed field exact", function()
+    local data = { { v = 0, w = 1 }, { v = 0.5, w = 2 }, { v = math.maxinteger, w = 3 } }
+    identical(data, gpu.map(data, function(p) return { v = p.v, w = p.w } end):totable())
+  end)
+
+  it("may hold lists", function()
+    local polygons = sequence(4, function(i) return { id = i, points = sequence(i, vec), marks = sequence(20, math.abs) } end)
+    local measured = as_lua(function(polygon)
+      local total = vec()
+      for _, point in ipairs(polygon.points) do total = total + point end
+      polygon.size = total.x + polygon.marks[polygon.id] + #polygon.points
+      return polygon
+    end, polygons)
+    identical(polygons[3].points, measured[3].points)
+  end)
+
+  it("broadcasts, and an object is a constant input", function()
+    local sums = gpu.array { { vec(1) }, { vec(2) } } + gpu.array { vec(0, 1), vec(0, 2) } + vec(0, 0, 1)
+    identical({ { vec(1, 1, 1), vec(1, 2, 1) }, { vec(2, 1, 1), vec(2, 2, 1) } }, sums:totable())
+  end)
+
+  it("fuses, and its unread fields cost nothing", function()
+    switches.with({ fusion = true }, function()
+      local a = gpu.array(bodies(100))
+      assert.equal(1, check.counted("launches", function()
+        local moved = a:map(function(b) return { pos = b.pos + b.vel, mass = b.mass } end)
+        assert.equal(2, moved:map(function(b) return b.pos.x + 0.5 end)[1])
+      end))
+      local _, arrays = a:map(function(b) return b.mass end):source("cuda"):match("luagpu_main(%b())"):gsub("MEMORY", "")
+      assert.equal(2, arrays)
+    end)
+  end)
+end)
+
+describe("strings", function()
+  it("compare by their bytes, and pass between dictionaries", function()
+    local left, right = { "pear", "fig", "", "fig" }, { "fig", "fig", "a", "plum" }
+    local less, same, least = gpu.map(left, right, function(a, b) return a < b, a == b, a < b and a or b end)
+    assert.same({ { false, false, true, true }, { false, true, false, false }, { "fig", "fig", "", "fig" } },
+      { less:totable(), same:totable(), least:totable() })
+    local a = gpu.array(left)
+    assert.same({ "", "pear", 3, 1, 2 }, { a:min(), a:max(), a:argmin(), a:argmax(), a:count(function(s) return s == "fig" end) })
+    raises(function() a:sum() end, "sum", "string")
+  end)
+end)
+
+describe("rows", function()
+  local function summary(row)
+    local sum = 0
+    for _, v in ipairs(row) do sum = sum + v end
+    for k, v in pairs(row) do sum = sum + k * v end
+    return sum, #row, row[2] or -1, row
+  end
+
+  it("are sequences, whether short, long or jagged", function()
+    for _, width in ipairs { 3, 40, 0 } do
+      as_lua(summary, gpu.rows(sequence(3, function(i) return sequence(width > 0 and width or i - 1, math.abs) end)))
+    end
+    as_lua(function(m) return m[1][2] * #m[2] end, gpu.range(12):reshape { 2, 2, 3 }:rows())
+    raises(function() gpu.rows { 1 } end, "one dimension")
+  end)
+
+  it("are copies too", function()
+    local grid, jagged = gpu.array { { 3, 1 }, { 2, 5 } }, gpu.array { { 3, 1, 2 }, { 9 } }
+    as_lua(function(row) row[1] = row[2]; return row end, grid:rows())
+    as_lua(function(row) table.sort(row); return row[1] + 0 end, jagged:rows())
+    assert.same({ 3, 3 }, { grid[1][1], jagged[1][1] })
+  end)
+end)
+
+describe("a captured array", function()
+  it("gives its records, strings and rows", function()
+    local all, names, jagged = gpu.array(bodies(4)), gpu.array { "a", "bc" }, gpu.array { { 1 }, { 2, 3 } }
+    local any = gpu.array { 1, true }
+    as_lua(function(i)
+      local nearest, fields = nil, 0
+      for j, body in ipairs(all) do
+        if j ~= i and (not nearest or body.pos.x < nearest.pos.x) then nearest = body end
+      end
+      for _ in pairs(all[i]) do fields = fields + 1 end
+      return nearest, #all, all[i + 3] ~= nil, names[i] or "none", jagged[2][i] or 0, any[i] or false, fields, all.dtype
+    end, { 1, 2, 3 })
+    assert.same({ true, false }, gpu.generate(2, function(i) return all[i] == all[1] end):totable())
+    raises(function() gpu.generate(5, function(i) return all[i].mass end):totable() end, "index 5", "1..4")
+    raises(function() gpu.generate(1, function(i) all[i].mass = 1; return 1 end) end, "gpu.each")
+  end)
+
+  -- `step` does to the array what it does to the table.
+  local function each_as_lua(count, step)
+    local list = bodies(4)
+    local array = gpu.array(list)
+    gpu.each(count, function(i) step(array, i) end)
+    for i = 1, count do step(list, i) end
+    equal(list, array:totable())
+  end
+
+  it("is written by each, and every way to an element sees the writes", function()
+    each_as_lua(4, function(all, i)
+      local body, pos = all[i], all[i].pos
+      all[i].pos.x = 5 + i
+      body.mass, body.name = pos.x, pos.x > 7 and "far" or body.name
+      pos.y = #all[i].name
+    end)
+  end)
+
+  it("leaves a record that was replaced as it was", function()
+    each_as_lua(2, function(all, i) all[i], all[5 - i] = all[5 - i], all[i] end)
+    each_as_lua(4, function(all, i)
+      local body = all[i]
+      local old = body.pos
+      body.pos = old + body.vel
+      body.vel = body.pos - old * 2
+    end)
+    each_as_lua(4, function(all, i)
+      local body = all[i]
+      body.pos = body.pos + body.vel
+      if body.pos.y < 0 then body.pos.y = 0 end
+      all[i] = body
+      body.mass = 1
+    end)
+    raises(function()
+      each_as_lua(4, function(all, i)
+        local old = all[i].pos
+        all[i].pos = vec(1)
+        all[i].pos.x = old.x
+      end)
+    end, "field 'pos'", "read it again")
+  end)
+
+  it("faults on a write that it cannot hold", function()
+    local function writes(step, ...)
+      local all = gpu.array { { n = 1, v = vec() } }
+      raises(function() gpu.each(1, function(i) step(all, i) end); all:totable() end, ...)
+    end
+    writes(function(all, i) all[i].n = 0.5 end, "field 'n'", "i64", "0.5")
+    writes(function(all, i) all[i].spin = 1 end, "field 'spin'")
+    writes(function(all, i) all[i].v = { x = 1, y = 1, z = 1 } end, "metatable")
+  end)
+
+  it("takes any scalar if it is of any, and items in its rows", function()
+    local any, jagged = gpu.array({ 1, 2 }, "any"), gpu.array { { 1 }, { 2, 3 } }
+    gpu.each(2, function(i) any[i], jagged[i][i] = i > 1 and 0.5, 0 end)
+    identical({ false, 0.5 }, any:map(function(x) return x end):totable())
+    identical({ { 0 }, { 2, 0 } }, jagged:totable())
+  end)
+
+  it("gives the n-body loop no tag, double or check", function()
+    local all = gpu.array(bodies(8), "f32")
+    local text = all:map(function(me)
+      local force = vec()
+      for j = 1, #all do
+        local d = all[j].pos - me.pos
+        local r2 = d:dot(d) + 0.01
+        force = force + d * (all[j].mass / (r2 * math.sqrt(r2)))
+      end
+      return force
+    end):source("cuda"):match("luagpu_main.*")
+    local loop = text:match("// loop(.-)goto")
+    assert.not_matches("double", text)
+    assert.matches("sqrt", loop)
+    assert.equal(4, select(2, loop:gsub("a%d+%[", "")))
+  end)
+end)
+
+describe("reduce", function()
+  local function compose(f, g) f.a, f.b = f.a * g.a, f.b * g.a + g.b; return f end
+
+  it("combines records in order", function()
+    for _, n in ipairs { 1, 16, 17, 4097 } do
+      local maps, want = gpu.generate(n, function(i) return { a = 2 * i + 1, b = i } end), { a = 3, b = 5 }
+      for _, f in ipairs(maps:totable()) do want = compose(want, f) end
+      identical(want, maps:reduce(compose, { init = { a = 3, b = 5 } }))
+    end
+    identical(vec(1), gpu.reduce({}, compose, { init = vec(1) }))
+    raises(function() gpu.array({}, "record"):reduce(compose) end, "empty")
+  end)
+
+  it("refuses a fold", function()
+    local function squares(s, p) return vec(s.x + p.x * p.x) end
+    raises(function() gpu.reduce({ vec(1), vec(2), vec(3) }, squares) end, "not associative")
+    raises(function() gpu.reduce(bodies(3), function(s, b) return s + b.mass end, { init = 0 }) end, "not associative")
+  end)
+
+  it("has names, which use the elements' own operators", function()
+    local points, any = gpu.array { vec(3), vec(1), vec(2) }, gpu.array({ 2, 0.5, 3 }, "any")
+    equal({ vec(6), vec(2), vec(1), 1 }, { points:sum(), points:mean(), points:min(), points:argmax() })
+    identical({ 5.5, 3, 2, 3, true }, { any:sum(), any:max(), any:argmin(), any:count(), any:all() })
+    raises(function() gpu.sum { 1, true } end, "boolean")
+  end)
+end)

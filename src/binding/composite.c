@@ -1,0 +1,262 @@
+#include "binding/composite.h"
+
+#include "binding/arguments.h"
+#include "binding/devices.h"
+#include "binding/element.h"
+#include "binding/marshal.h"
+#include "binding/module.h"
+
+// User values.
+enum { STATE = 1, SCHEMA, PARTS };
+
+static Array *composite_identify(lua_State *L, const Context *context, int index) {
+  if (lua_type(L, index) != LUA_TUSERDATA || !lua_getmetatable(L, index)) {
+    return NULL;
+  }
+  bool ours = lua_topointer(L, -1) == context->composite_metatable;
+  lua_pop(L, 1);
+  return ours ? lua_touserdata(L, index) : NULL;
+}
+
+Array *composite_test(lua_State *L, Context *context, int index) {
+  Array *array = composite_identify(L, context, index);
+  if (array && array_is_freed(array)) {
+    raise_error(L, "attempt to use an array that was freed");
+  }
+  return array;
+}
+
+const char *composite_schema(lua_State *L, int index, size_t *length) {
+  lua_getiuservalue(L, index, SCHEMA);
+  const char *text = lua_tolstring(L, -1, length);
+  lua_pop(L, 1);
+  return text;
+}
+
+bool composite_is_jagged(lua_State *L, int index) {
+  lua_getiuservalue(L, index, STATE);
+  bool is_jagged = lua_getfield(L, -1, "is_jagged") != LUA_TNIL && lua_toboolean(L, -1);
+  lua_pop(L, 2);
+  return is_jagged;
+}
+
+void composite_call(lua_State *L, Context *context, const char *name, int argument_count, int result_count) {
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  lua_rawgeti(L, LUA_REGISTRYINDEX, context->composite_hooks_ref);
+  lua_getfield(L, -1, name);
+  lua_remove(L, -2);
+  lua_insert(L, -1 - argument_count);
+  lua_call(L, argument_count, result_count);
+}
+
+void composite_step(Call *call, const Read *read) {
+  static const char *const questions[] = {
+      [DICTIONARY_NEW] = "new",     [DICTIONARY_BYTES] = "bytes", [DICTIONARY_STARTS] = "starts",
+      [DICTIONARY_COUNT] = "count", [DICTIONARY_CODE] = "code",   [DICTIONARY_BYTE_CODES] = "byte_codes"};
+  lua_State *L = call->L;
+  int parent = call->first_read_index + read->parent;
+  if (read->step == STEP_PART) {
+    lua_getiuservalue(L, parent, PARTS);
+    lua_rawgeti(L, -1, read->index);
+    lua_remove(L, -2);
+    return;
+  }
+  lua_pushstring(L, read->step == STEP_RECODING ? "recode" : questions[read->index]);
+  lua_pushvalue(L, parent);
+  push_device(L, call->context, call->device);
+  if (read->step == STEP_RECODING) {
+    lua_pushvalue(L, call->first_read_index + (int)read->index);
+  } else {
+    lua_pushlstring(L, read->name ? read->name : "", read->name_length);
+  }
+  composite_call(L, call->context, "ask_dictionary", 4, 2);
+  call->must_read_again |= lua_toboolean(L, -1);
+  lua_pop(L, 1);
+}
+
+int composite_results(const Call *call) {
+  lua_State *L = call->L;
+  const Routine *routine = call->routine;
+  int first = lua_gettop(L) - routine->result_count + 1;
+  lua_pushlstring(L, routine->schemas.bytes, routine->schemas.length);
+  lua_newtable(L);
+  for (int i = 0; i < routine->read_count; i++) {
+    if (routine->reads[i].is_result) {
+      lua_pushvalue(L, call->first_read_index + i);
+      lua_rawseti(L, -2, i);
+    }
+  }
+  lua_rotate(L, first, 2);
+  composite_call(L, call->context, "assemble", routine->result_count + 2, LUA_MULTRET);
+  return lua_gettop(L) - first + 1;
+}
+
+// (first column, state, schema, parts)
+static int new_composite(lua_State *L) {
+  Context *context = context_get(L);
+  const Array *column = array_require(L, context, 1, "composite");
+  luaL_checktype(L, 2, LUA_TTABLE);
+  luaL_checktype(L, 3, LUA_TSTRING);
+  luaL_checktype(L, 4, LUA_TTABLE);
+  size_t size = sizeof(Array) + (size_t)column->rank * sizeof(int64_t);
+  Array *array = memcpy(lua_newuserdatauv(L, size, PARTS), column, size);
+  array->storage->views++;
+  lua_rawgeti(L, LUA_REGISTRYINDEX, context->composite_metatable_ref);
+  lua_setmetatable(L, -2);
+  for (int value = STATE; value <= PARTS; value++) {
+    lua_pushvalue(L, 1 + value);
+    lua_setiuservalue(L, -2, value);
+  }
+  return 1;
+}
+
+// (value): its state if it is a composite array.
+static int get_state(lua_State *L) {
+  if (composite_test(L, context_get(L), 1)) {
+    lua_getiuservalue(L, 1, STATE);
+  } else {
+    lua_pushnil(L);
+  }
+  return 1;
+}
+
+// (value): whether it is a composite array; and unless that was freed, its state. With `true`, frees it.
+static int identify(lua_State *L) {
+  const Context *context = lua_touserdata(L, lua_upvalueindex(1));
+  Array *array = composite_identify(L, context, 1);
+  bool frees = lua_toboolean(L, 2);
+  lua_pushboolean(L, array != NULL);
+  if (!array || !context->runtime || array_is_freed(array)) {
+    return 1;
+  }
+  lua_getiuservalue(L, 1, STATE);
+  if (frees && inside_finalizer(L)) {
+    array->condemned = true;
+  } else if (frees) {
+    array_release(array);
+  }
+  return 2;
+}
+
+static int collect(lua_State *L) {
+  const Context *context = lua_touserdata(L, lua_upvalueindex(1));
+  Array *array = composite_identify(L, context, 1);
+  if (array && context->runtime) {
+    array_release(array);
+  }
+  return 0;
+}
+
+static int set_hooks(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 1);
+  context_get(L)->composite_hooks_ref = luaL_ref(L, LUA_REGISTRYINDEX);
+  return 0;
+}
+
+// (tags [, kinds]): adds to the kinds of value that the column of tags may have, and returns them all.
+static int note_kinds(lua_State *L) {
+  Content *content = array_content(array_require(L, context_get(L), 1, "kinds"));
+  content->kinds |= (unsigned)luaL_optinteger(L, 2, 0);
+  lua_pushinteger(L, content->kinds);
+  return 1;
+}
+
+// (values, count, dtype, device): an array of the values, with zeros for nils; or nil and the index of one
+// that the dtype cannot hold.
+static int new_column(lua_State *L) {
+  Context *context = context_get(L);
+  luaL_checktype(L, 1, LUA_TTABLE);
+  Shape shape;
+  check_shape(L, 2, &shape);
+  Dtype dtype = check_dtype(L, 3);
+  Content *content = array_content(array_push(L, context, check_device(L, context, 4), dtype, &shape));
+  int64_t capacity, size = dtype_info[dtype].size;
+  char *chunk = push_chunk(L, dtype, shape.count, &capacity);
+  content_allocate(L, context, content);
+  for (int64_t first = 0; first < shape.count; first += capacity) {
+    int64_t count = shape.count - first < capacity ? shape.count - first : capacity;
+    memset(chunk, 0, (size_t)(count * size));
+    for (int64_t i = 0; i < count; i++, lua_pop(L, 1)) {
+      int type = lua_rawgeti(L, 1, first + i + 1);
+      if (type != LUA_TNIL && !element_store(L, -1, type, dtype, chunk + i * size)) {
+        lua_pushnil(L);
+        lua_pushinteger(L, first + i + 1);
+        return 2;
+      }
+    }
+    content_upload(L, context, content, first, count, chunk);
+  }
+  lua_pop(L, 1);
+  return 1;
+}
+
+// (value, is single): the tag and the bits with which an array of any holds it, if it can.
+static int to_cell(lua_State *L) {
+  int type = lua_type(L, 1);
+  CellKind kind = type == LUA_TNIL       ? CELL_NIL
+                  : type == LUA_TBOOLEAN ? CELL_BOOLEAN
+                  : lua_isinteger(L, 1)  ? CELL_INTEGER
+                                         : CELL_FLOAT;
+  lua_Integer bits = kind == CELL_INTEGER ? lua_tointeger(L, 1) : kind == CELL_BOOLEAN && lua_toboolean(L, 1);
+  if (kind == CELL_FLOAT && !element_store(L, 1, type, lua_toboolean(L, 2) ? DTYPE_F32 : DTYPE_F64, &bits)) {
+    return 0;
+  }
+  lua_pushinteger(L, kind);
+  lua_pushinteger(L, bits);
+  return 2;
+}
+
+// (tag, bits, is single)
+static int from_cell(lua_State *L) {
+  lua_Integer kind = lua_tointeger(L, 1), bits = lua_tointeger(L, 2);
+  if (kind == CELL_NIL) {
+    lua_pushnil(L);
+  } else if (kind == CELL_BOOLEAN) {
+    lua_pushboolean(L, bits != 0);
+  } else {
+    element_push(L, kind == CELL_INTEGER ? DTYPE_I64 : lua_toboolean(L, 3) ? DTYPE_F32 : DTYPE_F64, &bits);
+  }
+  return 1;
+}
+
+// These two see past __metatable.
+static int get_metatable(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  if (!lua_getmetatable(L, 1)) {
+    lua_pushnil(L);
+  }
+  return 1;
+}
+
+static int set_metatable(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 2);
+  luaL_argexpected(L, lua_isnil(L, 2) || lua_istable(L, 2), 2, "nil or table");
+  lua_setmetatable(L, 1);
+  return 0;
+}
+
+const luaL_Reg composite_functions[] = {
+    {"composite", new_composite},
+    {"state", get_state},
+    {"identify", identify},
+    {"set_hooks", set_hooks},
+    {"kinds", note_kinds},
+    {"column", new_column},
+    {"is_record", table_is_record},
+    {"to_cell", to_cell},
+    {"from_cell", from_cell},
+    {"metatable_of", get_metatable},
+    {"set_metatable", set_metatable},
+    {NULL, NULL},
+};
+
+void composite_type_open(lua_State *L, Context *context, int context_index) {
+  lua_newtable(L);
+  context_set_functions(L, context_index, (luaL_Reg[]){{"__gc", collect}, {NULL, NULL}});
+  context->composite_metatable = lua_topointer(L, -1);
+  lua_pushvalue(L, -1);
+  context->composite_metatable_ref = luaL_ref(L, LUA_REGISTRYINDEX);
+  lua_setfield(L, -2, "composite_metatable");
+}
