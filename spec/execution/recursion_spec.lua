@@ -63,6 +63,11 @@ describe("recursion", function()
     end, SMALL)
   end)
 
+  it("walks down tables whose fields differ by level", function()
+    local function leaf(t, path) return t.n and t or leaf(t[(path & 1) + 1], path >> 1) end
+    as_lua(function(n) return leaf({ { { n = 1 }, { n = n } }, { n = 3 } }, n).n end, SMALL)
+  end)
+
   it("builds and walks trees", function()
     local function insert(node, key)
       if not node then return { key = key } end

@@ -1,5 +1,8 @@
 // Moving an object from the abstract heap to the thread's memory.
+#include "compiler/front/captured_table.h"
 #include "compiler/front/stored.h"
+
+enum { MAX_ALIASES = 8 }; // the objects that a variable of a loop may be
 
 static bool is_member_key(const Object *object, const Value *key) {
   return object->kind != VALUE_TABLE || key->kind == VALUE_STRING || is_nil(key);
@@ -146,6 +149,19 @@ void note_unsettled(Evaluator *ev, const Object *object) {
   }
 }
 
+void note_growth(Evaluator *ev, const Pattern *pattern) {
+  int object_count = 0;
+  for (int c = 0; c < pattern->count; c++) {
+    object_count += is_object(&pattern->items[c]);
+  }
+  for (int c = 0; object_count > MAX_ALIASES && c < pattern->count; c++) {
+    if (is_object(&pattern->items[c])) {
+      note_unsettled(ev, pattern->items[c].identity);
+    }
+  }
+  ev->must_restart |= captured_tables_multiply(ev, pattern);
+}
+
 void store_unsettled(Evaluator *ev, Values values, int first_free) {
   if (ev->lessons.unsettled.count == 0) {
     return;
@@ -154,7 +170,7 @@ void store_unsettled(Evaluator *ev, Values values, int first_free) {
   layout_rename(ev, &reached, &(Edge){ev->ir.block, values, .heap = current_heap(ev)});
   for (int i = 0; i < reached.renamings.count; i++) {
     const Object *object = reached.renamings.items[i].from;
-    if (object->serial >= first_free && is_unsettled(ev, object)) {
+    if (is_unsettled(ev, object)) {
       store_objects(ev, object_value(ev, object));
     }
   }

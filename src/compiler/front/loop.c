@@ -4,7 +4,6 @@
 // is abandoned and the guess grows. If an entry type never comes back, one iteration is peeled off first,
 // so that the steady loop does not carry that type. A short loop whose counter picks fields of tables is
 // peeled to its end. An object that the body moves to memory moves there before the loop instead.
-#include "compiler/front/captured_table.h"
 #include "compiler/front/stored.h"
 
 #include <math.h>
@@ -127,7 +126,7 @@ static bool admit_back_edges(Evaluator *ev, Loop *loop) {
       Pattern *pattern = &loop->patterns.items[i];
       if (pattern->is_started && pattern_add(ev, pattern, row->values.items[i])) {
         grew = true;
-        ev->must_restart |= captured_tables_multiply(ev, pattern);
+        note_growth(ev, pattern);
       }
     }
   }
@@ -310,6 +309,7 @@ static void try_loop(Evaluator *ev, int head, Tactics *tactics) {
   enter_block(ev, head);
   begin_loop(ev, &loop, head);
   int values_before = ev->ir.module->value_count, naming_attempts = 0;
+  int unsettled_count = ev->lessons.unsettled.count;
   for (bool is_first = true;; is_first = false) {
     int name_count = loop.layout.names.count;
     attempt(ev, &loop);
@@ -325,7 +325,7 @@ static void try_loop(Evaluator *ev, int head, Tactics *tactics) {
     for (int i = name_count; naming_attempts > MAX_NAMING_ATTEMPTS && i < loop.layout.names.count; i++) {
       note_unsettled(ev, loop.layout.names.items[i].object);
     }
-    if (to_store.count > 0 || naming_attempts > MAX_NAMING_ATTEMPTS) {
+    if (to_store.count > 0 || (grew && ev->lessons.unsettled.count > unsettled_count)) {
       start_again(ev, &loop, to_store);
       return;
     }

@@ -176,6 +176,11 @@ static IrValue *part_to_send(Evaluator *ev, const Value *class, int p, const Val
 }
 
 void pattern_send(Evaluator *ev, const Pattern *pattern, const Value *value, IrValues *arguments) {
+  for (int i = 0; pattern->is_started && i < alternative_count(value); i++) {
+    if (class_index(pattern, alternative(value, i)) == pattern->count) {
+      refuse(ev, "this function: internal error, a value is outside its pattern");
+    }
+  }
   for (int c = 0; c < pattern->count; c++) {
     for (int p = 0; p < part_count(&pattern->items[c]); p++) {
       if (!pattern->items[c].parts[p]) {

@@ -1,7 +1,6 @@
 // A large function is compiled once for each pattern of arguments, so that layers of helpers do not multiply.
 #include "compiler/front/outline.h"
 
-#include "compiler/front/captured_table.h"
 #include "compiler/front/stored.h"
 
 enum {
@@ -48,7 +47,9 @@ bool cover(Evaluator *ev, Interface *interface, const Edge *edge, bool keep_unif
     bool was_started = pattern->is_started;
     if (pattern_add(ev, pattern, row.items[i])) {
       grew = true;
-      ev->must_restart |= was_started && captured_tables_multiply(ev, pattern);
+      if (was_started) {
+ note_growth(ev, pattern);
+}
     }
     pattern_loosen(pattern, keep_uniform);
   }

@@ -74,10 +74,12 @@ static void unsettle(Evaluator *ev, const Layout *layout, int first, bool only_s
 }
 
 // False if more objects must go to memory first.
-static bool settle(Evaluator *ev, Outline *outline) {
+static bool settle(Evaluator *ev, Outline *outline, const Edge *first_call) {
   int obstacle_count = ev->obstacles.count, unsettled_count = ev->lessons.unsettled.count;
   for (int in_attempts = 0, out_attempts = 0; outline->grew;) {
     int in_count = outline->in.layout.names.count, out_count = outline->out.layout.names.count;
+    // The first call has nil in any field that later ones added.
+    cover(ev, &outline->in, first_call, true);
     outline->grew = false;
     outline->grew |= build_outline(ev, outline);
     outline->function->may_recur = true;
@@ -111,9 +113,8 @@ Values call_recursive(Evaluator *ev, Capture *function, Value *closure, Values a
         (Outline){function, {{PARAMETER_SERIAL}, roots.count}, .outer = ev->open_recursion, .grew = true};
     Edge edge = arrive_at(ev, &outline->in, roots);
     Renamings renamings = outline->in.layout.renamings;
-    cover(ev, &outline->in, &edge, true);
     ev->open_recursion = outline;
-    bool has_settled = settle(ev, outline);
+    bool has_settled = settle(ev, outline, &edge);
     ev->open_recursion = outline->outer;
     if (has_settled) {
       return call_outline(ev, outline, &edge, renamings);

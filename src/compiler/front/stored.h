@@ -90,7 +90,9 @@ Value *store_objects(Evaluator *ev, Value *value);
 const Edge *store_alike(Evaluator *ev, const Edge *edges, int first_free);
 // Has objects from the same birthplace stored by store_unsettled, from now on.
 void note_unsettled(Evaluator *ev, const Object *object);
-// Of those that the values reach, from `first_free` on.
+// Told of a pattern that a loop or a recursion has just made grow.
+void note_growth(Evaluator *ev, const Pattern *pattern);
+// Of those that the values reach, and those before `first_free`.
 void store_unsettled(Evaluator *ev, Values values, int first_free);
 
 // stored_table.c, for plain keys that are not nil
