@@ -192,8 +192,10 @@ standard["math.random"] = function(...)
   return low + offset
 end
 
-for name, stand_in in pairs(require "gpu.standard.strings") do
-  standard[name] = stand_in
+for _, part in ipairs { (require "gpu.standard.strings"), (require "gpu.standard.write_back") } do
+  for name, stand_in in pairs(part) do
+    standard[name] = stand_in
+  end
 end
 for name, helper in pairs(require "gpu.standard.lists") do
   standard[name] = helper

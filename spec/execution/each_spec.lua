@@ -116,9 +116,4 @@ describe("each, with captured sequences,", function()
     for _ = 1, 3 do gpu.each(2, double) end
     identical({ 8, 16 }, t)
   end)
-
-  it("raises a fault before it returns", function()
-    local f = check.load "local t = { 0, 0 } return function(i)\n t[i * i * i] = 1 end"
-    raises(function() gpu.each(2, f) end, "user:2: ", "8", "(element 2)")
-  end)
 end)

@@ -9,7 +9,6 @@ end]]
 
 describe("the call refuses, by name and line,", function()
   for _, case in ipairs {
-    { "pairs over a captured table", "for _, v in pairs(t) do x = x + v end return x", "pairs" },
     { "table.insert into a captured table", "table.insert(t, x) return x", "'t'" },
     { "a to-be-closed variable", "local p <close> = setmetatable({}, { __close = type }) return x", "closed" },
     { "a write to an upvalue", "count = count + 1 return x", "count" },

@@ -6,10 +6,11 @@
 #include "binding/functions.h"
 #include "binding/plan.h"
 #include "binding/text.h"
+#include "binding/walk.h"
 
 #include <string.h>
 
-enum { MAX_VARIANTS = 64 };
+enum { MAX_VARIANTS = 64, MAX_ATTEMPTS = MAX_ADVICE / 2 };
 // Each thread has room for this many cells of a table, or levels of recursion.
 enum { DEFAULT_CAPACITY = 1024, MAX_ROOM = 16384 };
 
@@ -36,6 +37,8 @@ void call_begin(Call *call, lua_State *L, Context *context, Purpose purpose, int
   call->function_index = function_index;
   call->first_input_index = 1;
   call->caller = NULL;
+  call->job = NULL;
+  call->advice = NULL;
 }
 
 // Whether the value at the top of the stack names a plain dtype, or lists such names and nothing else.
@@ -120,20 +123,31 @@ static bool has_same_request(const Call *call, const Variant *variant) {
   return memcmp(&variant->request, &call->request, sizeof call->request) == 0;
 }
 
+static void drop_reads(Call *call) {
+  if (call->walk_index) {
+    walk_release(call);
+  }
+  lua_settop(call->L, call->first_read_index - 1);
+}
+
 // Leaves the reads' values on the stack if every guard holds.
 static bool replay(Call *call, const Variant *variant) {
   const Routine *routine = variant->routine;
   make_room(call->L, variant->replayed_count);
   call->first_read_index = lua_gettop(call->L) + 1;
-  for (int i = 0; i < variant->replayed_count; i++) {
+  call->atlas = routine->atlas;
+  call->walk_index = 0;
+  bool holds = true;
+  for (int i = 0; holds && i < variant->replayed_count; i++) {
     Seen seen;
     take_step(call, &routine->reads[i], &seen);
-    if (!seen_equal(&seen, &routine->reads[i].seen)) {
-      lua_settop(call->L, call->first_read_index - 1);
-      return false;
-    }
+    holds = seen_equal(&seen, &routine->reads[i].seen);
   }
-  return true;
+  if (holds && (!routine->atlas || walk_is_sound(call, routine))) {
+    return true;
+  }
+  drop_reads(call);
+  return false;
 }
 
 typedef struct {
@@ -145,6 +159,7 @@ static void host_read(Host *host, int number, Read *read) {
   Call *call = ((CallHost *)host)->call;
   lua_settop(call->L, call->first_read_index + number - 1);
   make_room(call->L, 1);
+  call->atlas = host->atlas;
   take_step(call, read, &read->seen);
 }
 
@@ -156,6 +171,14 @@ static Dump host_dump(Host *host, Job *job, int number) {
 static Constants host_fold(Host *host, Job *job, const char *builtin, Constants arguments) {
   const Call *call = ((CallHost *)host)->call;
   return fold_builtin(call->L, call->context, job, builtin, arguments);
+}
+
+static const char *host_walk(Host *host) {
+  Call *call = ((CallHost *)host)->call;
+  if (!call_walk(call)->problem && !host->advice->wants_retry) {
+    walk_on(call);
+  }
+  return call_walk(call)->problem;
 }
 
 static void release_variant(void *variant) {
@@ -170,8 +193,7 @@ static int count_varying_reads(const Routine *routine) {
     while (root->step > STEP_LIBRARY) {
       root = &routine->reads[root->parent];
     }
-    last = (root->step == STEP_ROOT && root->index > 0) || routine->reads[i].step == STEP_SEQUENCE ||
-                   routine->reads[i].is_written
+    last = (root->step == STEP_ROOT && root->index > 0) || routine->atlas || routine->reads[i].is_written
                ? i
                : last;
   }
@@ -201,6 +223,35 @@ static void remember(Call *call, int index, uint64_t hash) {
   lua_pop(L, 1);
 }
 
+// Each attempt that fails on its atlas leaves advice for the next.
+static Routine *attempt_until_settled(Call *call, Job *job, Variant *variant) {
+  Advice advice;
+  advice.count = 0;
+  call->advice = &advice;
+  for (int attempts = 1;; attempts++) {
+    CallHost host = {{host_read, host_dump, host_fold, host_walk, &advice}, call};
+    advice.wants_retry = false;
+    call->job = job;
+    call->walk_index = 0;
+    variant->routine = compile_routine(job, &host.host, &call->request);
+    call->job = NULL;
+    if (variant->routine && variant->routine->atlas && !walk_is_sound(call, variant->routine)) {
+      routine_release(variant->routine);
+      variant->routine = NULL;
+      job->message = "cannot compile a function whose captured tables change while they are read";
+    }
+    if (!variant->routine) {
+      drop_reads(call);
+    }
+    if (variant->routine || !advice.wants_retry || attempts == MAX_ATTEMPTS) {
+      call->advice = NULL;
+      return variant->routine;
+    }
+    job_free(job);
+    *job = (Job){0};
+  }
+}
+
 static void compile(Call *call, uint64_t hash) {
   lua_State *L = call->L;
   Context *context = call->context;
@@ -210,8 +261,7 @@ static void compile(Call *call, uint64_t hash) {
   int job_index = lua_gettop(L);
   call->first_read_index = job_index + 1;
   memcpy(&variant->request, &call->request, sizeof call->request);
-  CallHost host = {{host_read, host_dump, host_fold}, call};
-  call->routine = variant->routine = compile_routine(job, &host.host, &call->request);
+  call->routine = attempt_until_settled(call, job, variant);
   runtime_stats(context->runtime)->seconds.translate += runtime_clock() - start;
   if (!call->routine) {
     raise_refusal(L, job);

@@ -4,7 +4,6 @@
 
 #include "binding/array.h"
 #include "binding/caches.h"
-#include "binding/sequence.h"
 
 // The value of a routine's argument.
 typedef struct {
@@ -32,14 +31,13 @@ typedef struct {
   Seen function;
   Routine *routine;
   int first_read_index;
+  const Atlas *atlas;
+  int walk_index; // of the STEP_WALK's value
+  // While a routine is being compiled; else NULL.
+  Job *job;
+  Advice *advice;
   const char *caller; // set by call_prepare
 } Call;
-
-// What stands on the stack for a STEP_SEQUENCE. Its user value is the packed array, once there is one.
-typedef struct {
-  SequenceSurvey survey;
-  SequenceParts parts;
-} CapturedSequence;
 
 // A routine or a chain, with its arguments' values: a user's function or a pending array, for a kernel
 // to call. It lives in a box.
@@ -79,8 +77,9 @@ void call_bind(const Call *call, Bound *arguments);
 // The content is not yet held.
 Bound array_bound(const Array *array);
 void bound_release(Bound *arguments, int count);
-// Copies back the captured tables that the launched routine writes.
-void call_write_back(Call *call);
+// Copies back what the launched routine wrote to captured tables and upvalues. False if it must be prepared
+// and launched again.
+bool call_write_back(Call *call);
 void callable_release(void *callable);
 
 #endif

@@ -208,7 +208,7 @@ void node_evaluate(lua_State *L, Context *context, Content *content) {
   lua_pop(L, hold != NULL);
 }
 
-void node_run(Call *call, const Geometry *geometry) {
+static void run_once(Call *call, const Geometry *geometry) {
   lua_State *L = call->L;
   Array *receipt = array_push(L, call->context, call->device, DTYPE_U8, &(Shape){.rank = 1});
   call_prepare(call);
@@ -228,5 +228,10 @@ void node_run(Call *call, const Geometry *geometry) {
     content_download(L, call->context, array_content(receipt), 0, 0, NULL);
   }
   array_release(receipt);
-  call_write_back(call);
+}
+
+void node_run(Call *call, const Geometry *geometry) {
+  do {
+    run_once(call, geometry);
+  } while (!call_write_back(call));
 }

@@ -4,6 +4,7 @@
 #include "binding/functions.h"
 #include "binding/intrinsics.h"
 #include "binding/text.h"
+#include "binding/walk.h"
 
 #include <string.h>
 
@@ -43,7 +44,7 @@ static void observe_userdata(Call *call, Seen *seen) {
     seen->kind = SEEN_ARRAY;
     seen->dtype = array_content(array)->dtype;
     seen->rank = array->rank;
-    seen->layout.kinds = array_content(array)->kinds;
+    seen->kinds = array_content(array)->kinds;
     seen->detail = array->count <= SMALL_COUNT;
     for (int axis = 0; axis < array->rank; axis++) {
       seen->detail &= array->extent[axis] <= SMALL_COUNT;
@@ -92,10 +93,6 @@ void observe(Call *call, Seen *seen) {
   }
 }
 
-static void see_problem(Seen *seen, const char *text) {
-  *seen = (Seen){SEEN_PROBLEM, .text = text, .length = strlen(text)};
-}
-
 // (table [, key]): the field, or without a key the length. A metamethod runs here once for all elements,
 // which is the same only if it gives the same each time.
 static int read_through_metatable(lua_State *L) {
@@ -128,36 +125,22 @@ static void push_key(lua_State *L, const Read *read) {
 
 static void read_table(Call *call, int table, const Read *read, Seen *seen) {
   lua_State *L = call->L;
-  if (read->step == STEP_LENGTH) {
+  if (read->asks_metamethod) {
+    call->ran_metamethod = true;
+    lua_pushcfunction(L, read_through_metatable);
+    lua_pushvalue(L, table);
+    push_key(L, read);
+    if (lua_pcall(L, read->step == STEP_LENGTH ? 1 : 2, 1, 0) != LUA_OK) {
+      *seen = (Seen){SEEN_PROBLEM};
+      return;
+    }
+  } else if (read->step == STEP_LENGTH) {
     lua_pushinteger(L, (lua_Integer)lua_rawlen(L, table));
   } else {
     push_key(L, read);
     lua_rawget(L, table);
   }
-  bool is_raw = read->step == STEP_FIELD && read->index == RAW_FIELD;
-  if ((read->step == STEP_LENGTH || (lua_isnil(L, -1) && !is_raw)) && lua_getmetatable(L, table)) {
-    call->ran_metamethod = true;
-    lua_pop(L, 2);
-    lua_pushcfunction(L, read_through_metatable);
-    lua_pushvalue(L, table);
-    push_key(L, read);
-    if (lua_pcall(L, read->step == STEP_LENGTH ? 1 : 2, 1, 0) != LUA_OK) {
-      see_problem(seen,
-                  lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "its metamethod raised an error");
-      return;
-    }
-  }
   observe(call, seen);
-}
-
-static void read_sequence(lua_State *L, int table, Seen *seen) {
-  CapturedSequence *sequence = lua_newuserdatauv(L, sizeof *sequence, 1);
-  const char *problem = sequence_survey(L, table, &sequence->survey);
-  if (problem) {
-    see_problem(seen, problem);
-  } else {
-    *seen = (Seen){SEEN_SEQUENCE, .layout = sequence->survey.layout};
-  }
 }
 
 static void *upvalue_id(const Call *call, int function, int index) {
@@ -222,9 +205,19 @@ void take_step(Call *call, const Read *read, Seen *seen) {
     seen->detail =
         seen->kind == SEEN_INTEGER ? lua_tointeger(L, -1) : (Scalar){.real = lua_tonumber(L, -1)}.integer;
     return;
-  case STEP_SEQUENCE:
-    read_sequence(L, parent, seen);
+  case STEP_KEYS:
+    push_field_names(L, parent);
+    break;
+  case STEP_WALK:
+    walk_push(call);
+    *seen = (Seen){SEEN_NIL};
     return;
+  case STEP_ENROL:
+    lua_pushboolean(L, walk_enrol(call, parent, (int)read->index));
+    break;
+  case STEP_FORM:
+    walk_push_form(call, (int)read->index / MAX_FORMS, (int)read->index % MAX_FORMS);
+    break;
   default:
     read_table(call, parent, read, seen);
     return;
@@ -237,6 +230,6 @@ bool seen_equal(const Seen *a, const Seen *b) {
     return a->kind == SEEN_STRING;
   }
   return a->kind == b->kind && a->detail == b->detail && a->dtype == b->dtype && a->rank == b->rank &&
-         a->layout.depth == b->layout.depth && a->layout.kinds == b->layout.kinds && a->length == b->length &&
+         a->kinds == b->kinds && a->length == b->length &&
          (a->length == 0 || memcmp(a->text, b->text, a->length) == 0);
 }

@@ -1,7 +1,6 @@
 // Writes arrays out as tables.
 #include "binding/element.h"
 #include "binding/marshal.h"
-#include "binding/sequence.h"
 
 #include <limits.h>
 
@@ -114,12 +113,23 @@ static void push_row_table(lua_State *L, lua_Integer length) {
   lua_createtable(L, (int)length, 0);
 }
 
+// Adds the table at the top of the stack to a set. Returns false if it was there already.
+static bool claim(lua_State *L, int set) {
+  lua_pushvalue(L, -1);
+  bool is_new = lua_rawget(L, set) == LUA_TNIL;
+  lua_pop(L, 1);
+  lua_pushvalue(L, -1);
+  lua_pushboolean(L, true);
+  lua_rawset(L, set);
+  return is_new;
+}
+
 // Replaces the value at the top of the stack with the filled row, which is that value if it can be.
 static void write_row(Writer *writer, int axis) {
   lua_State *L = writer->L;
   lua_Integer length = writer->array->extent[axis];
   // A table that appears twice can be refilled only once.
-  bool reused = writer->reused_index && lua_istable(L, -1) && sequence_claim(L, -1, 1, writer->reused_index);
+  bool reused = writer->reused_index && lua_istable(L, -1) && claim(L, writer->reused_index);
   bool raw = true;
   if (!reused) {
     lua_pop(L, 1);

@@ -63,6 +63,7 @@ struct Routine {
   const IrModule *module;
   const Read *reads;
   const Argument *arguments;
+  const Atlas *atlas; // NULL unless it walks or writes captured tables
   int read_count, argument_count, memory_count;
   int input_count, result_count; // of their columns
   Dtype inputs[MAX_COLUMNS], results[MAX_COLUMNS];

@@ -2,24 +2,11 @@
 #ifndef LUAGPU_READS_H
 #define LUAGPU_READS_H
 
+#include "compiler/atlas.h"
 #include "compiler/dtype.h"
-#include "compiler/job.h"
 
-// What one cell of a captured sequence holds.
+// What one cell of an array of any holds.
 typedef enum { CELL_NIL, CELL_BOOLEAN, CELL_INTEGER, CELL_FLOAT, CELL_KINDS } CellKind;
-
-// One table of a captured sequence, as the device reads it: key k, where 0 <= k - first < count, is row
-// or cell number base + k - first.
-typedef struct {
-  int64_t base, first, count;
-  int64_t length; // #t
-} SequenceRow;
-
-// What compiled code assumes of a captured table that it indexes at run time.
-typedef struct {
-  int depth;      // 1 for a table of numbers, 2 for a table of those ...
-  unsigned kinds; // a bit for each CellKind among its cells
-} SequenceLayout;
 
 // Reading the live Lua state
 //
@@ -31,11 +18,14 @@ typedef enum {
   STEP_LIBRARY, // Library `index`; like a root, it has no parent
   STEP_UPVALUE, // number `index`, from 0
   STEP_METATABLE,
-  STEP_FIELD,      // `name`; past any __index if `index` is RAW_FIELD
+  STEP_FIELD,      // `name`
   STEP_ELEMENT,    // `index`
   STEP_BOOLEAN,    // the key true if `index` is 1, else false
   STEP_LENGTH,     // #parent
-  STEP_SEQUENCE,   // the parent as a table to index at run time
+  STEP_KEYS,       // the parent's, in one string, if they are a few names
+  STEP_WALK,       // over the tables of the routine's atlas
+  STEP_ENROL,      // whether the parent, as the root that is column `index`, leads only to what fits
+  STEP_FORM,       // the first object of form `index` % MAX_FORMS in column `index` / MAX_FORMS
   STEP_BYTES,      // the parent, a string, as an array of u8; or `name` so, if that is given
   STEP_PART,       // part `index` of an array that is not plain: a column, a constant, a dictionary or items
   STEP_DICTIONARY, // the parent's answer to the DictionaryQuestion `index`
@@ -46,7 +36,6 @@ typedef enum {
 } Step;
 
 typedef enum { LIBRARY_STRING_METATABLE, LIBRARY_STANDARD } Library;
-enum { RAW_FIELD = 1 };
 enum { DTYPE_PART = 0 }; // the name of the array's dtype
 
 typedef enum {
@@ -68,19 +57,18 @@ typedef enum {
   SEEN_FUNCTION, // detail: a hash of its code
   SEEN_BUILTIN,  // detail: its index for builtin_name
   SEEN_TABLE,    // detail: whether it has a metatable
-  SEEN_SEQUENCE, // layout
   SEEN_ARRAY,    // dtype and rank; detail: whether it is small; text: its schema, unless it is plain
   SEEN_ROUTINE,  // detail: its serial number
   SEEN_SOURCE,   // detail: a hash of its chain
   SEEN_OTHER,    // text: the name of its type
-  SEEN_PROBLEM   // text: why the step cannot be taken
+  SEEN_PROBLEM   // a metamethod raised, or gave different values
 } SeenKind;
 
 typedef struct {
   SeenKind kind;
   Dtype dtype;
   int rank;
-  SequenceLayout layout;
+  unsigned kinds; // of an array of any: a bit for each CellKind that it may hold
   int64_t detail;
   const char *text;
   size_t length;
@@ -97,10 +85,15 @@ typedef struct {
   size_t name_length;
   uint8_t upvalues[2];
   Seen seen;
-  bool is_written;        // of an array or a sequence
+  bool asks_metamethod;   // of a key or a length, which are otherwise raw
+  bool is_written;        // of an array
+  bool is_assigned;       // of an upvalue or a key
   bool is_result;         // the schema of a result names it
   unsigned written_kinds; // of the tags of an array of any
 } Read;
+
+// False unless the read is a raw one of a table.
+bool key_read_by(const Read *read, Key *key);
 
 typedef struct {
   Text bytecode;
@@ -122,6 +115,11 @@ struct Host {
   Dump (*dump)(Host *host, Job *job, int number);
   // What Lua's own function, a builtin that has no effects, gives for these arguments.
   Constants (*fold)(Host *host, Job *job, const char *builtin, Constants arguments);
+  // Fills the atlas's new columns, and adds the forms and classes that it meets. Returns NULL, or a limit
+  // that was passed, to follow "captured tables".
+  const char *(*walk)(Host *host);
+  Advice *advice;
+  Atlas *atlas; // for the compiler to set before a STEP_WALK
 };
 
 // Builtins are named as in "math.sin", "type" and "gpu.f32". NULL past the last.
@@ -134,10 +132,8 @@ typedef enum {
   FROM_EXTENT,   // its axis `index`, from 0
   FROM_STRIDE,   // its stride when broadcast along axis `index` of the call's shape
   FROM_SHAPE,    // axis `index` of the call's shape
-  FROM_ROOT_ROW, // field `index` of the first SequenceRow of the sequence at `read`
-  FROM_ROWS,     // the parts of that sequence
-  FROM_CELLS,
-  FROM_TAGS,
+  FROM_WALK,     // WalkPart `op`, of column `index`
+  FROM_ADDRESS,  // of the object at `read`
   FROM_BOUND,    // argument `index` of the routine or source at `read`
   FROM_STEPS,    // the option `steps`
   FROM_SEED,     // the option `seed`
@@ -156,7 +152,7 @@ typedef struct {
   bool is_used, is_written;
   int private_count; // of memory that each thread has to itself, and that no call supplies
   Scalar constant;
-  int op, operands[3]; // of a formula
+  int op, operands[3]; // of a formula; `op` also of FROM_WALK
 } Argument;
 
 #endif

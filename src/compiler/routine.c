@@ -132,6 +132,7 @@ static Routine *keep(const Evaluator *ev, const Routine *draft) {
   routine->holders = 1;
   routine->module = module;
   routine->reads = reads;
+  routine->atlas = keep_atlas(ev);
   routine->read_count = ev->captures.count;
   routine->arguments = module->arguments.items;
   routine->argument_count = module->arguments.count;
@@ -141,7 +142,7 @@ static Routine *keep(const Evaluator *ev, const Routine *draft) {
 
 static Routine *specialise(Job *job, Host *host, const Request *request) {
   Evaluator ev = {job, .ir = {ir_new_module(job)}, .must_restart = true};
-  ev.lessons.captured = JOB_NEW(job, CapturedLessons, 1);
+  ev.lessons.captured = captured_lessons_new(job);
   ev.caller_argument = (int)add_argument(&ev, (Argument){FROM_CALLER})->index;
   Routine draft;
   while (ev.must_restart) {

@@ -87,6 +87,7 @@ Text add_prelude(Emitter *emitter) {
     }
   }
   include_sections(emitter, &helpers, prelude_text("heap.inc"));
+  include_sections(emitter, &helpers, prelude_text("ledger.inc"));
   include_sections(emitter, &helpers, prelude_text("messages.inc"));
   include_sections(emitter, &helpers, prelude_text("common.inc"));
   text_append(job, &text, dialect, (size_t)(include_sections(emitter, &helpers, dialect) - dialect));

@@ -1,5 +1,5 @@
 // Calls. A Lua function is evaluated in line, unless it has proved large or recursive (outline.c).
-#include "compiler/front/evaluator.h"
+#include "compiler/front/captured_table.h"
 
 #include <string.h>
 
@@ -160,14 +160,17 @@ static Values call_plain(Evaluator *ev, Values operands, const void *data) {
   const Call *call = data;
   Value *callee = operands.items[0];
   Values arguments = arguments_for(ev, call, callee);
-  Capture *capture = is_closure(callee) ? closure_function(callee) : (Capture *)callee->identity;
+  bool has_upvalues = is_closure(callee) || callee->kind == VALUE_ROW_FUNCTION;
+  Capture *capture = is_closure(callee) ? closure_function(callee)
+                     : has_upvalues     ? row_function(ev, callee)
+                                        : (Capture *)callee->identity;
   if (callee->kind == VALUE_BUILTIN) {
     const Builtin *builtin = callee->identity;
     return builtin->takes_unions ? call_builtin(ev, arguments, builtin)
                                  : dispatch(ev, arguments, call_builtin, builtin);
   }
-  if (is_closure(callee) || is_captured(callee, SEEN_FUNCTION)) {
-    Values results = call_function(ev, capture, is_closure(callee) ? callee : NULL, arguments);
+  if (has_upvalues || is_captured(callee, SEEN_FUNCTION)) {
+    Values results = call_function(ev, capture, has_upvalues ? callee : NULL, arguments);
     if (ev->frame) {
       ev->frame->function->needs_constants |= capture->needs_constants;
     }

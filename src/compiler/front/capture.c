@@ -32,6 +32,7 @@ Capture *capture_step(Evaluator *ev, Capture *parent, Read step, const char *nam
   for (Capture *child = parent->first_child; child; child = child->sibling) {
     // Names are interned.
     if (child->read.step == step.step && child->read.index == step.index && child->read.name == step.name &&
+        child->read.asks_metamethod == step.asks_metamethod &&
         memcmp(child->read.upvalues, step.upvalues, sizeof step.upvalues) == 0) {
       return child;
     }
@@ -41,6 +42,19 @@ Capture *capture_step(Evaluator *ev, Capture *parent, Read step, const char *nam
   child->sibling = parent->first_child;
   parent->first_child = child;
   return child;
+}
+
+bool key_read_by(const Read *read, Key *key) {
+  static const KeyKind kinds[] = {[STEP_FIELD] = KEY_FIELD,
+                                  [STEP_ELEMENT] = KEY_INDEX,
+                                  [STEP_BOOLEAN] = KEY_BOOLEAN,
+                                  [STEP_LENGTH] = KEY_LENGTH,
+                                  [STEP_KEYS] = KEY_ORDER};
+  if (read->step < STEP_FIELD || read->step > STEP_KEYS || read->asks_metamethod) {
+    return false;
+  }
+  *key = (Key){kinds[read->step], read->index, read->name, read->name_length};
+  return true;
 }
 
 bool same_captured(Evaluator *ev, Capture *a, Capture *b) {
@@ -104,9 +118,6 @@ static Value *make_value(Evaluator *ev, Capture *capture) {
   }
   case SEEN_BUILTIN:
     return value_new(ev, (Value){VALUE_BUILTIN, .identity = builtin_at((int)seen->detail)});
-  case SEEN_PROBLEM:
-    refuse(ev, job_format(ev->job, "a read of %s: %s", capture_text(ev, capture, "a captured value"),
-                          seen->text));
   default:
     return captured_object(ev, capture);
   }

@@ -1,214 +1,334 @@
-// Tables of the live Lua state. A constant key is read on the host; any other, from a copy on the device.
-#include "compiler/front/captured_table.h"
+// Tables of the live Lua state. One that constant keys reach has its constant keys read on the host. For any
+// other key it becomes a row, like those that are known only at run time (row.c).
+#include "compiler/front/rows.h"
 
 #include <inttypes.h>
 
-enum { MAX_CHOICES = 60 };
+static Capture *capture_of(const Value *table) {
+  return (Capture *)table->identity;
+}
 
-// Where a captured table holds a constant key.
-static Capture *table_place(Evaluator *ev, Capture *table, const Value *key, bool is_raw) {
-  const char *name = table->name ? table->name : "?";
-  if (key->kind == VALUE_STRING) {
-    const Constant *field = key->identity;
-    name = table->name ? job_format(ev->job, "%.100s.%.100s", name, field->text) : field->text;
-    Read read = {STEP_FIELD, .index = is_raw && table->read.seen.detail ? RAW_FIELD : 0, .name = field->text,
-                 .name_length = field->length};
-    return capture_step(ev, table, read, name);
+static bool is_constant_integer(const Value *value) {
+  return value->kind == VALUE_INTEGER && value->parts[0]->op == IR_CONSTANT;
+}
+
+static Key key_of(const Value *value) {
+  Key key = {is_number(value) ? KEY_ELEMENTS : KEY_ORDER};
+  if (!constant_key(value, &key) && is_constant_integer(value)) {
+    key = (Key){KEY_INDEX, value->parts[0]->constant.integer};
   }
-  int64_t index = key->parts[0]->constant.integer;
-  name = key->kind == VALUE_BOOLEAN ? job_format(ev->job, "%.100s[%s]", name, index ? "true" : "false")
-                                    : job_format(ev->job, "%.100s[%" PRId64 "]", name, index);
-  return capture_step(ev, table,
-                      (Read){key->kind == VALUE_BOOLEAN ? STEP_BOOLEAN : STEP_ELEMENT, .index = index}, name);
+  return key;
 }
 
-static Capture *length_place(Evaluator *ev, Capture *table) {
-  return capture_step(ev, table, (Read){STEP_LENGTH}, table->name);
+static bool is_on_host(const Evaluator *ev, const Value *table, Key key) {
+  const Advice *advice = ev->host->advice;
+  const void *address = table->kind == VALUE_CAPTURED ? capture_of(table)->read.seen.object : NULL;
+  return address && !advised(advice, ADVICE_WALKED, (uintptr_t)address) &&
+         !advised(advice, ADVICE_ROUTED, route_name(address, &key));
 }
 
-// A constant key costs one read of the Lua state, where any other sends the whole table to the device.
-static Value *constant_element(Evaluator *ev, Capture *table, int64_t index) {
-  Value *key = integer_constant(ev, index), *value = place_get(ev, table_place(ev, table, key, false));
-  // No run-time key can fetch a record, a function or a string.
-  ev->frame->function->needs_constants |= value->kind >= VALUE_STRING;
+static bool is_place(const Evaluator *ev, const Value *table, Key key) {
+  return key.kind <= KEY_INDEX && is_on_host(ev, table, key);
+}
+
+static const Value *row_of(Evaluator *ev, const Value *table) {
+  return table->kind == VALUE_ROW ? table : root_row(ev, capture_of(table));
+}
+
+static Capture *table_place(Evaluator *ev, Capture *table, Key key, bool asks_metamethod) {
+  const char *name = table->name ? table->name : "?";
+  Read read = {STEP_LENGTH, .index = key.index, .name = key.name, .name_length = key.length,
+               .asks_metamethod = asks_metamethod};
+  if (key.kind == KEY_FIELD) {
+    read.step = STEP_FIELD;
+    name = table->name ? job_format(ev->job, "%.100s.%.100s", name, key.name) : key.name;
+  } else if (key.kind == KEY_BOOLEAN) {
+    read.step = STEP_BOOLEAN;
+    name = job_format(ev->job, "%.100s[%s]", name, key.index ? "true" : "false");
+  } else if (key.kind == KEY_INDEX) {
+    read.step = STEP_ELEMENT;
+    name = job_format(ev->job, "%.100s[%" PRId64 "]", name, key.index);
+  }
+  Capture *place = capture_step(ev, table, read, name);
+  notice_links(ev, place);
+  return place;
+}
+
+static Value *read_place(Evaluator *ev, Capture *table, Key key) {
+  Value *value = place_get(ev, table_place(ev, table, key, false));
+  if (key.kind != KEY_INDEX) {
+    return value;
+  }
+  // A run-time key would cost a walk, and give a choice of all the elements.
+  if (ev->frame) {
+    ev->frame->function->needs_constants |= value->kind >= VALUE_STRING;
+  }
   if (value->kind != VALUE_NIL || table->read.seen.detail) {
     return value;
   }
-  IrValue *length = capture_value(ev, length_place(ev, table))->parts[0];
-  Slot slot = find_slot(ev, key->parts[0], ir_integer(&ev->ir, 1), length);
+  IrValue *length = capture_value(ev, table_place(ev, table, (Key){KEY_LENGTH}, false))->parts[0];
+  Slot slot = find_slot(ev, ir_integer(&ev->ir, key.index), ir_integer(&ev->ir, 1), length);
   return either(ev, slot.is_inside, value, slot.missing);
 }
 
-// A short list of functions, strings or objects: each is read on the host, and the key chooses among them.
-static Value *chosen_element(Evaluator *ev, Capture *table, IrValue *key, const char *problem) {
+// Code for a constant index would only repeat, for one of the objects, the code for any; and would be made
+// again when they change places.
+static void drop_constant_indices(Evaluator *ev, const Capture *table) {
+  for (const Capture *child = table->first_child; child; child = child->sibling) {
+    if (child->read.step == STEP_ELEMENT && child->read.seen.kind > SEEN_FLOAT) {
+      retry_with(ev, ADVICE_WALKED, (uintptr_t)table->read.seen.object);
+    }
+  }
+}
+
+// A float with an integer value is that integer.
+static Value *normal_key(Evaluator *ev, Value *key) {
+  IrValue *is_exact = NULL, *integer = key->kind == VALUE_FLOAT ? integer_part(ev, key, &is_exact) : NULL;
+  return integer && ir_is_constant(is_exact, true) ? integer_value(ev, integer) : text_as_key(ev, key);
+}
+
+static Value *as_constant_boolean(Evaluator *ev, Value *key) {
   IrBuilder *ir = &ev->ir;
-  const Value *length = pin_number(ev, capture_value(ev, length_place(ev, table)));
-  ev->constants_wanted++;
-  if (!length || length->kind != VALUE_INTEGER || !range_within(length->parts[0]->range, 1, MAX_CHOICES)) {
-    obstruct(ev,
-             job_format(ev->job,
-                        "a run-time index into %s, a table that %s and is not a list of 1 to 60 values",
-                        capture_text(ev, table, "this"), problem),
-             NULL);
-    return nil_value(ev);
-  }
-  Edge *outcomes = NULL;
-  for (int64_t index = 0; index <= length->parts[0]->constant.integer + 1 && ir->block; index++) {
-    IrBlock *other = ir_branch(ir, ir_binary(ir, IR_EQ, key, ir_integer(ir, index)));
-    Value *element = place_get(ev, table_place(ev, table, integer_constant(ev, index), false));
-    Value *missing = find_slot(ev, key, ir_integer(ir, 1), length->parts[0]).missing;
-    leave_to(ev, &outcomes, one_value(ev, element->kind == VALUE_NIL ? missing : element));
-    ir->block = other;
-  }
-  fault_with_number(
-      ev, NULL, "a list of functions, strings or objects is known only from 0 to one past its end, not at ",
-      integer_value(ev, key));
-  return value_at(ev, merge(ev, outcomes, NULL), 0);
+  return key->kind != VALUE_BOOLEAN ? key
+                                    : either(ev, key->parts[0], boolean_value(ev, ir_boolean(ir, true)),
+                                             boolean_value(ev, ir_boolean(ir, false)));
 }
 
-static Value *table_element(Evaluator *ev, const Value *object, IrValue *key) {
-  Capture *table = (Capture *)object->identity;
-  if (key->op == IR_CONSTANT && !is_written_table(ev, table)) {
-    return constant_element(ev, table, key->constant.integer);
+static Values get_plain(Evaluator *ev, Values operands, const void *table) {
+  Value *key = operands.items[0];
+  if (is_place(ev, table, key_of(key))) {
+    return one_value(ev, read_place(ev, capture_of(table), key_of(key)));
   }
-  const char *problem = sequence_problem(ev, table);
-  return problem ? chosen_element(ev, table, key, problem) : sequence_read(ev, object, key);
-}
-
-static Value *read_at_boolean(Evaluator *ev, Capture *table, IrValue *key) {
-  IrBlock *when_false = ir_branch(&ev->ir, key), *sides[] = {when_false, ev->ir.block};
-  Edge *outcomes = NULL;
-  for (int truth = 0; truth < 2; truth++) {
-    ev->ir.block = sides[truth];
-    if (ev->ir.block) {
-      Capture *entry = table_place(ev, table, boolean_value(ev, ir_boolean(&ev->ir, truth)), false);
-      leave_to(ev, &outcomes, one_value(ev, place_get(ev, entry)));
-    }
+  if (is_number(key) && ((const Value *)table)->kind == VALUE_CAPTURED) {
+    drop_constant_indices(ev, capture_of(table));
   }
-  return value_at(ev, merge(ev, outcomes, NULL), 0);
-}
-
-static bool has_metatable(const Value *table) {
-  return table->kind == VALUE_CAPTURED && ((const Capture *)table->identity)->read.seen.detail;
-}
-
-Value *captured_index(Evaluator *ev, Value *table, Value *key) {
-  Capture *capture = (Capture *)table->identity;
-  bool is_row = table->kind == VALUE_ROW;
-  if (is_number(key)) {
-    IrValue *is_exact;
-    integer_part(ev, key, &is_exact);
-    // Only a survey shows that a table has no such keys.
-    if (!is_row && !ir_is_constant(is_exact, true) && sequence_problem(ev, capture)) {
-      fault_with_number(ev, is_exact, "this table can be indexed at run time only by integers, not by ", key);
-    }
-    return read_at_number(ev, table, key, is_row ? sequence_read : table_element);
-  }
-  if (!is_row && key->kind == VALUE_STRING) {
-    return place_get(ev, table_place(ev, capture, key, false));
-  }
-  if (!is_row && key->kind == VALUE_BOOLEAN) {
-    return read_at_boolean(ev, capture, key->parts[0]);
-  }
-  if (is_nil(key) && !has_metatable(table)) {
-    // Passing a missing key on lets a later fault say which read was out of range.
-    return key;
-  }
-  if (key->kind == VALUE_MISSING) {
-    fault_about(ev, key, "attempt to index with a nil value");
-    return key;
-  }
-  refuse(ev, job_format(ev->job, "a %s as a key here: use a number or a string", type_name(key)));
+  return one_value(ev, row_get(ev, row_of(ev, table), key));
 }
 
 Value *captured_raw_get(Evaluator *ev, Value *table, Value *key) {
-  if (!has_metatable(table)) {
-    return captured_index(ev, table, key);
+  // Passing a missing key on lets a later fault say which read was out of range.
+  if (is_nil(key)) {
+    return key;
   }
-  if (key->kind != VALUE_STRING) {
-    refuse(ev, "rawget, by a key other than a string, of a captured table that has a metatable");
-  }
-  return place_get(ev, table_place(ev, (Capture *)table->identity, key, true));
+  key = as_constant_boolean(ev, normal_key(ev, key));
+  return value_at(ev, dispatch(ev, (Values){&key, 1}, get_plain, table), 0);
 }
 
-static void write_scratch(Evaluator *ev, Value *object, const Value *key, Value *value) {
-  Capture *table = (Capture *)object->identity;
-  if (key->kind == VALUE_INTEGER && key->parts[0]->op != IR_CONSTANT) {
-    ev->constants_wanted++;
-    obstruct(ev,
-             job_format(ev->job,
-                        "a write to %s at a key that is known only at run time: make the table inside the "
-                        "function, or use gpu.each",
-                        capture_text(ev, table, "a captured table")),
-             NULL);
-  } else if (!is_nil(metafield(ev, object, "__newindex"))) {
-    refuse(ev, "a write to a captured table that has __newindex");
-  } else {
-    place_set(ev, table_place(ev, table, key, false), value);
-  }
+static bool has_function(Evaluator *ev, Value *table, const char *event) {
+  Value *handler = metafield(ev, table, event);
+  return !is_nil(handler) && !is_table(handler) && handler->kind != VALUE_UNION;
 }
 
-void captured_assign(Evaluator *ev, Value *table, Value *key, Value *value, Origin origin) {
-  bool is_map = ev->request->purpose == PURPOSE_MAP;
-  if (table->kind == VALUE_CAPTURED &&
-      (key->kind == VALUE_STRING || (is_map && key->kind == VALUE_INTEGER))) {
-    write_scratch(ev, table, key, value);
-    return;
+// A metamethod that is given a constant runs once on the host, where it may do what no device can. There it
+// would miss the function's writes, unless all it does is to keep globals. NULL if it must be compiled.
+static Capture *ask_host(Evaluator *ev, Value *table, Key key, const char *event) {
+  bool may_miss_writes = ev->scratch || advised(ev->host->advice, ADVICE_METAMETHOD, 0);
+  if ((may_miss_writes && !capture_of(table)->holds_globals) || !has_function(ev, table, event)) {
+    return NULL;
   }
-  if (is_map) {
-    refuse(ev, job_format(ev->job, "a write to a captured table%s here: return the value, or use gpu.each",
-                          origin_text(ev, origin)));
+  Capture *answer = table_place(ev, capture_of(table), key, true);
+  return answer->read.seen.kind == SEEN_PROBLEM ? NULL : answer;
+}
+
+static Capture *inherited_place(Evaluator *ev, Value *table, Key key) {
+  bool is_absent = is_place(ev, table, key) && capture_of(table)->read.seen.detail &&
+                   table_place(ev, capture_of(table), key, false)->read.seen.kind == SEEN_NIL;
+  return is_absent ? ask_host(ev, table, key, "__index") : NULL;
+}
+
+// Where a sandbox or a test framework keeps a global, behind two metamethods. NULL for any other key.
+static Capture *kept_global(Evaluator *ev, Value *table, Key key) {
+  bool is_kept = key.kind == KEY_FIELD && table->kind == VALUE_CAPTURED && capture_of(table)->holds_globals &&
+                 has_function(ev, table, "__newindex");
+  return is_kept ? inherited_place(ev, table, key) : NULL;
+}
+
+static Values inherit_if_nil(Evaluator *ev, Values operands, const void *place) {
+  return is_nil(operands.items[0]) ? one_value(ev, place_get(ev, (Capture *)place)) : operands;
+}
+
+static Values index_plain(Evaluator *ev, Values operands, const void *data) {
+  Value *table = (Value *)data, *key = operands.items[0];
+  Capture *inherited = inherited_place(ev, table, key_of(key));
+  if (!inherited) {
+    return one_value(ev, index_with_metatable(ev, table, key));
   }
-  IrValue *integer = key_to_write_at(ev, key);
-  if (integer) {
-    sequence_write(ev, table, integer, value);
+  Value *own = captured_raw_get(ev, table, key);
+  return dispatch(ev, (Values){&own, 1}, inherit_if_nil, inherited);
+}
+
+Value *captured_index(Evaluator *ev, Value *table, Value *key) {
+  key = as_constant_boolean(ev, normal_key(ev, key));
+  return value_at(ev, dispatch(ev, (Values){&key, 1}, index_plain, table), 0);
+}
+
+typedef struct {
+  Value *table, *value;
+} Assignment;
+
+static Values set_plain(Evaluator *ev, Values operands, const void *data) {
+  const Assignment *assignment = data;
+  Value *table = assignment->table, *given = operands.items[0];
+  Key key = key_of(given);
+  // In gpu.each an element at a constant index is as likely to be a result as any other.
+  if (is_place(ev, table, key) && (key.kind != KEY_INDEX || ev->request->purpose == PURPOSE_MAP)) {
+    place_set(ev, table_place(ev, capture_of(table), key, false), assignment->value);
+    return (Values){0};
   }
+  if (ev->request->purpose == PURPOSE_KERNEL) {
+    refuse(ev, "a write to a captured table in a kernel: write to an array");
+  }
+  if (is_number(given) && is_on_host(ev, table, key)) {
+    retry_with(ev, ADVICE_ROUTED, route_name(capture_of(table)->read.seen.object, &key));
+  }
+  row_set(ev, row_of(ev, table), given, assignment->value);
+  return (Values){0};
 }
 
 void captured_raw_set(Evaluator *ev, Value *table, Value *key, Value *value) {
-  if (has_metatable(table)) {
-    refuse(ev, "rawset on a captured table that has a metatable");
+  if (is_nil(key)) {
+    fault_about(ev, key, "table index is nil");
+    return;
   }
-  captured_assign(ev, table, key, value, NO_ORIGIN);
+  key = as_constant_boolean(ev, normal_key(ev, key));
+  dispatch(ev, (Values){&key, 1}, set_plain, &(Assignment){table, value});
 }
 
-Value *captured_length(Evaluator *ev, Value *table) {
-  return table->kind == VALUE_ROW ? sequence_length(ev, table)
-                                  : place_get(ev, length_place(ev, (Capture *)table->identity));
+// Whether the key had a value at the call, which is no read of scratch state. NULL if only the ledger knows.
+static Value *value_at_call(Evaluator *ev, Value *table, Value *given) {
+  Key key = key_of(given);
+  if (is_place(ev, table, key)) {
+    return capture_value(ev, table_place(ev, capture_of(table), key, false));
+  }
+  if (ev->request->purpose != PURPOSE_MAP || (key.kind > KEY_BOOLEAN && given->kind != VALUE_INTEGER)) {
+    return NULL;
+  }
+  const Value *row = row_of(ev, table);
+  IrValue *integer = given->kind == VALUE_INTEGER ? given->parts[0] : NULL;
+  return original_value(ev,
+                        (Spot){row, column_to_read(ev, row, integer ? (Key){KEY_ELEMENTS} : key), integer});
+}
+
+typedef struct {
+  Value *table, *key, *value;
+} Access;
+
+static Values assign_unless_new(Evaluator *ev, Values operands, const void *data) {
+  const Access *access = data;
+  if (is_nil(operands.items[0])) {
+    assign_with_metatable(ev, access->table, access->key, access->value);
+  } else {
+    fault(ev, ir_unary(&ev->ir, IR_NOT, truth_of(ev, equals(ev, access->value, nil_value(ev)))),
+          "attempt to clear a field of a captured table that has __newindex, which the next element would "
+          "call");
+    captured_raw_set(ev, access->table, access->key, access->value);
+  }
+  return (Values){0};
+}
+
+void captured_assign(Evaluator *ev, Value *table, Value *key, Value *value) {
+  key = normal_key(ev, key);
+  Capture *global = kept_global(ev, table, key_of(key));
+  if (global) {
+    place_set(ev, global, value);
+    return;
+  }
+  Value *old = is_nil(metafield(ev, table, "__newindex")) ? NULL : value_at_call(ev, table, key);
+  if (old) {
+    dispatch(ev, (Values){&old, 1}, assign_unless_new, &(Access){table, key, value});
+  } else if (ev->ir.block) {
+    assign_with_metatable(ev, table, key, value);
+  }
 }
 
 Value *captured_raw_length(Evaluator *ev, Value *table) {
-  if (has_metatable(table) && !is_nil(metafield(ev, table, "__len"))) {
-    refuse(ev, "rawlen of a captured table that has __len");
+  Key key = {KEY_LENGTH};
+  return is_on_host(ev, table, key) ? place_get(ev, table_place(ev, capture_of(table), key, false))
+                                    : row_length(ev, row_of(ev, table));
+}
+
+Value *captured_length(Evaluator *ev, Value *table) {
+  Key key = {KEY_LENGTH};
+  Capture *answer = is_on_host(ev, table, key) ? ask_host(ev, table, key, "__len") : NULL;
+  return answer ? capture_value(ev, answer) : length_with_metatable(ev, table);
+}
+
+Value *captured_constant_length(Evaluator *ev, Value *table) {
+  if (table->kind != VALUE_ROW && !is_captured(table, SEEN_TABLE)) {
+    return NULL;
   }
-  return captured_length(ev, table);
+  if (is_on_host(ev, table, (Key){KEY_LENGTH})) {
+    return pin_number(ev, captured_length(ev, table));
+  }
+  const Value *row = row_of(ev, table);
+  const Column *elements = known_column(ev, row, (Key){KEY_ELEMENTS});
+  if ((elements && elements->is_written) || !is_nil(metafield(ev, table, "__len"))) {
+    return NULL;
+  }
+  const Column *lengths = column_to_read(ev, row, (Key){KEY_SAME_LENGTH});
+  return lengths->is_varied ? NULL : integer_constant(ev, lengths->length);
+}
+
+// The names of a small record are in the guard, so a loop over them can be unrolled, and each keeps its type.
+static Values next_name(Evaluator *ev, Capture *table, const Seen *names, const Value *previous) {
+  IrBuilder *ir = &ev->ir;
+  IrValue *is_due = ir_boolean(ir, is_nil(previous));
+  Edge *outcomes = NULL;
+  ev->constants_wanted++;
+  for (size_t at = 0; at < names->length && ir->block;) {
+    size_t length = (unsigned char)names->text[at++];
+    Text copy = {0};
+    text_append(ev->job, &copy, names->text + at, length);
+    at += length;
+    Value *name = string_value(ev, copy.bytes, length);
+    IrBlock *later = ir_branch(ir, is_due);
+    if (ir->block) {
+      Value *pair[] = {name, captured_raw_get(ev, capture_value(ev, table), name)};
+      leave_to(ev, &outcomes, (Values){pair, 2});
+    }
+    ir->block = later;
+    is_due = raw_equals(ev, previous, name);
+  }
+  fault(ev, is_due, "invalid key to 'next'");
+  leave_to(ev, &outcomes, one_value(ev, nil_value(ev)));
+  return merge(ev, outcomes, NULL);
+}
+
+static Values next_entry(Evaluator *ev, Values operands, const void *row) {
+  return entry_after(ev, row, operands.items[0]);
 }
 
 Values captured_next(Evaluator *ev, Value *table, Value *previous) {
-  (void)table;
-  (void)previous;
-  refuse(ev, "'pairs' or 'next' over a captured table: use ipairs or a numeric 'for'");
+  if (is_on_host(ev, table, (Key){KEY_ORDER})) {
+    const Seen *names = &capture_step(ev, capture_of(table), (Read){STEP_KEYS}, NULL)->read.seen;
+    if (names->kind == SEEN_STRING) {
+      return next_name(ev, capture_of(table), names, previous);
+    }
+  }
+  previous = normal_key(ev, previous);
+  return dispatch(ev, (Values){&previous, 1}, next_entry, row_of(ev, table));
 }
 
 Value *captured_metatable(Evaluator *ev, Value *table) {
-  Capture *capture = (Capture *)table->identity;
   if (table->kind == VALUE_ROW) {
-    refuse(ev, "a use of the metatable of a row that is chosen at run time");
+    return ((const RowClass *)table->identity)->kind == CLASS_PLAIN
+               ? nil_value(ev)
+               : original_value(ev, (Spot){table, column_to_read(ev, table, (Key){KEY_METATABLE})});
   }
-  return has_metatable(table)
+  Capture *capture = capture_of(table);
+  return capture->read.seen.detail
              ? capture_value(ev, capture_step(ev, capture, (Read){STEP_METATABLE}, capture->name))
              : nil_value(ev);
 }
 
 IrValue *captured_same(Evaluator *ev, const Value *a, const Value *b) {
-  if (a->kind != VALUE_CAPTURED || b->kind != VALUE_CAPTURED) {
-    refuse(ev, "a test of whether two rows are the same object: compare their indices");
+  IrBuilder *ir = &ev->ir;
+  if (a->kind == VALUE_CAPTURED && b->kind == VALUE_CAPTURED) {
+    return ir_boolean(ir, same_captured(ev, capture_of(a), capture_of(b)));
   }
-  return ir_boolean(&ev->ir, same_captured(ev, (Capture *)a->identity, (Capture *)b->identity));
-}
-
-bool captured_tables_multiply(Evaluator *ev, const Pattern *pattern) {
-  (void)ev;
-  (void)pattern;
-  return false;
+  if (a->kind == VALUE_CAPTURED || b->kind == VALUE_CAPTURED) {
+    return ir_binary(ir, IR_EQ, address_of(ev, a), address_of(ev, b));
+  }
+  return same_class(a, b) ? ir_binary(ir, IR_EQ, row_number(ev, a), row_number(ev, b))
+                          : ir_boolean(ir, false);
 }

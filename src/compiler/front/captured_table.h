@@ -4,50 +4,51 @@
 
 #include "compiler/front/evaluator.h"
 
-// A captured table that the function writes, and the kinds of cell that it writes.
-typedef struct {
-  const void *table;
-  unsigned kinds;
-} WrittenTable;
-
-// What one pass over the function learns for the next.
-struct CapturedLessons {
-  LIST(WrittenTable) written_tables;
-  bool has_scratch;
-};
-
 // captured_table.c
 
 Value *captured_index(Evaluator *ev, Value *table, Value *key);
-void captured_assign(Evaluator *ev, Value *table, Value *key, Value *value, Origin origin);
+void captured_assign(Evaluator *ev, Value *table, Value *key, Value *value);
 Value *captured_length(Evaluator *ev, Value *table);
+// Of any value: its length as a constant, if it is a captured table and the guard can hold that; else NULL.
+Value *captured_constant_length(Evaluator *ev, Value *table);
 Value *captured_raw_get(Evaluator *ev, Value *table, Value *key);
 void captured_raw_set(Evaluator *ev, Value *table, Value *key, Value *value);
 Value *captured_raw_length(Evaluator *ev, Value *table);
 Values captured_next(Evaluator *ev, Value *table, Value *previous);
 Value *captured_metatable(Evaluator *ev, Value *table);
+// Of two tables or two functions.
 IrValue *captured_same(Evaluator *ev, const Value *a, const Value *b);
-// Told of a pattern that a loop or a recursion has just made grow. Returns whether the next pass should
-// walk its captured tables at run time.
-bool captured_tables_multiply(Evaluator *ev, const Pattern *pattern);
 
-// sequence.c
+// linked.c
 
-// These take a captured table or a row of one.
-bool is_written_table(const Evaluator *ev, const Capture *table);
-// Why the device cannot hold the table as a sequence, or NULL.
-const char *sequence_problem(Evaluator *ev, Capture *table);
-Value *sequence_read(Evaluator *ev, const Value *object, IrValue *key);
-void sequence_write(Evaluator *ev, const Value *object, IrValue *key, Value *value);
-Value *sequence_length(Evaluator *ev, const Value *object);
+// Told of a pattern that a loop or a recursion has just made grow. If that follows links among captured
+// tables, the compilation starts again, and walks them at run time.
+void captured_tables_multiply(Evaluator *ev, const Pattern *pattern);
+// The same for a place, if the path to it goes round and round.
+void notice_links(Evaluator *ev, const Capture *place);
+
+// row.c
+
+// What stands for the code of a VALUE_ROW_FUNCTION.
+Capture *row_function(Evaluator *ev, const Value *function);
+// A VALUE_UPVALUE, or a VALUE_ROW_UPVALUE if the closures do not share it.
+Value *row_upvalue(Evaluator *ev, const Value *function, int index);
+Value *row_upvalue_get(Evaluator *ev, const Value *upvalue);
+_Noreturn void row_upvalue_set(Evaluator *ev, const Value *upvalue);
 
 // scratch.c
 
 // A place is a read of an upvalue or a field.
 Value *place_get(Evaluator *ev, Capture *place);
 void place_set(Evaluator *ev, Capture *place, Value *value);
+
+// captured_state.c
+
+CapturedLessons *captured_lessons_new(Job *job);
 // The start and the end of each pass over the function. Captures outlast a pass.
 void begin_captured_state(Evaluator *ev);
 void end_captured_state(Evaluator *ev);
+// A copy for the routine to keep, or NULL if it has none.
+const Atlas *keep_atlas(const Evaluator *ev);
 
 #endif

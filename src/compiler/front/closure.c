@@ -1,5 +1,6 @@
 // Closures made in the function, and the variables that they share. A register that any closure captures
 // holds a cell throughout, and gets a new one where its variable's scope ends.
+#include "compiler/front/captured_table.h"
 #include "compiler/front/stored.h"
 
 static const Value CONTENTS = {VALUE_ABSENT};
@@ -13,6 +14,9 @@ Value *cell_new(Evaluator *ev, int index, Value *contents) {
 static Values read_cell(Evaluator *ev, Values operands, const void *data) {
   (void)data;
   const Value *cell = operands.items[0];
+  if (cell->kind == VALUE_ROW_UPVALUE) {
+    return one_value(ev, row_upvalue_get(ev, cell));
+  }
   return one_value(ev, cell->kind != VALUE_UPVALUE
                            ? field_get(ev, cell, &CONTENTS)
                            : captured_upvalue(ev, (Capture *)cell->identity, cell->level));
@@ -20,7 +24,9 @@ static Values read_cell(Evaluator *ev, Values operands, const void *data) {
 
 static Values write_cell(Evaluator *ev, Values operands, const void *value) {
   const Value *cell = operands.items[0];
-  if (cell->kind != VALUE_UPVALUE) {
+  if (cell->kind == VALUE_ROW_UPVALUE) {
+    row_upvalue_set(ev, cell);
+  } else if (cell->kind != VALUE_UPVALUE) {
     field_set(ev, cell, &CONTENTS, (Value *)value);
   } else {
     assign_captured_upvalue(ev, (Capture *)cell->identity, cell->level, (Value *)value);
@@ -64,7 +70,10 @@ void close_upvalues(Evaluator *ev, int first) {
 }
 
 static Values read_upvalue_cell(Evaluator *ev, Values operands, const void *key) {
-  return one_value(ev, field_get(ev, operands.items[0], key));
+  const Value *closure = operands.items[0];
+  int index = (int)((const Value *)key)->parts[0]->constant.integer;
+  return one_value(ev, closure->kind == VALUE_ROW_FUNCTION ? row_upvalue(ev, closure, index)
+                                                           : field_get(ev, closure, key));
 }
 
 // The cell of one of the running function's upvalues, or the live Lua state's upvalue.

@@ -159,7 +159,7 @@ void note_growth(Evaluator *ev, const Pattern *pattern) {
       note_unsettled(ev, pattern->items[c].identity);
     }
   }
-  ev->must_restart |= captured_tables_multiply(ev, pattern);
+  captured_tables_multiply(ev, pattern);
 }
 
 void store_unsettled(Evaluator *ev, Values values, int first_free) {

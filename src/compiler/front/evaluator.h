@@ -29,7 +29,9 @@ typedef enum {
   VALUE_CAPTURED,      // identity: a Capture of a function, table, routine, source or foreign value
   VALUE_ARRAY,         // identity: an ArrayInfo; part: the row's number among those at axis `level`
   VALUE_SHAPE,         // the `shape` of such a row
-  VALUE_ROW,           // identity: the Capture of a sequence; part: the row's number, `level` tables down
+  VALUE_ROW,           // a captured table that is chosen at run time; identity: its RowClass; part: its row
+  VALUE_ROW_FUNCTION,  // a captured closure, likewise
+  VALUE_ROW_UPVALUE,   // upvalue `level` of such a closure, in the place of a cell
   VALUE_RECORD,        // of an array; identity: its Schema; part: its index; `level`: an ElementAccess
   VALUE_LIST,          // the same; parts: where it starts among the items, and its length
   VALUE_TABLE,         // identity: an Object
@@ -154,7 +156,6 @@ typedef struct Edge {
 typedef struct Meeting Meeting;
 typedef struct Outline Outline;
 typedef struct StoredClass StoredClass;
-typedef struct Sequence Sequence;
 typedef struct CapturedLessons CapturedLessons;
 
 // One read of the live Lua state.
@@ -165,14 +166,15 @@ typedef struct Capture {
   Value *value;
   struct Capture *first_child, *sibling;
   bool is_scratch, was_read; // was written; was read where it may not have been
+  bool is_read_back;         // was read where it had been written
   // Of a function
   Proto *proto;
   const Instruction *inlined_from; // the call at which it proved large
   int inlined_size, sized_in_pass;
   bool blames_caller, must_inline, is_recursive;
   bool needs_constants; // it might not compile with a variable in place of a constant argument
-  // Of a table, or a routine or source
-  Sequence *sequence;
+  bool holds_globals;   // of a table
+  // Of a routine or source
   void *import;
   struct Strings *strings; // of a dictionary
 } Capture;

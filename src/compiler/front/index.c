@@ -123,7 +123,7 @@ static Values write_index(Evaluator *ev, Values operands, const void *data) {
   } else if (is_own_table(object) || is_reference(object)) {
     assign_with_metatable(ev, object, key, assignment->value);
   } else if (is_table(object)) {
-    captured_assign(ev, object, key, assignment->value, assignment->origin);
+    captured_assign(ev, object, key, assignment->value);
   } else {
     cannot_index(ev, object, "index", assignment->origin);
   }

@@ -20,6 +20,8 @@ int part_count(const Value *value) {
   case VALUE_ARRAY:
   case VALUE_RECORD:
   case VALUE_ROW:
+  case VALUE_ROW_FUNCTION:
+  case VALUE_ROW_UPVALUE:
     return 1;
   default:
     return 0;

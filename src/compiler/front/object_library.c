@@ -139,9 +139,11 @@ static Values unpack(Evaluator *ev, Values arguments, const void *builtin) {
   Value *table = value_at(ev, arguments, 0);
   Values bounds = values_new(ev, 3);
   bounds.items[1] = is_nil(value_at(ev, arguments, 1)) ? integer_constant(ev, 1) : arguments.items[1];
-  bounds.items[2] = is_nil(value_at(ev, arguments, 2)) ? length_of(ev, table, NO_ORIGIN) : arguments.items[2];
-  Value *pinned = is_captured(table, SEEN_TABLE) ? pin_number(ev, bounds.items[2]) : NULL;
-  bounds.items[2] = pinned ? pinned : bounds.items[2];
+  Value *given = value_at(ev, arguments, 2);
+  Value *pinned = is_nil(given) ? captured_constant_length(ev, table)
+                  : is_captured(table, SEEN_TABLE) || table->kind == VALUE_ROW ? pin_number(ev, given)
+                                                                               : NULL;
+  bounds.items[2] = pinned ? pinned : is_nil(given) ? length_of(ev, table, NO_ORIGIN) : given;
   if (bounds.items[2]->kind == VALUE_UNION) {
     refuse(ev, "table.unpack of a table whose __len gives several types");
   }

@@ -59,8 +59,8 @@ static Schema *parse(Parser *parser, Schema *parent, const char *name) {
   } else if (schema->kind == SCHEMA_ANY) {
     schema->dtype = (Dtype)schema->size;
     // A function that writes may do so through another view of the array.
-    schema->kinds = ev->request->purpose == PURPOSE_MAP ? schema->columns[0]->read.seen.layout.kinds
-                                                        : (1U << CELL_KINDS) - 1;
+    schema->kinds =
+        ev->request->purpose == PURPOSE_MAP ? schema->columns[0]->read.seen.kinds : (1U << CELL_KINDS) - 1;
   } else if (schema->kind == SCHEMA_CONSTANT || schema->kind == SCHEMA_STRING ||
              schema->kind == SCHEMA_LIST) {
     schema->part =

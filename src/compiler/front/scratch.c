@@ -1,7 +1,7 @@
 // Scratch state: upvalues, globals and fields of captured tables that a function writes before it reads
 // them, as a forgotten `local` or a reused buffer does. Each element then needs only a copy of its own,
 // which is a field of one object in the heap.
-#include "compiler/front/captured_table.h"
+#include "compiler/front/rows.h"
 
 #include <string.h>
 
@@ -9,11 +9,21 @@ static Value *place_key(Evaluator *ev, Capture *place) {
   return value_new(ev, (Value){VALUE_CAPTURED, .identity = place});
 }
 
+const char *carried_state(Evaluator *ev, const char *name) {
+  return job_format(
+      ev->job,
+      "a function that carries %s from one element to the next, since elements run at once: make "
+      "it a local, or return a value%s and use a reduction",
+      name, ev->request->purpose == PURPOSE_MAP ? "" : " from gpu.map");
+}
+
 static _Noreturn void refuse_carried_state(Evaluator *ev, const Capture *place) {
-  refuse(ev, job_format(ev->job,
-                        "a function that carries %s from one element to the next, since elements run at "
-                        "once: make it a local, or return a value and use a reduction",
-                        capture_text(ev, place, "a captured variable")));
+  Key key;
+  // In gpu.each a field may belong to one element, which the ledger can tell.
+  if (ev->request->purpose == PURPOSE_EACH && key_read_by(&place->read, &key)) {
+    retry_with(ev, ADVICE_ROUTED, route_name(ev->captures.items[place->read.parent]->read.seen.object, &key));
+  }
+  refuse(ev, carried_state(ev, capture_text(ev, place, "a captured variable")));
 }
 
 // A field of nil was never written, so a written nil is kept as an absent value.
@@ -22,43 +32,56 @@ static Value *as_written(Evaluator *ev, Value *value, void *data) {
   return is_nil(value) ? value_new(ev, (Value){VALUE_ABSENT}) : value;
 }
 
+static Value *original_at(Evaluator *ev, Capture *place) {
+  Value *value = capture_value(ev, place);
+  bool is_walked = is_captured(value, SEEN_TABLE) &&
+                   advised(ev->host->advice, ADVICE_WALKED, (uintptr_t)place->read.seen.object);
+  return is_walked ? root_row(ev, (Capture *)value->identity) : value;
+}
+
 static Values read_if_unwritten(Evaluator *ev, Values operands, const void *data) {
   Capture *place = (Capture *)data;
   if (operands.items[0]->kind != VALUE_NIL) {
+    place->is_read_back = true;
     return operands;
   }
   if (place->is_scratch) {
     refuse_carried_state(ev, place);
   }
   place->was_read = true;
-  return one_value(ev, capture_value(ev, place));
+  return one_value(ev, original_at(ev, place));
+}
+
+Value *place_written(Evaluator *ev, Capture *place) {
+  return field_get(ev, ev->scratch, place_key(ev, place));
 }
 
 Value *place_get(Evaluator *ev, Capture *place) {
   if (!ev->scratch) {
-    return capture_value(ev, place);
+    return original_at(ev, place);
   }
-  Value *own = field_get(ev, ev->scratch, place_key(ev, place));
+  Value *own = place_written(ev, place);
   return value_at(ev, dispatch(ev, (Values){&own, 1}, read_if_unwritten, place), 0);
 }
 
+void learn_scratch(Evaluator *ev) {
+  ev->lessons.captured->has_scratch = ev->must_restart = true;
+  ir_exit(&ev->ir, IR_UNREACHABLE, 0, NULL);
+}
+
 void place_set(Evaluator *ev, Capture *place, Value *value) {
-  if (ev->request->purpose != PURPOSE_MAP) {
-    refuse(ev,
-           job_format(ev->job,
-                      "an assignment to %s in gpu.each: make it a local, or write to an array or a sequence",
-                      capture_text(ev, place, "a captured variable")));
+  if (ev->request->purpose == PURPOSE_KERNEL) {
+    refuse(ev, job_format(ev->job, "an assignment to %s in a kernel: make it a local, or write to an array",
+                          capture_text(ev, place, "a captured variable")));
   }
   if (!ev->scratch) {
-    // What follows would read the old value, so this pass ends here.
-    ev->lessons.captured->has_scratch = ev->must_restart = true;
-    ir_exit(&ev->ir, IR_UNREACHABLE, 0, NULL);
+    learn_scratch(ev);
     return;
   }
   if (place->was_read) {
     refuse_carried_state(ev, place);
   }
-  place->is_scratch = true;
+  place->is_scratch = place->read.is_assigned = true;
   field_set(ev, ev->scratch, place_key(ev, place), map_alternatives(ev, value, as_written, NULL));
 }
 
@@ -84,68 +107,14 @@ static Capture *upvalue_place(Evaluator *ev, Capture *function, int index) {
 }
 
 Value *captured_upvalue(Evaluator *ev, Capture *function, int index) {
-  return place_get(ev, upvalue_place(ev, function, index));
+  Value *value = place_get(ev, upvalue_place(ev, function, index));
+  const char *name = upvalue_name(function->proto, index);
+  if (is_captured(value, SEEN_TABLE) && name && strcmp(name, "_ENV") == 0) {
+    ((Capture *)value->identity)->holds_globals = true;
+  }
+  return value;
 }
 
 void assign_captured_upvalue(Evaluator *ev, Capture *function, int index, Value *value) {
   place_set(ev, upvalue_place(ev, function, index), value);
-}
-
-// Whether any field of the table is scratch state, or with `only_elements`, any at an integer key.
-static const Capture *scratch_field(const Capture *table, bool only_elements) {
-  for (const Capture *child = table->first_child; child; child = child->sibling) {
-    if (child->is_scratch && (!only_elements || child->read.step == STEP_ELEMENT)) {
-      return child;
-    }
-  }
-  return NULL;
-}
-
-static bool has_scratch_named(const Capture *table, const Capture *field) {
-  for (const Capture *child = table->first_child; child; child = child->sibling) {
-    if (child->is_scratch && child->read.name == field->read.name) {
-      return true;
-    }
-  }
-  return false;
-}
-
-void begin_captured_state(Evaluator *ev) {
-  for (int i = 0; i < ev->captures.count; i++) {
-    Capture *capture = ev->captures.items[i];
-    capture->is_scratch = capture->was_read = false;
-    capture->sequence = NULL;
-  }
-  if (ev->lessons.captured->has_scratch) {
-    ev->scratch = allocate(ev, (Object){VALUE_CELL});
-  }
-}
-
-// Refuses what could read a written table on the host, and guards against new aliases of it.
-void end_captured_state(Evaluator *ev) {
-  for (int t = 0, count = ev->captures.count; ev->scratch && t < count; t++) {
-    Capture *table = ev->captures.items[t];
-    const Capture *field = table->read.seen.kind == SEEN_TABLE ? scratch_field(table, false) : NULL;
-    for (int i = 0; field && i < count; i++) {
-      Capture *other = ev->captures.items[i];
-      // Any other table must stay another.
-      if (other->read.seen.kind == SEEN_TABLE && other->read.seen.object != table->read.seen.object) {
-        same_captured(ev, table, other);
-      }
-      // These read on the host, where the writes are not.
-      bool is_own = other->read.parent == t && other->read.step != STEP_ROOT;
-      bool reads_elements =
-          other->read.step == STEP_SEQUENCE || (is_own && other->read.step == STEP_LENGTH && other->was_read);
-      bool is_inherited = other->read.step == STEP_FIELD && !other->is_scratch &&
-                          has_scratch_named(table, other) &&
-                          (is_own || ev->captures.items[other->read.parent]->read.seen.detail);
-      if ((reads_elements && scratch_field(table, true)) || is_inherited) {
-        refuse(ev, job_format(
-                       ev->job,
-                       "a function that writes %s, and also indexes captured tables in ways that would miss "
-                       "the write: make the table inside the function",
-                       capture_text(ev, field, "a captured table")));
-      }
-    }
-  }
 }

@@ -160,6 +160,7 @@ const char *type_name(const Value *value) {
                                       [VALUE_TABLE] = "table",
                                       [VALUE_STORED_TABLE] = "table",
                                       [VALUE_CLOSURE] = "function",
+                                      [VALUE_ROW_FUNCTION] = "function",
                                       [VALUE_MESSAGE] = "string",
                                       [VALUE_STORED_STRING] = "string",
                                       [VALUE_STORED_CLOSURE] = "function"};

@@ -1,0 +1,255 @@
+// The writes that gpu.each made to captured tables and upvalues, played back in the order of its elements.
+#include "binding/element.h"
+#include "binding/walk.h"
+
+#include <string.h>
+
+// In entries. A ledger that proves too small grows, and the launch is repeated.
+enum {
+  LEAST_GUESS = 1 << 18,
+  GREATEST_GUESS = 1 << 22,
+  GUESS_PER_ELEMENT = 8,
+  GROWTH = 8,
+  MAX_ENTRIES = 1 << 28
+};
+enum { WORD = sizeof(int64_t), DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+
+static int64_t head_words(const Walk *walk) {
+  return LEDGER_HEADER + (walk->mark_count + 1) / 2;
+}
+
+static bool is_written_array(const Read *read) {
+  return read->is_written && read->seen.kind == SEEN_ARRAY;
+}
+
+static void choose_capacity(Walk *walk) {
+  const Call *call = walk->call;
+  const Atlas *atlas = walk->atlas;
+  int64_t wanted =
+      call->shape.count * (atlas->writes_per_element + atlas->writes_in_loops * GUESS_PER_ELEMENT);
+  wanted += atlas->writes_in_loops ? LEAST_GUESS + walk->mark_count : 0;
+  walk->ledger_capacity = wanted < GREATEST_GUESS ? wanted : GREATEST_GUESS;
+  // While these are held, the launch writes copies.
+  for (int i = 0; (atlas->writes_in_loops || wanted > GREATEST_GUESS) && i < call->routine->read_count; i++) {
+    if (is_written_array(&call->routine->reads[i])) {
+      Content *content =
+          array_prepare(call->L, call->context, lua_touserdata(call->L, call->first_read_index + i));
+      VECTOR_APPEND(call->L, walk->backups, content_retain(content));
+    }
+  }
+}
+
+static void *image_of_size(Walk *walk, size_t size) {
+  VECTOR_RESERVE(walk->call->L, walk->image, size);
+  return walk->image.items;
+}
+
+void ledger_prepare(Call *call) {
+  lua_State *L = call->L;
+  Walk *walk = call_walk(call);
+  if (call->shape.count >= INT32_MAX) {
+    raise_error(L,
+                "each: a function that writes captured tables or variables takes fewer than 2^31 elements");
+  }
+  if (walk->ledger_capacity == 0) {
+    choose_capacity(walk);
+  }
+  int64_t head = head_words(walk), words = head + walk->ledger_capacity * ENTRY_WORDS;
+  walk_push_anchors(call);
+  Array *ledger = array_push(L, call->context, call->device, DTYPE_I64, &(Shape){1, words, {words}});
+  walk_anchor(walk);
+  walk->ledger = ledger;
+  int64_t *header = memset(image_of_size(walk, (size_t)head * WORD), 0, (size_t)head * WORD);
+  header[LEDGER_CAPACITY] = walk->ledger_capacity;
+  header[LEDGER_START] = head;
+  content_upload(L, call->context, array_content(ledger), 0, head, header);
+  lua_pop(L, 2);
+}
+
+static void undo_launch(Walk *walk) {
+  const Call *call = walk->call;
+  size_t restored = 0;
+  for (int i = 0; restored < walk->backups.count; i++) {
+    if (is_written_array(&call->routine->reads[i])) {
+      array_share_content(call->L, lua_touserdata(call->L, call->first_read_index + i),
+                          walk->backups.items[restored++]);
+    }
+  }
+  if (walk->ledger_capacity == MAX_ENTRIES) {
+    raise_error(call->L, "each: more than 2^28 writes to captured tables: write to arrays instead");
+  }
+  int64_t grown = (walk->ledger_capacity + 1) * GROWTH;
+  walk->ledger_capacity = grown < MAX_ENTRIES ? grown : MAX_ENTRIES;
+  array_release(walk->ledger);
+}
+
+// A radix sort, which keeps each element's entries in their order. Returns one of the two lists.
+static uint32_t *sort_by_element(const LedgerEntry *entries, size_t count, int64_t elements, uint32_t *order,
+                                 uint32_t *spare) {
+  for (size_t i = 0; i < count; i++) {
+    order[i] = (uint32_t)i;
+  }
+  for (int shift = 0; (elements - 1) >> shift > 0; shift += DIGIT_BITS) {
+    uint32_t starts[DIGITS + 1] = {0}, *sorted = spare;
+    for (size_t i = 0; i < count; i++) {
+      starts[(entries[i].element >> shift) % DIGITS + 1]++;
+    }
+    for (int digit = 0; digit < DIGITS; digit++) {
+      starts[digit + 1] += starts[digit];
+    }
+    for (size_t i = 0; i < count; i++) {
+      sorted[starts[(entries[order[i]].element >> shift) % DIGITS]++] = order[i];
+    }
+    spare = order;
+    order = sorted;
+  }
+  return order;
+}
+
+// Only code without range checks, which can write anywhere, leads here.
+_Noreturn void raise_damaged_ledger(lua_State *L) {
+  raise_error(L, "each: the function wrote out of range with the option 'checks' off");
+}
+
+void push_coded(const Walk *walk, const Form *code, int64_t bits) {
+  const Call *call = walk->call;
+  lua_State *L = call->L;
+  size_t number = (size_t)bits, strings = walk->string_starts.count;
+  switch (code->kind) {
+  case FORM_BOOLEAN:
+    lua_pushboolean(L, bits != 0);
+    break;
+  case FORM_INTEGER:
+    lua_pushinteger(L, bits);
+    break;
+  case FORM_FLOAT:
+    lua_pushnumber(L, call->request.single_precision ? ELEMENT_AS(float, &(uint32_t){(uint32_t)bits})
+                                                     : ELEMENT_AS(double, &bits));
+    break;
+  case FORM_STRING:
+  case FORM_GLOBAL:
+    lua_pushlstring(L, code->text, code->length);
+    break;
+  case FORM_STORED_STRING: {
+    if (number >= strings) {
+      raise_damaged_ledger(L);
+    }
+    const int64_t *starts = walk->string_starts.items + number;
+    size_t end = number + 1 < strings ? (size_t)starts[1] : walk->string_bytes.count;
+    lua_pushlstring(L, walk->string_bytes.items + starts[0], end - (size_t)starts[0]);
+    break;
+  }
+  case FORM_ROW:
+    if (number >= walk->classes.items[code->index].anchors.count) {
+      raise_damaged_ledger(L);
+    }
+    lua_rawgeti(L, walk->anchors_index, walk->classes.items[code->index].anchors.items[number]);
+    break;
+  case FORM_READ:
+    lua_pushvalue(L, call->first_read_index + code->index);
+    break;
+  default:
+    lua_pushnil(L);
+  }
+}
+
+// The element's fresh tables are in a table above the anchors, once it has any.
+static void push_fresh(const Walk *walk, int64_t number) {
+  lua_State *L = walk->call->L;
+  int fresh = walk->anchors_index + 1;
+  if (lua_isnil(L, fresh)) {
+    lua_newtable(L);
+    lua_replace(L, fresh);
+  }
+  if (lua_rawgeti(L, fresh, number) == LUA_TNIL) {
+    lua_newtable(L);
+    lua_copy(L, -1, -2);
+    lua_rawseti(L, fresh, number);
+  }
+}
+
+static void push_value(const Walk *walk, const Form *code, int64_t bits) {
+  if (code->kind == FORM_FRESH) {
+    push_fresh(walk, bits);
+  } else {
+    push_coded(walk, code, bits);
+  }
+}
+
+static void play(const Ledger *ledger, uint32_t number) {
+  const Walk *walk = ledger->walk;
+  lua_State *L = walk->call->L;
+  const LedgerEntry *entry = &ledger->entries[number];
+  const LedgerTarget *target = entry_target(ledger, entry);
+  const Form *codes = walk->atlas->codes.items, *key = &codes[target->key],
+             *value = &codes[entry_code(entry)];
+  push_value(walk, &codes[target->table], entry_row(entry));
+  push_value(walk, key, entry->key);
+  if (value->kind == FORM_STASHED) {
+    push_fresh(walk, 0);
+    lua_rawgeti(L, -1, entry->bits ? entry->bits : (lua_Integer)number + 1);
+    lua_remove(L, -2);
+  } else {
+    push_value(walk, value, entry->bits);
+  }
+  if (key->kind == FORM_UPVALUE) {
+    lua_setupvalue(L, -3, key->index + 1);
+  } else if (key->kind == FORM_GLOBAL) {
+    lua_settable(L, -3);
+  } else if (key->kind != FORM_METATABLE) {
+    lua_rawset(L, -3);
+  } else if (lua_istable(L, -1)) {
+    lua_setmetatable(L, -3);
+  }
+  lua_settop(L, walk->anchors_index + 1);
+}
+
+// An element's fresh tables are filled first, since they come last in its entries.
+static void play_all(const Ledger *ledger) {
+  const Walk *walk = ledger->walk;
+  for (size_t first = 0, end = 0; first < ledger->count; first = end) {
+    uint32_t element = ledger->entries[ledger->order[first]].element;
+    while (end < ledger->count && ledger->entries[ledger->order[end]].element == element) {
+      end++;
+    }
+    lua_settop(walk->call->L, walk->anchors_index);
+    lua_pushnil(walk->call->L);
+    for (int is_fresh = 1; is_fresh >= 0; is_fresh--) {
+      for (size_t i = first; i < end; i++) {
+        const LedgerTarget *target = entry_target(ledger, &ledger->entries[ledger->order[i]]);
+        if (!target->is_probe && (walk->atlas->codes.items[target->table].kind == FORM_FRESH) == is_fresh) {
+          play(ledger, ledger->order[i]);
+        }
+      }
+    }
+  }
+}
+
+bool ledger_finish(Call *call) {
+  lua_State *L = call->L;
+  Walk *walk = call_walk(call);
+  if (!walk->ledger) {
+    return true;
+  }
+  Content *content = array_content(walk->ledger);
+  uint32_t counter[2];
+  content_download(L, call->context, content, LEDGER_COUNT, 1, counter);
+  size_t count = counter[0], head = (size_t)head_words(walk), words = head + count * ENTRY_WORDS;
+  if ((int64_t)count > walk->ledger_capacity) {
+    undo_launch(walk);
+    return false;
+  }
+  int64_t *image = image_of_size(walk, (words + count) * WORD);
+  content_download(L, call->context, content, 0, count ? (int64_t)words : 0, image);
+  double started = runtime_clock();
+  Ledger ledger = {walk, (const LedgerEntry *)(image + head), NULL, count,
+                   (const int32_t *)(image + LEDGER_HEADER)};
+  uint32_t *order = (uint32_t *)(image + words);
+  ledger.order = sort_by_element(ledger.entries, count, call->shape.count, order, order + count);
+  walk_push_anchors(call);
+  ledger_check(&ledger);
+  play_all(&ledger);
+  lua_settop(L, walk->anchors_index - 1);
+  runtime_stats(call->context->runtime)->seconds.marshal += runtime_clock() - started;
+  return true;
+}

@@ -1,0 +1,129 @@
+// Each element saw the tables as they were before the call, and its own writes. That is what a loop over the
+// elements gives, unless one of them read what an earlier one changes.
+#include "binding/walk.h"
+
+static _Noreturn void raise_carried(const Walk *walk, const char *what, const Column *column, int64_t writer,
+                                    int64_t reader) {
+  raise_error(walk->call->L,
+              "each: the function carries %s'%s' from one element to the next, but elements run at once: "
+              "element %I changes it and element %I reads it. Write to another table, or return a value from "
+              "gpu.map and use a reduction",
+              what, column->label, (lua_Integer)writer, (lua_Integer)reader);
+}
+
+// The last element, from 1, to read this cell; or 0.
+static int64_t last_reader(const Ledger *ledger, const Column *column, uint32_t row, int64_t key) {
+  const WalkedColumn *walked = &ledger->walk->columns.items[column->number];
+  uint64_t cell = row;
+  if (column->key.kind == KEY_ELEMENTS) {
+    CellSpan span = row < walked->spans.count ? walked->spans.items[row] : (CellSpan){0};
+    uint64_t offset = (uint64_t)key - (uint64_t)span.first;
+    cell = offset < (uint64_t)span.count ? (uint64_t)span.base + offset : UINT64_MAX;
+  }
+  return cell < walked->bits.count ? ledger->marks[(uint64_t)walked->marks_at + cell] : 0;
+}
+
+// Pushes the table, and what it holds at the entry's key.
+static void push_old(const Ledger *ledger, const LedgerEntry *entry) {
+  const Walk *walk = ledger->walk;
+  const LedgerTarget *target = entry_target(ledger, entry);
+  push_coded(walk, &walk->atlas->codes.items[target->table], entry_row(entry));
+  push_coded(walk, &walk->atlas->codes.items[target->key], entry->key);
+  lua_rawget(walk->call->L, -2);
+}
+
+static bool changes_value(const Ledger *ledger, const LedgerEntry *entry) {
+  const Walk *walk = ledger->walk;
+  lua_State *L = walk->call->L;
+  const Form *code = &walk->atlas->codes.items[entry_code(entry)];
+  push_old(ledger, entry);
+  push_coded(walk, code, entry->bits);
+  bool is_float = lua_type(L, -2) == LUA_TNUMBER && !lua_isinteger(L, -2);
+  bool is_same = code->kind == FORM_FLOAT
+                     ? is_float && float_bits(walk, lua_tonumber(L, -2)) == entry->bits
+                     : code->kind != FORM_STASHED && !is_float && lua_rawequal(L, -1, -2);
+  lua_pop(L, 3);
+  return !is_same;
+}
+
+static void check_length(const Ledger *ledger, const LedgerEntry *entry, const Column *lengths) {
+  const Walk *walk = ledger->walk;
+  lua_State *L = walk->call->L;
+  int64_t reader = last_reader(ledger, lengths, entry_row(entry), 0), writer = (int64_t)entry->element + 1;
+  if (reader < writer || entry->key < 1) {
+    return;
+  }
+  push_old(ledger, entry);
+  bool was_nil = lua_isnil(L, -1), moves_border = was_nil != (entry_code(entry) == 0);
+  bool fills_hole =
+      moves_border && was_nil && entry->key < INT64_MAX && lua_rawgeti(L, -2, entry->key + 1) != LUA_TNIL;
+  lua_settop(L, walk->anchors_index);
+  if (fills_hole) {
+    raise_error(L,
+                "each: attempt to get the length of '%s', a table with a hole, which Lua leaves unspecified",
+                lengths->label);
+  }
+  if (moves_border && reader > writer) {
+    raise_carried(walk, "the length of ", lengths, writer, reader);
+  }
+}
+
+static uint64_t location(const LedgerEntry *entry, const Column *column) {
+  int64_t parts[] = {column->number, entry_row(entry), entry->key};
+  return hash_bytes(parts, sizeof parts) | 1;
+}
+
+static void check_write(const Ledger *ledger, const LedgerEntry *entry, const Column *column,
+                        bool has_probes) {
+  Walk *walk = ledger->walk;
+  int64_t writer = (int64_t)entry->element + 1,
+          reader = last_reader(ledger, column, entry_row(entry), entry->key);
+  if (reader > writer && changes_value(ledger, entry)) {
+    raise_carried(walk, "", column, writer, reader);
+  }
+  if (has_probes && reader == 0 && !map_get(&walk->first_writers, location(entry, column)) &&
+      changes_value(ledger, entry)) {
+    map_add(walk->call->L, &walk->first_writers, location(entry, column), (uint64_t)writer);
+  }
+}
+
+static bool check_entries(const Ledger *ledger) {
+  const Atlas *atlas = ledger->walk->atlas;
+  bool has_probes = false;
+  for (size_t i = 0; i < ledger->count; i++) {
+    const LedgerEntry *entry = &ledger->entries[i];
+    if (entry->header >> TARGET_SHIFT >= (uint64_t)atlas->targets.count ||
+        entry_code(entry) >= (unsigned)atlas->codes.count) {
+      raise_damaged_ledger(ledger->walk->call->L);
+    }
+    has_probes |= entry_target(ledger, entry)->is_probe;
+  }
+  return has_probes;
+}
+
+void ledger_check(const Ledger *ledger) {
+  const Walk *walk = ledger->walk;
+  const Atlas *atlas = walk->atlas;
+  bool has_probes = check_entries(ledger);
+  for (size_t i = 0; i < ledger->count; i++) {
+    const LedgerEntry *entry = &ledger->entries[ledger->order[i]];
+    const LedgerTarget *target = entry_target(ledger, entry);
+    if (target->column == NO_COLUMN) {
+      continue;
+    }
+    const Column *column = atlas->columns.items[target->column];
+    if (target->is_probe) {
+      int64_t writer = (int64_t)map_get(&walk->first_writers, location(entry, column));
+      if (writer && writer <= entry->element) {
+        raise_carried(walk, "", column, writer, (int64_t)entry->element + 1);
+      }
+      continue;
+    }
+    if (column->is_read) {
+      check_write(ledger, entry, column, has_probes);
+    }
+    if (column->lengths != NO_COLUMN) {
+      check_length(ledger, entry, atlas->columns.items[column->lengths]);
+    }
+  }
+}
