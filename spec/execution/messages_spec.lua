@@ -108,6 +108,21 @@ describe("a message", function()
     assert.equal("user:14: " .. ("x"):rep(4096) .. "[...] (element 2)", raised_by(h, 6))
   end)
 
+  it("may be kept in a table", function()
+    local h = check.load [[return function(n)
+      local t = {}
+      for i = 1, 100 do t[i] = "item " .. i end
+      error(t[n])
+    end]]
+    check.raises(function() gpu.map({ 2 }, h):totable() end, "user:4: item 2 (element 1)")
+  end)
+
+  it("holds the strings of an array", function()
+    local h = check.load [[return function(s) assert(#s < 3, ("%q %-9s|"):format(s, s) .. s) return 1 end]]
+    check.raises(function() gpu.map({ "", "ab", "a\tword" }, h):totable() end,
+      '"a\\9word" a\tword   |a\tword (element 3)')
+  end)
+
   it("may mention an array", function()
     local h = check.load([[local a = ... return function(i) assert(#a[i] > 2, "short " .. tostring(a[i]))
       return i end]], gpu.zeros { 2, 2 })

@@ -143,6 +143,17 @@ describe("strings compare", function()
   end)
 end)
 
+describe("the strings of arrays", function()
+  it("are measured, read and compared, within a dictionary and across two", function()
+    local words = { "apple", "", "b\0c", "b", "b\0", "apple pie, with cream", "apple pie", "Zed", "\255x" }
+    check.strictly_as_lua(load [[
+      return function(s, t)
+        return #s, s:byte(-1) or -1, digest(s:sub(2, -2)), s == t, s < t, s <= t, s == "apple pie", s < "b\0", "b" <= t,
+          s:find(t, 1, true) or 0, s:sub(1, 1):upper() == "A"
+      end]], check.pairs_of(words, { table.unpack(words, 3) }))
+  end)
+end)
+
 describe("the string library", function()
   it("gives Lua's results for constants", function()
     check.strictly_as_lua(load [[

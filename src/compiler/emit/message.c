@@ -132,9 +132,12 @@ void emit_site(Emitter *emitter, const IrValue *value) {
                            : emit_note)(emitter, value, number);
 }
 
-// Every thread of a GPU sets this much aside, so it is small unless a message can grow or be kept for long.
+// Every thread of a GPU sets this much aside, so it is small unless a message can grow or be kept in a table.
 int note_capacity(const Emitter *emitter) {
   bool needs_most = emitter->notes_cite_notes || emitter->prints;
+  for (int a = 0; a < emitter->module->arguments.count; a++) {
+    needs_most |= emitter->uses[0].uses[a] && emitter->module->arguments.items[a].private_count > 1;
+  }
   int capacity = MIN_NOTE_CELLS;
   while (capacity < MAX_NOTE_CELLS && (needs_most || capacity < 2 * emitter->noted_cells)) {
     capacity *= 2;
