@@ -23,6 +23,14 @@ describe("memory", function()
       for _, row in ipairs(m) do sum = sum + row[n % 3 + 1] end
       return sum
     end))
+    local function nearer(a, b) return a.at.x < b.at.x and a or b end
+    assert.is_false(uses_memory(function(n)
+      local best, state = { at = { x = 50 } }, { best = { at = { x = 9 } } }
+      for i = 1, n do
+        best, state.best = nearer(best, { at = { x = i * 37 % 101 } }), nearer(state.best, { at = { x = i } })
+      end
+      return best.at.x + state.best.at.x
+    end))
     assert.is_true(uses_memory(function(n)
       local t = {}
       for i = 1, n do t[i] = i end

@@ -88,12 +88,17 @@ void narrow_related(Evaluator *ev, Values values, const IrValue *tag, TagSet kep
   }
 }
 
-void narrow_by_truth(Evaluator *ev, Values values, const Value *value, bool truth) {
+TagSet tags_with_truth(Evaluator *ev, const Value *value, bool truth) {
   TagSet possible = value->kind == VALUE_BOOLEAN ? (TagSet)1 << truth : 0;
   for (int i = 0; value->kind == VALUE_UNION && i < value->count; i++) {
     possible |= (TagSet)!ir_is_constant(truth_of(ev, alternative(value, i)), !truth)
                 << value->alternatives[i].tag;
   }
+  return possible;
+}
+
+void narrow_by_truth(Evaluator *ev, Values values, const Value *value, bool truth) {
+  TagSet possible = tags_with_truth(ev, value, truth);
   if (possible) {
     narrow_related(ev, values, value->parts[0], possible);
   }

@@ -351,6 +351,8 @@ Values dispatch(Evaluator *ev, Values operands, Handler *handler, const void *da
 void note_meeting(Evaluator *ev, const IrBlock *block, const Edge *edges, Values merged);
 // As `narrow`, and also for the unions that were merged together with this tag.
 void narrow_related(Evaluator *ev, Values values, const IrValue *tag, TagSet kept);
+// What its first part may be, if it is a union or a boolean that has this truth; else none.
+TagSet tags_with_truth(Evaluator *ev, const Value *value, bool truth);
 // Narrows by what follows from `value` having this truth.
 void narrow_by_truth(Evaluator *ev, Values values, const Value *value, bool truth);
 
@@ -420,7 +422,8 @@ int field_index(const Fields *fields, const Value *key);
 // These take objects in memory too.
 Value *field_get(Evaluator *ev, const Value *object, const Value *key);
 void field_set(Evaluator *ev, const Value *object, const Value *key, Value *value);
-// As narrow_by_truth, for every field.
+// As narrow_related and narrow_by_truth, for every field.
+void narrow_heap_by_tag(Evaluator *ev, const IrValue *tag, TagSet kept);
 void narrow_heap(Evaluator *ev, const Value *value, bool truth);
 
 // layout.c
@@ -435,6 +438,12 @@ const Heap *layout_rebuild(Evaluator *ev, const Layout *layout, Value *const *sl
 // Undoes a renaming: brings values, and the heap that they refer to, into the current heap. Objects that
 // are not parameters become new ones.
 Values layout_restore(Evaluator *ev, Renamings renamings, Values values, const Heap *heap);
+
+// aliases.c
+
+// Makes one object of those that a value, or a field, may be, where nothing else refers to them. Only the
+// values and the heap can refer to objects from `first_free` on.
+Values fuse_choices(Evaluator *ev, Values values, int first_free);
 
 // closure.c
 

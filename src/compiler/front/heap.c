@@ -150,18 +150,25 @@ void field_set(Evaluator *ev, const Value *object, const Value *key, Value *valu
   }
 }
 
-void narrow_heap(Evaluator *ev, const Value *value, bool truth) {
+void narrow_heap_by_tag(Evaluator *ev, const IrValue *tag, TagSet kept) {
   const Heap *heap = current_heap(ev);
-  for (int o = 0; heap && value->parts[0] && o < heap->count; o++) {
+  for (int o = 0; heap && o < heap->count; o++) {
     for (int f = 0; f < heap->items[o].count; f++) {
       Field field = heap->items[o].items[f];
       Value *known = field.value;
       if (known->kind == VALUE_UNION) {
-        narrow_by_truth(ev, (Values){&known, 1}, value, truth);
+        narrow_related(ev, (Values){&known, 1}, tag, kept);
       }
       if (known != field.value) {
         change_field(ev, heap->items[o].object, (Field){field.key, known});
       }
     }
+  }
+}
+
+void narrow_heap(Evaluator *ev, const Value *value, bool truth) {
+  TagSet possible = tags_with_truth(ev, value, truth);
+  if (possible) {
+    narrow_heap_by_tag(ev, value->parts[0], possible);
   }
 }

@@ -35,6 +35,7 @@ static size_t pending_size(const Frame *frame) {
 static Edge admit(Evaluator *ev, Loop *loop, const Edge *edge) {
   Values live = live_values(ev, edge->values, &head_block(ev, loop)->live);
   ev->ir.block = edge->block;
+  live = fuse_choices(ev, live, loop->layout.first_free);
   store_unsettled(ev, live, loop->layout.first_free);
   Edge renamed = layout_rename(ev, &loop->layout, &(Edge){ev->ir.block, live, .heap = current_heap(ev)});
   layout_admit(ev, &loop->layout, renamed.heap);

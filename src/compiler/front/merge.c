@@ -263,13 +263,16 @@ Values live_values(Evaluator *ev, Values values, const RegisterSet *live) {
 }
 
 Values merge_renaming(Evaluator *ev, const Edge *edges, const RegisterSet *live, int first_free) {
-  bool heaps_differ = false;
+  bool objects_differ = false;
   int count = 0;
   for (const Edge *edge = edges; edge; edge = edge->next) {
-    heaps_differ |= edge->heap != edges->heap;
+    objects_differ |= edge->heap != edges->heap;
     count = edge->values.count > count ? edge->values.count : count;
+    for (int i = 0; edge->heap && edge != edges && i < edge->values.count; i++) {
+      objects_differ |= edge_value(edge, i) != edge_value(edges, i) && holds_object(edge_value(edge, i));
+    }
   }
-  if (!heaps_differ) {
+  if (!objects_differ) {
     return merge_values(ev, edges, live);
   }
   edges = store_alike(ev, edges, first_free);

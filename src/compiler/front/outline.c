@@ -31,6 +31,7 @@ static const Heap *changed_objects(Evaluator *ev, const Heap *heap) {
 
 Edge arrive_at(Evaluator *ev, Interface *interface, Values roots) {
   bool is_exit = interface->layout.first_free != PARAMETER_SERIAL;
+  roots = is_exit ? fuse_choices(ev, roots, interface->layout.first_free) : roots;
   store_unsettled(ev, roots, interface->layout.first_free);
   const Heap *heap = is_exit ? changed_objects(ev, current_heap(ev)) : current_heap(ev);
   return layout_rename(ev, &interface->layout, &(Edge){ev->ir.block, roots, .heap = heap});
@@ -48,8 +49,8 @@ bool cover(Evaluator *ev, Interface *interface, const Edge *edge, bool keep_unif
     if (pattern_add(ev, pattern, row.items[i])) {
       grew = true;
       if (was_started) {
- note_growth(ev, pattern);
-}
+        note_growth(ev, pattern);
+      }
     }
     pattern_loosen(pattern, keep_uniform);
   }
