@@ -39,6 +39,7 @@ describe("a round trip", function()
       for _, field in ipairs(fields) do
         if not field[3] or random(2) == 1 then record[field[1]] = field[2]() end
       end
+      for i = 1, class == 6 and random(0, 1) * 20 or 0 do record[i] = i end
       record.me = class == 5 and record or nil
       return setmetatable(record, classes[class == 4 and random(4) or class])
     end
@@ -99,7 +100,8 @@ describe("a round trip", function()
     local a = gpu.array(bodies(3), { dtype = { pos = "f32", vel = { z = "u8" } } })
     assert.same({ "f32", "u8", "f64" },
       { a:field("pos"):field("x").dtype, a:field("vel"):field("z").dtype, a:field("mass").dtype })
-    identical({ { x = 1.0, ok = true }, { ok = false } }, gpu.array({ { x = 1, ok = true }, { ok = false } }, "f32"):totable())
+    local optional = gpu.array({ { x = 1, ok = true }, { ok = false } }, "f32")
+    identical({ { x = 1.0, ok = true }, { ok = false } }, optional:totable())
     assert.equal("f32", gpu.array({ { 1 }, { 2, 3 } }, "f32").dtype)
   end)
 

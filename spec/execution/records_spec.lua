@@ -31,6 +31,27 @@ describe("results", function()
     assert.equal(glass, kept[1].material)
   end)
 
+  it("may be sequences that grow, with fields and a class or without", function()
+    local Matrix = {}
+    as_lua(function(n)
+      local divisors, matrix, points = {}, setmetatable({ rows = n }, Matrix), {}
+      for d = 1, n do
+        if n % d == 0 then divisors[#divisors + 1] = d end
+        matrix[d], points[d] = {}, d % 2 == 0 and vec(d, 0.5) or "odd"
+        for column = 1, d do matrix[d][column] = d / column end
+      end
+      return n == 5 and { 7, 8 } or divisors, matrix, n > 0 and { points = points }
+    end, { 0, 1, 5, 12 })
+    local function counting(n)
+      local list = {}
+      for i = 1, 100 do list[i + n % 2 * 100] = n + i end
+      return list
+    end
+    identical(counting(600), gpu.range(2, 600, 2):map(counting)[300])
+    raises(function() gpu.map({ 1 }, counting) end, "hole")
+    raises(function() gpu.map({ 0 }, function(n) local t = {}; t[n] = 1; return t end) end, "1, 2, 3")
+  end)
+
   it("take dtypes by field", function()
     local a, b = gpu.generate(2, function(i) return { pos = vec(i, 0.5), id = i, ok = true }, vec(i) end,
       { dtype = { { pos = "f32", id = "u8" }, "f32" } })
@@ -80,7 +101,9 @@ describe("a record argument", function()
   end)
 
   it("may hold lists", function()
-    local polygons = sequence(4, function(i) return { id = i, points = sequence(i, vec), marks = sequence(20, math.abs) } end)
+    local polygons = sequence(4, function(i)
+      return { id = i, points = sequence(i, vec), marks = sequence(20, math.abs) }
+    end)
     local measured = as_lua(function(polygon)
       local total = vec()
       for _, point in ipairs(polygon.points) do total = total + point end
@@ -88,6 +111,21 @@ describe("a record argument", function()
       return polygon
     end, polygons)
     identical(polygons[3].points, measured[3].points)
+  end)
+
+  it("may be a long sequence with a class", function()
+    local Series = { __index = { last = function(self) return self[#self] * self.scale end } }
+    local all = gpu.array(sequence(3, function(i)
+      return setmetatable(table.move(sequence(20 * i, math.abs), 1, 20 * i, 1, { scale = i / 2 }), Series)
+    end))
+    as_lua(function(series)
+      local count = 0
+      for _ in pairs(series) do count = count + 1 end
+      return series:last(), count, series
+    end, all)
+    as_lua(function(series) series[#series + 1], series.scale = 0, 9.5; return series end, all)
+    gpu.each(3, function(i) all[i][2] = -i end)
+    assert.same({ -2, 40 }, { all[2][2], all[2]:last() })
   end)
 
   it("broadcasts, and an object is a constant input", function()
@@ -102,8 +140,8 @@ describe("a record argument", function()
         local moved = a:map(function(b) return { pos = b.pos + b.vel, mass = b.mass } end)
         assert.equal(2, moved:map(function(b) return b.pos.x + 0.5 end)[1])
       end))
-      local _, arrays = a:map(function(b) return b.mass end):source("cuda"):match("luagpu_main(%b())"):gsub("MEMORY", "")
-      assert.equal(2, arrays)
+      local parameters = a:map(function(b) return b.mass end):source("cuda"):match("luagpu_main(%b())")
+      assert.equal(2, select(2, parameters:gsub("MEMORY", "")))
     end)
   end)
 end)
@@ -115,7 +153,8 @@ describe("strings", function()
     assert.same({ { false, false, true, true }, { false, true, false, false }, { "fig", "fig", "", "fig" } },
       { less:totable(), same:totable(), least:totable() })
     local a = gpu.array(left)
-    assert.same({ "", "pear", 3, 1, 2 }, { a:min(), a:max(), a:argmin(), a:argmax(), a:count(function(s) return s == "fig" end) })
+    assert.same({ "", "pear", 3, 1 }, { a:min(), a:max(), a:argmin(), a:argmax() })
+    assert.equal(2, a:count(function(s) return s == "fig" end))
     raises(function() a:sum() end, "sum", "string")
   end)
 end)
@@ -139,7 +178,7 @@ describe("rows", function()
   it("are copies too", function()
     local grid, jagged = gpu.array { { 3, 1 }, { 2, 5 } }, gpu.array { { 3, 1, 2 }, { 9 } }
     as_lua(function(row) row[1] = row[2]; return row end, grid:rows())
-    as_lua(function(row) table.sort(row); return row[1] + 0 end, jagged:rows())
+    as_lua(function(row) table.sort(row); return row end, jagged:rows())
     assert.same({ 3, 3 }, { grid[1][1], jagged[1][1] })
   end)
 end)

@@ -121,6 +121,10 @@ static Bound argument_value(const Call *call, const Argument *argument, const Bo
     return integer(call->shape.extent[argument->index]);
   case FROM_BOUND:
     return ((const Callable *)box_at(L, index))->arguments[argument->index];
+  case FROM_ITEMS:
+    return array_bound(lua_touserdata(L, call->first_items_index + argument->index));
+  case FROM_ROOM:
+    return integer(call->item_room[argument->index]);
   case FROM_SEED:
     return integer(call->seed);
   case FROM_STEPS:

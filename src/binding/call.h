@@ -36,6 +36,9 @@ typedef struct {
   // While a routine is being compiled; else NULL.
   Job *job;
   Advice *advice;
+  // If the routine builds lists: where their counts are on the stack, before their columns, and their room.
+  int first_items_index;
+  const uint32_t *item_room;
   const char *caller; // set by call_prepare
 } Call;
 

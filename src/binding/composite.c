@@ -74,23 +74,6 @@ void composite_step(Call *call, const Read *read) {
   lua_pop(L, 1);
 }
 
-int composite_results(const Call *call) {
-  lua_State *L = call->L;
-  const Routine *routine = call->routine;
-  int first = lua_gettop(L) - routine->result_count + 1;
-  lua_pushlstring(L, routine->schemas.bytes, routine->schemas.length);
-  lua_newtable(L);
-  for (int i = 0; i < routine->read_count; i++) {
-    if (routine->reads[i].is_result) {
-      lua_pushvalue(L, call->first_read_index + i);
-      lua_rawseti(L, -2, i);
-    }
-  }
-  lua_rotate(L, first, 2);
-  composite_call(L, call->context, "assemble", routine->result_count + 2, LUA_MULTRET);
-  return lua_gettop(L) - first + 1;
-}
-
 // (first column, state, schema, parts)
 static int new_composite(lua_State *L) {
   Context *context = context_get(L);

@@ -14,7 +14,10 @@ bool composite_is_jagged(lua_State *L, int index);
 void composite_call(lua_State *L, Context *context, const char *name, int argument_count, int result_count);
 // Pushes the value of a STEP_PART, STEP_DICTIONARY or STEP_RECODING.
 void composite_step(Call *call, const Read *read);
-// Replaces the routine's result columns, at the top of the stack, with its results. Returns how many.
-int composite_results(const Call *call);
+
+// composite_results.c
+
+// As node_push, for a routine whose results are not all plain.
+int composite_push(Call *call, Array *const *inputs);
 
 #endif

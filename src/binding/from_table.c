@@ -9,8 +9,6 @@
 enum { BATCH = 64 };
 // How many keys at the end of a sequence are looked at, one by one, for strays among them.
 enum { TAIL = 16 };
-// A row up to this long is a record if it has a metatable or named fields.
-enum { SHORT_ROW = 16 };
 
 typedef struct {
   lua_State *L;
@@ -147,10 +145,10 @@ static bool is_record(lua_State *L) {
   int top = lua_gettop(L);
   lua_Unsigned length = lua_rawlen(L, top);
   bool found = false;
-  if (length <= SHORT_ROW && lua_getmetatable(L, top)) {
+  if (lua_getmetatable(L, top)) {
     lua_pushnil(L);
     found = lua_next(L, top) || !has_metamethod(L, top, "__len");
-  } else if (length <= SHORT_ROW) {
+  } else if (!looks_like_bare_sequence(L, (lua_Integer)length)) {
     for (lua_pushnil(L); !found && lua_next(L, top); lua_pop(L, 1)) {
       const char *name = test_name(L, -2);
       found = lua_type(L, -2) != LUA_TNUMBER && !(name && length > 0 && strcmp(name, "n") == 0);

@@ -20,7 +20,7 @@ static int64_t behaviour_of(const Callable *callable) {
 
 // (like, function, dtype, count [, options]): the function of `count` elements of that dtype, with what it
 // captures now. Also returns a key to its behaviour, or nil if that depends on memory, and its results'
-// dtypes.
+// dtypes; or nothing if those are not plain.
 static int bind_function(lua_State *L) {
   Context *context = context_get(L);
   Call call;
@@ -34,6 +34,9 @@ static int bind_function(lua_State *L) {
   call_read_options(&call, 5, NULL);
   call_specialise(&call);
   Routine *routine = call.routine;
+  if (routine->schemas.bytes) {
+    return 0;
+  }
   luaL_checkstack(L, routine->result_count + LUA_MINSTACK, NULL);
   Callable *callable = callable_push(L, context, call.device, routine->argument_count, false);
   call_prepare(&call);
@@ -47,7 +50,7 @@ static int bind_function(lua_State *L) {
     lua_pushnil(L);
   }
   for (int i = 0; i < routine->result_count; i++) {
-    lua_pushstring(L, routine->schemas.bytes ? "any" : dtype_info[routine->results[i]].name);
+    lua_pushstring(L, dtype_info[routine->results[i]].name);
   }
   return 2 + routine->result_count;
 }

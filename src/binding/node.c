@@ -99,7 +99,7 @@ void node_graph_of_array(lua_State *L, Context *context, Array *array, Graph *gr
   lua_pop(L, hold != NULL);
 }
 
-int node_push(Call *call, Array *const *inputs) {
+void node_push_columns(Call *call, Array *const *inputs) {
   lua_State *L = call->L;
   const Routine *routine = call->routine;
   luaL_checkstack(L, routine->result_count + LUA_MINSTACK, NULL);
@@ -127,7 +127,14 @@ int node_push(Call *call, Array *const *inputs) {
   if (routine->always_faults) {
     content_download(L, call->context, first, 0, 0, NULL);
   }
-  return routine->schemas.bytes ? composite_results(call) : routine->result_count;
+}
+
+int node_push(Call *call, Array *const *inputs) {
+  if (call->routine->schemas.bytes) {
+    return composite_push(call, inputs);
+  }
+  node_push_columns(call, inputs);
+  return call->routine->result_count;
 }
 
 // What must be stored, or for a result given a buffer, before the node can run; NULL if `graph` is ready.

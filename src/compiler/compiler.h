@@ -56,6 +56,11 @@ typedef struct {
   uint8_t dtypes[MAX_RESULTS];                               // asked for the results
 } Request;
 
+// A column of the items of the lists that a routine builds for its results.
+typedef struct {
+  uint8_t dtype, list;
+} ItemColumn;
+
 struct Routine {
   Arena arena;
   int holders;
@@ -68,9 +73,12 @@ struct Routine {
   int input_count, result_count; // of their columns
   Dtype inputs[MAX_COLUMNS], results[MAX_COLUMNS];
   int input_reads[MAX_COLUMNS]; // the read that sees each column, or PLAIN_INPUT
-  Text schemas;                 // of the results, unless all are plain
-  int size;                     // in instructions
-  bool has_loops;               // of the user's; the module's own are short, and end whatever the data
+  ItemColumn item_columns[MAX_COLUMNS];
+  int item_column_count, list_count;
+  double items_per_element; // the most that any of those lists had in the last call; for its owner to set
+  Text schemas;             // of the results, unless all are plain
+  int size;                 // in instructions
+  bool has_loops;           // of the user's; the module's own are short, and end whatever the data
   bool always_faults, prints;
 };
 

@@ -135,6 +135,8 @@ typedef enum {
   FROM_WALK,     // WalkPart `op`, of column `index`
   FROM_ADDRESS,  // of the object at `read`
   FROM_BOUND,    // argument `index` of the routine or source at `read`
+  FROM_ITEMS,    // column `index`, from 1, of the items of the results' lists; for 0, their counts
+  FROM_ROOM,     // how many items there is room for in list `index`
   FROM_STEPS,    // the option `steps`
   FROM_SEED,     // the option `seed`
   FROM_CALLER,   // the user's position at the call, for sites that have none; never sent to the device

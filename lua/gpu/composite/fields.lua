@@ -51,7 +51,7 @@ function fields.zip(...)
     tree.walk(member, function(node) columns = columns + #node end)
     members[i + 1], member.is_jagged = member, nil
   end
-  table.insert(keys, 1, false)
+  table.insert(keys, 1, schema.METATABLE)
   local root = { kind = schema.RECORD, keys = keys, members = members }
   if columns > schema.MAX_COLUMNS or tree.depth(root) > schema.MAX_DEPTH + 1 then
     arguments.refuse("zip", "an array has at most %d columns, nested at most %d deep", schema.MAX_COLUMNS,
@@ -83,7 +83,7 @@ end
 local function refuse_name(record, name)
   local names = {}
   for m = 2, math.min(#record.keys, 21) do
-    names[m - 1] = tostring(record.keys[m])
+    names[m - 1] = record.keys[m] == schema.SEQUENCE and "a sequence" or tostring(record.keys[m])
   end
   arguments.refuse("field", "the records have no field '%s' (they have %s)", name,
     #names > 0 and table.concat(names, ", ") or "none")
@@ -110,7 +110,7 @@ function fields.field(array, name)
   for m, key in ipairs(record.keys or {}) do
     member = key == name and record.members[m] or member
   end
-  if record.keys and not member then
+  if record.keys and not member and (type(name) == "string" or record.keys[#record.keys] ~= schema.SEQUENCE) then
     refuse_name(record, name)
   elseif member and (record == root or #root.members == 1) and not reaches_out(member, 0) then
     return view_of_member(array, member)

@@ -82,7 +82,7 @@ local function dtype_of(node)
   end
   local by_field = {}
   for m = 2, #node.keys do
-    by_field[node.keys[m]] = dtype_of(node.members[m])
+    by_field[node.keys[m]] = node.keys[m] ~= schema.SEQUENCE and dtype_of(node.members[m])
   end
   return by_field
 end

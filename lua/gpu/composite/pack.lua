@@ -81,13 +81,13 @@ local function string_node(place, values)
 end
 
 --- The name of a field, to follow that of its table.
----@param key integer|string|false
+---@param key integer|string|boolean
 ---@return string
 function pack.key_name(key)
   if type(key) == "string" then
     return string.format(key:find("^[%a_][%w_]*$") and ".%s" or "[%q]", key:sub(1, 60))
   end
-  return key and string.format("[%d]", key) or ".<metatable>"
+  return key == schema.SEQUENCE and "" or key == schema.METATABLE and ".<metatable>" or string.format("[%d]", key)
 end
 
 --- "element 3" and ".x" make "element [3].x".
@@ -105,9 +105,9 @@ local function inner_place(place, inner, wanted)
   return inner
 end
 
-local node_of
+local node_of, list_node
 
-local function gather_fields(place, tables)
+local function gather_fields(place, tables, has_sequence)
   local fields, keys, metatables = {}, {}, {}
   for i = 1, place.count do
     local record = tables[i]
@@ -115,7 +115,9 @@ local function gather_fields(place, tables)
       metatables[i] = metatable_of(record)
       for key, value in next, record do
         local field = fields[key]
-        if not field then
+        if has_sequence and math_type(key) == "integer" and key > 0 then
+          field = nil
+        elseif not field then
           if type(key) ~= "string" and math_type(key) ~= "integer" then
             refuse(place, i, "has %s as a key: the fields of a record are named by strings and integers",
               core.describe(key))
@@ -125,18 +127,20 @@ local function gather_fields(place, tables)
           field = {}
           fields[key], keys[#keys + 1] = field, key
         end
-        field[i] = value
+        if field then
+          field[i] = value
+        end
       end
     end
   end
   table.sort(keys, schema.precedes)
-  table.insert(keys, 1, false)
-  fields[false] = metatables
+  table.insert(keys, 1, schema.METATABLE)
+  fields[schema.METATABLE] = metatables
   return fields, keys
 end
 
-local function record_node(place, tables)
-  local fields, keys = gather_fields(place, tables)
+local function record_node(place, tables, has_sequence)
+  local fields, keys = gather_fields(place, tables, has_sequence)
   local wanted, members = place.wanted, {}
   local by_field = type(wanted) == "table" and wanted or nil
   for key in next, by_field or {} do
@@ -149,6 +153,9 @@ local function record_node(place, tables)
     local field = { values = fields[key], owners = tables, is_metatable = not key, is_inherited = not by_field }
     function field.name(i) return pack.inner_name(place.name(i), pack.key_name(key)) end
     members[m] = node_of(inner_place(place, field, key and (by_field and rawget(by_field, key) or inherited) or nil))
+  end
+  if has_sequence then
+    keys[#keys + 1], members[#keys + 1] = schema.SEQUENCE, list_node(place, tables, true)
   end
   return { kind = schema.RECORD, keys = keys, members = members }
 end
@@ -173,7 +180,8 @@ function pack.require_bounded(lists, count, name)
   end
 end
 
-local function list_node(place, lists)
+--- `is_part` if they are the sequences of records.
+function list_node(place, lists, is_part)
   pack.require_bounded(lists, place.count, place.name(next(lists) or 1))
   local starts, lengths, items, total = {}, {}, {}, 0
   for i = 1, place.count do
@@ -183,7 +191,7 @@ local function list_node(place, lists)
     end
     starts[i], lengths[i], total = total, length, total + length
   end
-  local inner = { values = items, count = total, is_inherited = place.is_inherited }
+  local inner = { values = items, count = total, is_inherited = place.is_inherited or is_part }
   function inner.name(item)
     local i = place.count
     while i > 1 and starts[i] >= item do
@@ -191,44 +199,48 @@ local function list_node(place, lists)
     end
     return pack.inner_name(place.name(i), pack.key_name(item - (starts[i] or 0)))
   end
-  inner_place(place, inner, place.wanted ~= "record" and place.wanted or nil)
+  inner_place(place, inner, place.wanted ~= "record" and not (is_part and type(place.wanted) == "table") and place.wanted or nil)
   return { kind = schema.LIST, part = pack.array(inner),
     add_column(place, starts, "i64"), add_column(place, lengths, "i64") }
 end
 
-local function is_bare_sequence(t)
-  local length, count = rawlen(t), 0
+--- Whether the table's positive keys are 1, 2, 3 ..., and whether it has nothing else.
+local function survey(t)
+  local length, positions, is_bare = rawlen(t), 0, not metatable_of(t)
   for key in next, t do
-    count = count + 1
-    if math_type(key) ~= "integer" or key < 1 or key > length then
-      return false
+    if math_type(key) ~= "integer" or key < 1 then
+      is_bare = false
+    else
+      positions = key <= length and positions + 1 or -math.huge
     end
   end
-  return count == length and not metatable_of(t)
+  return positions == length, is_bare
 end
 
---- Bare sequences are lists, unless all have one short length.
-local function are_lists(tables)
-  local length, differ, most, long = nil, false, schema.SHORT, {}
-  for _, t in next, tables do
-    if not long[t] and not is_bare_sequence(t) then
-      return false
-    end
-    long[t] = rawlen(t) > schema.SHORT or nil
-    length = length or rawlen(t)
-    differ = differ or rawlen(t) ~= length
-    local first = rawget(t, 1)
-    most = type(first) == "table" and (rawlen(first) > FEW_TABLES or rawlen(first) == 0) and FEW_TABLES or most
-  end
-  return length ~= nil and (differ or length > most)
-end
-
+--- Sequences are lists if they are long; bare ones also if their lengths differ. The rest are records.
 local function table_node(place, tables)
   if place.depth > schema.MAX_DEPTH then
     refuse(place, next(tables), "is nested more than %d deep", schema.MAX_DEPTH)
   end
   place.tables = tables
-  return (are_lists(tables) and list_node or record_node)(place, tables)
+  local shortest, longest, most = math.huge, 0, schema.SHORT
+  for _, t in next, tables do
+    local length, first = rawlen(t), rawget(t, 1)
+    shortest, longest = length < shortest and length or shortest, length > longest and length or longest
+    most = type(first) == "table" and (rawlen(first) > FEW_TABLES or rawlen(first) == 0) and FEW_TABLES or most
+  end
+  local are_sequences, are_bare, surveyed = longest > most or shortest < longest, true, {}
+  for _, t in next, are_sequences and tables or surveyed do
+    if not surveyed[t] then
+      local is_sequence, is_bare = survey(t)
+      are_sequences, are_bare = are_sequences and is_sequence, are_bare and is_bare
+      surveyed[t] = rawlen(t) > schema.SHORT or nil
+    end
+  end
+  if are_sequences and are_bare then
+    return list_node(place, tables)
+  end
+  return record_node(place, tables, are_sequences and longest > most)
 end
 
 --- Whether the table is one of those that lead to this place, in any element.

@@ -95,6 +95,8 @@ READERS[schema.RECORD] = function(node, reading, depth)
     is_key[keys[m]] = true
   end
   local function is_kept(key) return is_key[key] end
+  local sequence = keys[#keys] == schema.SEQUENCE and readers[#keys]
+  local last_field = sequence and #keys - 1 or #keys
   return function(i, old, open)
     local record = old and claim(reading, old)
     if record then
@@ -103,9 +105,13 @@ READERS[schema.RECORD] = function(node, reading, depth)
     end
     record = record or {}
     open[depth + 1] = record
-    for m = 2, #keys do
+    for m = 2, last_field do
       local key = keys[m]
       record[key] = readers[m](i, old and record[key], open)
+    end
+    if sequence then
+      local items = sequence(i, nil, open)
+      table.move(items, 1, #items, 1, record)
     end
     local metatable = readers[1](i, nil, open)
     if metatable then

@@ -2,7 +2,8 @@
 --
 -- A text is a run of entries, each a letter and an integer. A node is one entry, its kind and its size; then
 -- come its members, those of a record each after its key. The columns and other parts go beside the text, in
--- the same order. In the text of a result a node is followed by the number of its part, or the kinds of an any.
+-- the same order. In the text of a result a node is followed by the number of its part, the kinds of an any,
+-- or the items of a list that the function builds.
 local core = require "gpu.core"
 
 local pack, unpack = string.pack, string.unpack
@@ -10,13 +11,15 @@ local pack, unpack = string.pack, string.unpack
 local schema = {
   NIL = "n", CONSTANT = "c", ANCESTOR = "b", PLAIN = "p", ANY = "a", STRING = "s", RECORD = "r", UNION = "u",
   LIST = "l",
+  -- The keys of a record's first member, and of its last if it has a list for its keys from 1 on.
+  METATABLE = false, SEQUENCE = true,
   MAX_COLUMNS = 128, MAX_DEPTH = 16, MAX_ALTERNATIVES = 60,
   SHORT = 16, -- the longest sequence that has a column for each item
 }
 
-local ENTRY, VARIABLE_LENGTH = "=c1i8", -1
+local ENTRY, VARIABLE_LENGTH, BUILT_LIST = "=c1i8", -1, -2
 local HAS_PART = { [schema.CONSTANT] = true, [schema.STRING] = true, [schema.LIST] = true }
-local OWN_COLUMNS = { [schema.PLAIN] = 1, [schema.STRING] = 1, [schema.UNION] = 1, [schema.ANY] = 2 }
+local OWN_COLUMNS = { [schema.PLAIN] = 1, [schema.STRING] = 1, [schema.UNION] = 1, [schema.ANY] = 2, [schema.LIST] = 2 }
 
 -- As the compiler numbers them.
 local DTYPES = { f64 = 0, f32 = 1, i64 = 2, i32 = 3, i16 = 4, i8 = 5, u32 = 6, u16 = 7, u8 = 8, bool = 9 }
@@ -26,7 +29,7 @@ local function key_text(key)
   if type(key) == "string" then
     return pack(ENTRY, "s", #key) .. key
   end
-  return pack(ENTRY, key and "i" or "m", key or 0)
+  return type(key) == "number" and pack(ENTRY, "i", key) or pack(ENTRY, key == schema.SEQUENCE and "q" or "m", 0)
 end
 
 ---@param node gpu.Node
@@ -69,9 +72,11 @@ end
 ---@param text string
 ---@param parts table<integer, any> by the numbers that the text gives
 ---@param columns gpu.Array[]
+---@param item_columns gpu.Array[]
+---@param finish_list fun(list: gpu.Node, built_items?: gpu.Node)
 ---@return gpu.Node[]
-function schema.decode(text, parts, columns)
-  local position, taken = 1, 0
+function schema.decode(text, parts, columns, item_columns, finish_list)
+  local position, taken = 1, { [columns] = 0, [item_columns] = 0 }
   local function entry()
     local letter, integer
     letter, integer, position = unpack(ENTRY, text, position)
@@ -83,33 +88,36 @@ function schema.decode(text, parts, columns)
       position = position + integer
       return text:sub(position - integer, position - 1)
     end
-    return letter == "i" and integer
+    return letter == "i" and integer or letter == "q"
   end
-  local function take_node()
+  local function take_node(from)
     local size, kind = entry()
-    local node = { kind = kind, part = HAS_PART[kind] and parts[entry()] or nil }
-    local count = kind == schema.LIST and 2 or OWN_COLUMNS[kind] or 0
-    table.move(columns, taken + 1, taken + count, 1, node)
-    taken = taken + count
+    local is_built = kind == schema.LIST and size == BUILT_LIST
+    local node = { kind = kind, part = HAS_PART[kind] and not is_built and parts[entry()] or nil }
+    local count = OWN_COLUMNS[kind] or 0
+    table.move(from, taken[from] + 1, taken[from] + count, 1, node)
+    taken[from] = taken[from] + count
     if kind == schema.ANY then
       node.floats = size == DTYPES.f32 and "f32" or "f64"
       core.kinds(node[1], (entry()))
     elseif kind == schema.ANCESTOR then
       node.size = size
+    elseif kind == schema.LIST then
+      finish_list(node, is_built and take_node(item_columns) or nil)
     elseif kind == schema.RECORD or kind == schema.UNION then
       node.members, node.keys = {}, kind == schema.RECORD and {} or nil
       for i = 1, size do
         if node.keys then
           node.keys[i] = take_key()
         end
-        node.members[i] = take_node()
+        node.members[i] = take_node(from)
       end
     end
     return node
   end
   local roots = {}
   while position <= #text do
-    roots[#roots + 1] = take_node()
+    roots[#roots + 1] = take_node(columns)
   end
   return roots
 end

@@ -19,12 +19,11 @@ core.set_hooks {
   ask_dictionary = dictionary.ask,
   map_jagged = jagged.map,
   free = tree.free,
-  assemble = function(text, parts, ...)
-    local results = schema.decode(text, parts, { ... })
+  assemble = function(text, parts, item_columns, ...)
+    local results = schema.decode(text, parts, { ... }, item_columns, function(list, built_items)
+      list.part = built_items and tree.array(built_items) or tree.copy(list.part)
+    end)
     for r, root in ipairs(results) do
-      tree.walk(root, function(node)
-        node.part = node.kind == schema.LIST and tree.copy(node.part) or node.part
-      end)
       results[r] = tree.array(root)
     end
     return table.unpack(results)

@@ -60,27 +60,24 @@ local function plan_inner(node, key, value, i, writing)
 end
 
 local function plan_record(node, record, i, writing)
-  local open, found = writing.open, 0
+  local open, known = writing.open, {}
   open[#open + 1] = record
   plan_inner(node.members[1], false, core.metatable_of(record), i, writing)
   for m = 2, #node.keys do
     local value = rawget(record, node.keys[m])
+    if node.keys[m] == schema.SEQUENCE then
+      value = {}
+      for k = 1, rawlen(record) do
+        value[k], known[k] = rawget(record, k), true
+      end
+    end
     plan_inner(node.members[m], node.keys[m], value, i, writing)
-    found = value == nil and found or found + 1
+    known[node.keys[m]] = node.keys[m] ~= schema.SEQUENCE
   end
   open[#open] = nil
-  for _ in next, record do
-    found = found - 1
-  end
-  if found < 0 then
-    local known = {}
-    for m = 2, #node.keys do
-      known[node.keys[m]] = true
-    end
-    for key in next, record do
-      if not known[key] then
-        refuse(writing, "has the field '%s', which the array's records have not", tostring(key))
-      end
+  for key in next, record do
+    if not known[key] then
+      refuse(writing, "has the field '%s', which the array's records have not", tostring(key))
     end
   end
 end

@@ -7,12 +7,19 @@ function lists.copy_list(list, copy)
   end
 end
 
-function lists.next_item(list, previous)
+--- `next` over a list, and then over the `fields` of the record that it is part of, if there is one.
+function lists.next_item(list, fields, previous)
+  if previous ~= nil and (math.type(previous) ~= "integer" or previous < 1) then
+    return next(fields, previous)
+  end
   for i = (previous or 0) + 1, #list do
     local item = list[i]
     if item ~= nil then
       return i, item
     end
+  end
+  if fields then
+    return next(fields, nil)
   end
   return nil
 end

@@ -27,10 +27,12 @@ static inline bool is_reference(const Value *value) {
 
 Value *reference_get(Evaluator *ev, Value *table, Value *key);
 void reference_set(Evaluator *ev, Value *table, Value *key, Value *value);
-Value *reference_length(Evaluator *ev, const Value *table);
+Value *reference_length(Evaluator *ev, Value *table);
 Values reference_next(Evaluator *ev, Value *table, Value *previous);
-// A count of -1 if they are not known.
-Values reference_keys(Evaluator *ev, const Value *table);
+// Its constant keys; the others are those of a list.
+Values reference_keys(Evaluator *ev, const Value *table, bool *has_others);
+// That list, if it is a record that has one; else the table.
+Value *reference_sequence(Evaluator *ev, Value *table);
 Value *reference_metatable(Evaluator *ev, const Value *table);
 void reference_set_metatable(Evaluator *ev, Value *table, Value *metatable);
 // One of the two is a reference.

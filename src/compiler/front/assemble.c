@@ -82,29 +82,6 @@ static Value *new_table(Evaluator *ev, const Schema *schema) {
   return table_new_for(ev, (uint64_t)(uintptr_t)schema);
 }
 
-static Value *assemble_record(const Assembler *from, Schema *schema, const Ancestry *outer) {
-  Evaluator *ev = from->ev;
-  bool is_copy = from->access == ACCESS_COPIED || (schema->is_replaced && !schema->is_changed);
-  if (!is_copy) {
-    return record_reference(ev, schema, from->index, from->access);
-  }
-  Value *table = new_table(ev, schema);
-  Ancestry ancestry = {outer, {&table, 1}};
-  for (int i = 1; i < schema->members.count; i++) {
-    const SchemaMember *member = &schema->members.items[i];
-    Value *value = assemble_value(from, member->schema, &ancestry);
-    raw_set(ev, table, member->key, value);
-  }
-  Value *metatable = assemble_value(from, schema->members.items[0].schema, &ancestry);
-  if (!is_nil(metatable)) {
-    field_set(ev, table, &METATABLE_KEY, metatable);
-  }
-  if (from->access != ACCESS_COPIED) {
-    watch_copy(ev, schema, table);
-  }
-  return table;
-}
-
 // A faulted kernel leaves garbage, which must not lead a later one out of the items.
 static Value *list_reference(const Assembler *from, const Schema *schema, ElementAccess access) {
   IrBuilder *ir = &from->ev->ir;
@@ -119,6 +96,37 @@ static Value *list_reference(const Assembler *from, const Schema *schema, Elemen
   length = is_fixed ? length : ir_ternary(ir, IR_SELECT, fits, length, zero);
   return value_new(from->ev,
                    (Value){VALUE_LIST, .identity = schema, .level = (int)access, .parts = {start, length}});
+}
+
+static Value *assemble_record(const Assembler *from, Schema *schema, const Ancestry *outer) {
+  Evaluator *ev = from->ev;
+  bool is_copy = from->access == ACCESS_COPIED || (schema->is_replaced && !schema->is_changed);
+  if (!is_copy) {
+    return record_reference(ev, schema, from->index, from->access);
+  }
+  if (has_sequence(schema) && !schema->array->is_copied) {
+    return record_reference(ev, schema, from->index, ACCESS_BORROWED);
+  }
+  Value *table = new_table(ev, schema);
+  Ancestry ancestry = {outer, {&table, 1}};
+  for (int i = 1; i < schema->members.count; i++) {
+    const SchemaMember *member = &schema->members.items[i];
+    if (member->key == &SEQUENCE_KEY) {
+      Value *list = list_reference(from, member->schema, ACCESS_COPIED);
+      call_standard(ev, "copy_list", (Values){(Value *[]){list, table}, 2});
+      continue;
+    }
+    Value *value = assemble_value(from, member->schema, &ancestry);
+    raw_set(ev, table, member->key, value);
+  }
+  Value *metatable = assemble_value(from, schema->members.items[0].schema, &ancestry);
+  if (!is_nil(metatable)) {
+    field_set(ev, table, &METATABLE_KEY, metatable);
+  }
+  if (from->access != ACCESS_COPIED) {
+    watch_copy(ev, schema, table);
+  }
+  return table;
 }
 
 // A copy of a long list takes memory, so it is made only for a function that turns out to write to it.
@@ -177,7 +185,7 @@ static Value *assemble_value(const Assembler *from, Schema *schema, const Ancest
 }
 
 Value *assemble(Evaluator *ev, Schema *schema, IrValue *const *columns) {
-  return assemble_value(&(Assembler){ev, columns, .access = ACCESS_COPIED}, schema, NULL);
+  return assemble_value(&(Assembler){ev, columns, ev->element, ACCESS_COPIED}, schema, NULL);
 }
 
 Value *read_element(Evaluator *ev, Schema *schema, IrValue *index, ElementAccess access) {

@@ -244,7 +244,8 @@ typedef struct {
   LIST(const Meeting *) meetings; // by block id
   Lessons lessons;
   LIST(Obstacle) obstacles;
-  IrValues any_tags; // that were read from arrays of any
+  IrValue *item_counts; // of the lists in the results
+  IrValues any_tags;    // that were read from arrays of any
   LIST(Assumption) assumptions;
   int lasting_assumptions; // so many are of outlines, which outlast an abandoned attempt
   int constants_wanted;    // counts the places where a constant would have made better code

@@ -1,49 +1,7 @@
 // From a Lua value to the columns that hold it.
 #include "compiler/front/array.h"
-#include "compiler/front/captured_table.h"
 #include "compiler/front/schema.h"
 #include "compiler/front/signature.h"
-
-static const char *place_name(const char *name) {
-  return name ? name : "an element";
-}
-
-// The keys that `next` gives, as long as they are constants.
-static Values captured_keys(Evaluator *ev, Value *table) {
-  LIST(Value *) keys = {0};
-  for (Value *key = nil_value(ev); keys.count <= MAX_COLUMNS;) {
-    key = value_at(ev, captured_next(ev, table, key), 0);
-    if (is_nil(key)) {
-      return (Values){keys.items, keys.count};
-    }
-    if (key->kind != VALUE_STRING && (key->kind != VALUE_INTEGER || key->parts[0]->op != IR_CONSTANT)) {
-      break;
-    }
-    LIST_APPEND(ev->job, keys, key);
-  }
-  return (Values){NULL, -1};
-}
-
-Values keys_to_store(Evaluator *ev, Value *table, const char *name) {
-  Values keys = is_reference(table)             ? reference_keys(ev, table)
-                : is_own_table(table)           ? table_keys(ev, table)
-                : table->kind == VALUE_CAPTURED ? captured_keys(ev, table)
-                                                : (Values){NULL, -1};
-  if (keys.count < 0) {
-    refuse(ev, job_format(ev->job,
-                          "a table whose keys are known only at run time as %s of an array: copy what is "
-                          "needed into a table with fixed fields, or write it to an array in gpu.each",
-                          place_name(name)));
-  }
-  for (int i = 0; i < keys.count; i++) {
-    if (keys.items[i]->kind != VALUE_STRING && keys.items[i]->kind != VALUE_INTEGER) {
-      refuse(ev, job_format(ev->job,
-                            "a table with a key that is neither a string nor an integer as %s of an array",
-                            place_name(name)));
-    }
-  }
-  return keys;
-}
 
 typedef struct {
   const Schema *schema;
@@ -69,6 +27,9 @@ static bool is_ancestor(const Schema *schema, const Ancestry *ancestry, const Va
 
 static bool is_in_list(Evaluator *ev, const Schema *list, const Value *value) {
   const Schema *source = value->identity;
+  if (value->kind == VALUE_RECORD && !list->array && has_sequence(source)) {
+    return true;
+  }
   return value->kind == VALUE_LIST && source->size == list->size &&
          list_items(ev, source) == list_items(ev, list);
 }
@@ -89,7 +50,7 @@ static bool suits(Evaluator *ev, Destination to, const Value *value) {
   case SCHEMA_STRING:
     return is_string(value);
   case SCHEMA_LIST:
-    return is_in_list(ev, schema, value);
+    return schema->items ? is_table(value) : is_in_list(ev, schema, value);
   default:
     return is_table(value);
   }
@@ -142,28 +103,108 @@ bool has_member(const Schema *record, const Value *key) {
   return false;
 }
 
-static void flatten_record(Evaluator *ev, Destination to, Value *table) {
-  const Schema *schema = to.schema;
-  Values keys = keys_to_store(ev, table, schema->name);
-  for (int i = 0; i < keys.count && ev->ir.block; i++) {
-    if (!has_member(schema, keys.items[i])) {
-      dispatch(ev, one_value(ev, raw_get(ev, table, keys.items[i])), require_nil,
-               member_name(ev, schema->name, keys.items[i]));
+// Faults unless the record has a member for each key that the table has.
+static void require_members(Evaluator *ev, const Schema *record, Value *table, TableParts parts) {
+  for (int i = 0; i < parts.keys.count && ev->ir.block; i++) {
+    Value *key = parts.keys.items[i];
+    if (!has_member(record, key) && !(has_sequence(record) && is_position(key))) {
+      dispatch(ev, one_value(ev, raw_get(ev, table, key)), require_nil, member_name(ev, record->name, key));
     }
   }
-  to.ancestry = &(Ancestry){to.ancestry, {&table, 1}};
-  for (int i = 0; i < schema->members.count && ev->ir.block; i++) {
-    flatten_value(ev, to_member(to, i), member_of(ev, table, keys, schema->members.items[i].key));
+  if (parts.has_sequence && !has_sequence(record)) {
+    int64_t count = 0;
+    while (has_member(record, integer_constant(ev, count + 1))) {
+      count++;
+    }
+    fault(ev, ir_binary(&ev->ir, IR_LE, sequence_size(ev, table), ir_integer(&ev->ir, count)),
+          job_format(ev->job, "%s of the array cannot hold more than %d items", place_name(record->name),
+                     (int)count));
   }
 }
 
-Value *member_of(Evaluator *ev, Value *table, Values keys, Value *key) {
-  for (int i = 0; key && i < keys.count; i++) {
-    if (same_key(keys.items[i], key)) {
-      return raw_get(ev, table, key);
+static void flatten_record(Evaluator *ev, Destination to, Value *table) {
+  const Schema *schema = to.schema;
+  TableParts parts = table_parts(ev, table, schema->name);
+  require_members(ev, schema, table, parts);
+  to.ancestry = &(Ancestry){to.ancestry, {&table, 1}};
+  for (int i = 0; i < schema->members.count && ev->ir.block; i++) {
+    flatten_value(ev, to_member(to, i), member_of(ev, table, parts, schema->members.items[i].key));
+  }
+}
+
+static void store_columns(Evaluator *ev, const Schema *schema, IrValue *index, IrValue *const *columns) {
+  for (int i = 0; i < own_column_count(schema); i++) {
+    if (schema->array) {
+      array_store(ev, column_array(ev, schema, i), index, columns[schema->first_column + i]);
+    } else {
+      ir_store(&ev->ir, schema->memory[i], index, columns[schema->first_column + i]);
     }
   }
-  return key ? nil_value(ev) : metatable_of(ev, table);
+  for (int i = 0; i < schema->members.count; i++) {
+    store_columns(ev, schema->members.items[i].schema, index, columns);
+  }
+}
+
+// An item that there is no room for is still flattened, so that the lists inside it are counted.
+static void add_item(Evaluator *ev, const Schema *list, IrValue *index, Value *item) {
+  IrValue *columns[MAX_COLUMNS];
+  Edge *outcomes = NULL;
+  flatten(ev, list->items, item, columns);
+  IrBlock *no_room = ir_branch(&ev->ir, ir_binary(&ev->ir, IR_BELOW, index, list->room));
+  store_columns(ev, list->items, index, columns);
+  leave_to(ev, &outcomes, (Values){0});
+  ev->ir.block = no_room;
+  leave_to(ev, &outcomes, (Values){0});
+  merge(ev, outcomes, NULL);
+}
+
+static void add_known_item(Evaluator *ev, Destination to, Value *table, Value *key) {
+  IrBuilder *ir = &ev->ir;
+  Edge *outcomes = NULL;
+  IrBlock *absent = ir_branch(ir, ir_binary(ir, IR_LE, key->parts[0], to.columns[1]));
+  if (ir->block) {
+    IrValue *index = ir_binary(ir, IR_ADD, to.columns[0], ir_offset(ir, key->parts[0], -1));
+    add_item(ev, to.schema, index, present_item(ev, table, key));
+  }
+  leave_to(ev, &outcomes, (Values){0});
+  ir->block = absent;
+  leave_to(ev, &outcomes, (Values){0});
+  merge(ev, outcomes, NULL);
+}
+
+static void add_items(Evaluator *ev, Destination to, Value *table) {
+  IrBuilder *ir = &ev->ir;
+  IrBlock *head = ir_new_block(ir);
+  IrValue *done = ir_add_parameter(ir->module, head, IR_INT);
+  ir_jump(ir, head, 1, (IrValue *[]){ir_integer(ir, 0)});
+  ir->block = head;
+  IrBlock *after = ir_branch(ir, ir_binary(ir, IR_LT, done, to.columns[1]));
+  IrValue *key = ir_offset(ir, done, 1);
+  add_item(ev, to.schema, ir_binary(ir, IR_ADD, to.columns[0], done),
+           present_item(ev, table, integer_value(ev, key)));
+  ir_jump(ir, head, 1, &key);
+  ir->block = after;
+}
+
+// Each list takes the next free run of the items, so their order differs from one launch to another.
+static void build_list(Evaluator *ev, Destination to, Value *table) {
+  IrBuilder *ir = &ev->ir;
+  TableParts parts = table_parts(ev, table, to.schema->name);
+  IrValue *length = sequence_size(ev, table);
+  IrValue *operands[] = {to.schema->counts, ir_integer(ir, to.schema->count_number), length};
+  IrValue *start = ir_append(ir, ir_new_value(ir->module, IR_TAKE_RUN, IR_INT, 3, operands));
+  fault(ev, ir_binary(ir, IR_LE, ir_binary(ir, IR_ADD, start, length), ir_integer(ir, INT32_MAX)),
+        "the lists of a result hold at most 2^31 - 1 items");
+  to.columns[0] = start;
+  to.columns[1] = length;
+  for (int i = 0; !parts.has_sequence && i < parts.keys.count; i++) {
+    if (is_position(parts.keys.items[i])) {
+      add_known_item(ev, to, table, parts.keys.items[i]);
+    }
+  }
+  if (parts.has_sequence && ir->block) {
+    add_items(ev, to, table);
+  }
 }
 
 static void flatten_plain(Evaluator *ev, Destination to, Value *value);
@@ -194,7 +235,10 @@ static void flatten_plain(Evaluator *ev, Destination to, Value *value) {
     to.columns[0] = dictionary_code(ev, schema->part, value);
   } else if (schema->kind == SCHEMA_RECORD) {
     flatten_record(ev, to, value);
+  } else if (schema->items) {
+    build_list(ev, to, value);
   } else if (schema->kind == SCHEMA_LIST) {
+    value = reference_sequence(ev, value);
     for (int i = 0; i < schema->column_count; i++) {
       to.columns[i] = value->parts[i];
     }
@@ -234,15 +278,6 @@ void flatten(Evaluator *ev, const Schema *schema, Value *value, IrValue **column
   Destination to = {schema, NULL, columns + schema->first_column};
   clear_columns(ev, to);
   flatten_value(ev, to, value);
-}
-
-static void store_columns(Evaluator *ev, const Schema *schema, IrValue *index, IrValue *const *columns) {
-  for (int i = 0; i < own_column_count(schema); i++) {
-    array_store(ev, column_array(ev, schema, i), index, columns[schema->first_column + i]);
-  }
-  for (int i = 0; i < schema->members.count; i++) {
-    store_columns(ev, schema->members.items[i].schema, index, columns);
-  }
 }
 
 void write_element(Evaluator *ev, Schema *schema, IrValue *index, Value *value) {

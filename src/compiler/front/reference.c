@@ -59,7 +59,7 @@ static IrValue *record_index(Evaluator *ev, const Value *record) {
           job_format(ev->job,
                      "attempt to use a table, read from %s of an array, after another was assigned there: "
                      "read it again, or copy its fields before the assignment",
-                     schema->name ? schema->name : "an element"));
+                     place_name(schema->name)));
   }
   return index;
 }
@@ -114,13 +114,14 @@ void watch_copy(Evaluator *ev, Schema *record, const Value *copy) {
   field_set(ev, copy, &WATCHER_KEY, value_new(ev, (Value){VALUE_BUILTIN, .identity = &record->watcher}));
 }
 
-Values reference_keys(Evaluator *ev, const Value *table) {
+Values reference_keys(Evaluator *ev, const Value *table, bool *has_others) {
   const Schema *schema = table->identity;
-  Values keys = {NULL, table->kind == VALUE_LIST ? (int)schema->size : schema->members.count - 1};
-  keys = keys.count < 0 ? keys : values_new(ev, keys.count);
+  bool is_list = table->kind == VALUE_LIST;
+  *has_others = is_list ? schema->size == VARIABLE_LENGTH : has_sequence(schema);
+  Values keys =
+      values_new(ev, is_list ? (int)schema->size + *has_others : schema->members.count - 1 - *has_others);
   for (int i = 0; i < keys.count; i++) {
-    keys.items[i] =
-        table->kind == VALUE_LIST ? integer_constant(ev, i + 1) : schema->members.items[i + 1].key;
+    keys.items[i] = is_list ? integer_constant(ev, i + 1) : schema->members.items[i + 1].key;
   }
   return keys;
 }
@@ -130,13 +131,20 @@ static Value *read_member(Evaluator *ev, const Value *record, int member) {
   return read_element(ev, schema->members.items[member].schema, record_index(ev, record), record->level);
 }
 
+Value *reference_sequence(Evaluator *ev, Value *table) {
+  const Schema *schema = table->identity;
+  return table->kind == VALUE_RECORD && has_sequence(schema)
+             ? read_member(ev, table, schema->members.count - 1)
+             : table;
+}
+
 // Reads the field at `key`, or with a `value` writes it.
-static Value *access_field(Evaluator *ev, const Value *record, Value *key, Value *value) {
+static Value *access_field(Evaluator *ev, Value *record, Value *key, Value *value) {
   Schema *schema = (Schema *)record->identity;
   Edge *outcomes = NULL;
   int first_free = ev->object_count;
   ev->constants_wanted += key->parts[0] && key->parts[0]->op != IR_CONSTANT;
-  for (int i = 1; i < schema->members.count && ev->ir.block; i++) {
+  for (int i = 1; i < schema->members.count - has_sequence(schema) && ev->ir.block; i++) {
     const SchemaMember *member = &schema->members.items[i];
     IrBlock *other = ir_branch(&ev->ir, raw_equals(ev, key, member->key));
     if (ev->ir.block && value) {
@@ -144,6 +152,13 @@ static Value *access_field(Evaluator *ev, const Value *record, Value *key, Value
     }
     leave_to(ev, &outcomes, ev->ir.block && !value ? one_value(ev, read_member(ev, record, i)) : (Values){0});
     ev->ir.block = other;
+  }
+  if (ev->ir.block && has_sequence(schema) && is_number(key)) {
+    Value *list = reference_sequence(ev, record);
+    if (value) {
+      reference_set(ev, list, key, value);
+    }
+    leave_to(ev, &outcomes, value ? (Values){0} : one_value(ev, reference_get(ev, list, key)));
   }
   if (value && !is_nil(value)) {
     const char *name = key->kind == VALUE_STRING ? member_name(ev, schema->name, key) : "such field";
@@ -235,25 +250,29 @@ void reference_set_metatable(Evaluator *ev, Value *table, Value *metatable) {
                 metatable);
 }
 
-// A table with the record's fields; those that the caller does not use cost nothing.
+// A table with the record's fields but not its sequence; those that the caller does not use cost nothing.
 static Value *fields_as_table(Evaluator *ev, const Value *record) {
   const Schema *schema = record->identity;
   Value *table = table_new_for(ev, (uint64_t)(uintptr_t)&schema->members);
-  for (int i = 1; i < schema->members.count; i++) {
+  for (int i = 1; i < schema->members.count - has_sequence(schema); i++) {
     Value *value = read_member(ev, record, i);
     raw_set(ev, table, schema->members.items[i].key, value);
   }
   return table;
 }
 
-Value *reference_length(Evaluator *ev, const Value *table) {
+Value *reference_length(Evaluator *ev, Value *table) {
+  table = reference_sequence(ev, table);
   return table->kind == VALUE_LIST ? integer_value(ev, table->parts[1])
                                    : raw_length(ev, fields_as_table(ev, table));
 }
 
 Values reference_next(Evaluator *ev, Value *table, Value *previous) {
-  return table->kind == VALUE_LIST ? call_standard(ev, "next_item", (Values){(Value *[]){table, previous}, 2})
-                                   : table_next(ev, fields_as_table(ev, table), previous);
+  Value *list = reference_sequence(ev, table);
+  Value *fields = table->kind == VALUE_LIST ? nil_value(ev) : fields_as_table(ev, table);
+  return list->kind == VALUE_LIST
+             ? call_standard(ev, "next_item", (Values){(Value *[]){list, fields, previous}, 3})
+             : table_next(ev, fields, previous);
 }
 
 IrValue *same_reference(Evaluator *ev, const Value *a, const Value *b) {

@@ -171,20 +171,12 @@ static int levels_to(const Ancestry *ancestry, const Value *table) {
   return 0;
 }
 
-static void add_table(const Inference *inference, Place *place, Value *table) {
-  Evaluator *ev = inference->ev;
+static void add_table(Evaluator *ev, Place *place, Value *table) {
   int up = levels_to(place->ancestry, table);
   if (up > 0) {
     add_member(ev, place, (Schema){.kind = SCHEMA_ANCESTOR, .size = up});
   } else if (is_kept_whole(ev, place, table)) {
     add_member(ev, place, (Schema){.kind = SCHEMA_CONSTANT, .part = (Capture *)table->identity});
-  } else if (table->kind == VALUE_LIST && ((const Schema *)table->identity)->size == VARIABLE_LENGTH) {
-    if (place->wanted.kind != WANT_NOTHING && place->wanted.kind != WANT_RECORD &&
-        !place->wanted.is_inherited) {
-      refuse_place(inference, place, "is a list of its input, whose 'dtype' cannot change here: use astype");
-    }
-    Capture *items = list_items(ev, table->identity)->capture;
-    add_member(ev, place, (Schema){.kind = SCHEMA_LIST, .size = VARIABLE_LENGTH, .part = items});
   } else {
     LIST_APPEND(ev->job, place->tables, table);
   }
@@ -200,7 +192,7 @@ static void add_alternative(const Inference *inference, Place *place, Value *val
   } else if (is_string(value)) {
     add_string(ev, place, value);
   } else if (is_table(value)) {
-    add_table(inference, place, value);
+    add_table(ev, place, value);
   } else if (place->name && capture_of(ev, value)) {
     add_member(ev, place, (Schema){.kind = SCHEMA_CONSTANT, .part = capture_of(ev, value)});
   } else {
@@ -256,16 +248,87 @@ static void require_wanted_fields(const Inference *inference, const Place *place
 }
 
 static Schema *infer(Inference *inference, Place *place);
+static Schema *infer_array(Inference *inference, Place *place, int first_column);
+
+// Fields are looked at whichever alternative a value is, so that code goes where nothing leads.
+static void go_aside(Evaluator *ev) {
+  IrBlock *aside = ir_new_block(&ev->ir);
+  aside->state = current_heap(ev);
+  ev->ir.block = aside;
+}
+
+// Lists that all come from one array's items stay where they are.
+static Capture *shared_items(Evaluator *ev, const Place *place, Values sequences) {
+  const ArrayInfo *items = NULL;
+  for (int t = 0; t < sequences.count; t++) {
+    const Schema *list = sequences.items[t]->identity;
+    if (sequences.items[t]->kind != VALUE_LIST || list->size != VARIABLE_LENGTH ||
+        (items && items != list_items(ev, list))) {
+      return NULL;
+    }
+    items = list_items(ev, list);
+  }
+  return items && place->wanted.kind != WANT_PLAIN && place->wanted.kind != WANT_ANY ? items->capture : NULL;
+}
+
+// Looks at a value that the table may not have, which faults, in a block of its own.
+static void add_item_candidate(Evaluator *ev, Place *items, Value *table, Value *key) {
+  IrBlock *block = ev->ir.block;
+  go_aside(ev);
+  Value *item = present_item(ev, table, key);
+  if (ev->ir.block) {
+    LIST_APPEND(ev->job, items->values, item);
+    // The item may be a table that the read made.
+    block->state = current_heap(ev);
+  }
+  ir_exit(&ev->ir, IR_UNREACHABLE, 0, NULL);
+  ev->ir.block = block;
+}
+
+static Schema *infer_list(Inference *inference, const Place *place, const TableParts *parts) {
+  Evaluator *ev = inference->ev;
+  Values sequences = values_new(ev, place->tables.count);
+  for (int t = 0; t < sequences.count; t++) {
+    sequences.items[t] = member_of(ev, place->tables.items[t], parts[t], (Value *)&SEQUENCE_KEY);
+  }
+  Schema *list = JOB_NEW(ev->job, Schema, 1);
+  *list = (Schema){.kind = SCHEMA_LIST, .size = VARIABLE_LENGTH, .name = place->name};
+  list->part = shared_items(ev, place, sequences);
+  if (list->part) {
+    return list;
+  }
+  Place items = {member_name(ev, place->name, integer_constant(ev, 1)),
+                 wanted_of_field(&place->wanted, &SEQUENCE_KEY)};
+  for (int t = 0; t < sequences.count; t++) {
+    for (int k = 0; k < parts[t].keys.count; k++) {
+      if (is_position(parts[t].keys.items[k])) {
+        add_item_candidate(ev, &items, sequences.items[t], parts[t].keys.items[k]);
+      }
+    }
+    if (parts[t].has_sequence) {
+      IrValue *any_key = ir_add_parameter(ev->ir.module, ev->ir.block, IR_INT);
+      add_item_candidate(ev, &items, sequences.items[t], integer_value(ev, any_key));
+    }
+  }
+  list->items = infer_array(inference, &items, 0);
+  return list;
+}
 
 static void add_record(Inference *inference, Place *place) {
   Evaluator *ev = inference->ev;
   Schema record = {.kind = SCHEMA_RECORD};
-  Values *keys = JOB_NEW(ev->job, Values, place->tables.count);
+  TableParts *parts = JOB_NEW(ev->job, TableParts, place->tables.count);
+  bool is_long = false;
   LIST_APPEND(ev->job, record.members, (SchemaMember){NULL});
   for (int t = 0; t < place->tables.count; t++) {
-    keys[t] = keys_to_store(ev, place->tables.items[t], place->name);
-    for (int k = 0; k < keys[t].count; k++) {
-      add_key(ev, &record, keys[t].items[k]);
+    parts[t] = table_parts(ev, place->tables.items[t], place->name);
+    is_long |= parts[t].is_long;
+  }
+  for (int t = 0; t < place->tables.count; t++) {
+    for (int k = 0; k < parts[t].keys.count; k++) {
+      if (!is_long || !is_position(parts[t].keys.items[k])) {
+        add_key(ev, &record, parts[t].keys.items[k]);
+      }
     }
   }
   require_wanted_fields(inference, place, &record);
@@ -276,7 +339,7 @@ static void add_record(Inference *inference, Place *place) {
     Place field = {member_name(ev, place->name, member.key), wanted_of_field(&place->wanted, member.key),
                    &ancestry, !member.key};
     for (int t = 0; t < place->tables.count; t++) {
-      Value *value = member_of(ev, place->tables.items[t], keys[t], member.key);
+      Value *value = member_of(ev, place->tables.items[t], parts[t], member.key);
       LIST_APPEND(ev->job, field.values, value);
     }
     member.schema = infer(inference, &field);
@@ -285,7 +348,12 @@ static void add_record(Inference *inference, Place *place) {
     }
   }
   record.members.count = kept;
-  add_member(ev, place, record);
+  if (is_long) {
+    SchemaMember sequence = {(Value *)&SEQUENCE_KEY, infer_list(inference, place, parts)};
+    LIST_APPEND(ev->job, record.members, sequence);
+  }
+  bool is_bare = is_long && kept == 1 && record.members.items[0].schema->kind == SCHEMA_NIL;
+  add_member(ev, place, is_bare ? *record.members.items[1].schema : record);
 }
 
 // What is asked for by name is all that the place holds, so that anything else is a fault.
@@ -368,22 +436,25 @@ static int number_columns(Schema *schema, int first) {
   return next;
 }
 
-Schema *result_schema(Evaluator *ev, Value *value, const Wanted *wanted, int number, int first_column) {
-  Inference inference = {ev, number};
-  Place place = {.wanted = *wanted, .values = {&value, 1}};
-  // Fields are looked at whichever alternative the value is, so that code goes where nothing leads.
-  IrBlock *block = ev->ir.block, *aside = ir_new_block(&ev->ir);
-  aside->state = current_heap(ev);
-  ev->ir.block = aside;
-  Schema *schema = infer(&inference, &place);
-  ir_exit(&ev->ir, IR_UNREACHABLE, 0, NULL);
-  ev->ir.block = block;
+// Of a whole result, or of the items of a list.
+static Schema *infer_array(Inference *inference, Place *place, int first_column) {
+  Schema *schema = infer(inference, place);
   // An array takes its shape from a column, so it must have one.
   if (number_columns(schema, first_column) == first_column) {
-    schema = join_members(&inference, &place, true);
+    schema = join_members(inference, place, true);
   }
   if (number_columns(schema, first_column) > MAX_COLUMNS) {
-    refuse_place(&inference, &place, "is past the 128 columns that a function's results can have in all");
+    refuse_place(inference, place, "is past the 128 columns that a function's results can have in all");
   }
+  return schema;
+}
+
+Schema *result_schema(Evaluator *ev, Value *value, const Wanted *wanted, int number, int first_column) {
+  IrBlock *block = ev->ir.block;
+  Place place = {.wanted = *wanted, .values = {&value, 1}};
+  go_aside(ev);
+  Schema *schema = infer_array(&(Inference){ev, number}, &place, first_column);
+  ir_exit(&ev->ir, IR_UNREACHABLE, 0, NULL);
+  ev->ir.block = block;
   return schema;
 }

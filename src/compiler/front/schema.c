@@ -15,7 +15,7 @@ Value *take_key(Evaluator *ev, SchemaText *text) {
   char kind = *text->next++;
   int64_t number = take_integer(text);
   if (kind != 's') {
-    return kind == 'i' ? integer_constant(ev, number) : NULL;
+    return kind == 'i' ? integer_constant(ev, number) : kind == 'q' ? (Value *)&SEQUENCE_KEY : NULL;
   }
   Text name = {0};
   text_append(ev->job, &name, text->next, (size_t)number);
@@ -24,6 +24,9 @@ Value *take_key(Evaluator *ev, SchemaText *text) {
 }
 
 const char *member_name(Evaluator *ev, const char *outer, const Value *key) {
+  if (key == &SEQUENCE_KEY) {
+    return outer;
+  }
   const char *path = outer ? job_format(ev->job, "%.*s", (int)strlen(outer) - 1, outer) : "field '";
   if (key && key->kind == VALUE_INTEGER) {
     return job_format(ev->job, "%s[%" PRId64 "]'", path, key->parts[0]->constant.integer);
@@ -74,6 +77,11 @@ static Schema *parse(Parser *parser, Schema *parent, const char *name) {
         parse(parser, schema, schema->kind == SCHEMA_RECORD ? member_name(ev, name, member.key) : name);
     LIST_APPEND(ev->job, schema->members, member);
   }
+  // Such a record is never read as a copy that stands for it.
+  for (Schema *outer = schema; schema->kind == SCHEMA_RECORD && has_sequence(schema) && outer;
+       outer = outer->parent) {
+    outer->is_changed = true;
+  }
   schema->column_count = parser->column_count - schema->first_column;
   return schema;
 }
@@ -118,16 +126,22 @@ static void put_key(Evaluator *ev, Text *text, const Value *key) {
     const Constant *name = key->identity;
     put(ev, text, 's', (int64_t)name->length);
     text_append(ev->job, text, name->text, name->length);
+  } else if (key == &SEQUENCE_KEY) {
+    put(ev, text, 'q', 0);
   } else {
     put(ev, text, key ? 'i' : 'm', key ? key->parts[0]->constant.integer : 0);
   }
 }
 
 void describe_schema(Evaluator *ev, const Schema *schema, Text *text) {
-  int64_t size = schema->members.count > 0 ? schema->members.count : schema->size;
+  int64_t size = schema->members.count > 0 ? schema->members.count
+                 : schema->items           ? BUILT_LIST
+                                           : schema->size;
   put(ev, text, (char)schema->kind, schema->kind == SCHEMA_ANY ? schema->dtype : size);
   if (schema->kind == SCHEMA_ANY) {
     put(ev, text, 'k', schema->kinds);
+  } else if (schema->items) {
+    describe_schema(ev, schema->items, text);
   } else if (schema->part) {
     schema->part->read.is_result = true;
     put(ev, text, 'v', schema->part->number);

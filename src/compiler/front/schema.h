@@ -17,9 +17,12 @@ typedef enum {
   SCHEMA_LIST = 'l'    // columns: where it starts among the items, and its length unless `size` gives that
 } SchemaKind;
 
-enum { MAX_SCHEMA_DEPTH = 16, MAX_ALTERNATIVES = 60, VARIABLE_LENGTH = -1 };
+enum { MAX_SCHEMA_DEPTH = 16, MAX_ALTERNATIVES = 60, VARIABLE_LENGTH = -1, BUILT_LIST = -2 };
 
 typedef struct Schema Schema;
+
+// Of the last member of a record that has a list for its keys from 1 on.
+extern const Value SEQUENCE_KEY;
 
 typedef struct {
   Value *key; // a constant; NULL for a metatable, and in a union
@@ -43,6 +46,12 @@ struct Schema {
   // What the function does to the records here: assigns others in their place, or assigns their fields.
   bool is_replaced, is_changed;
   IrValue *replacements; // counts the former, if it does both
+  // Of a list that the function builds: the schema of its items, which of the routine's counts is theirs,
+  // and how many there is room for.
+  Schema *items;
+  int count_number;
+  IrValue *counts, *room;
+  IrValue *memory[2]; // the columns, among such items
 };
 
 static inline int own_column_count(const Schema *schema) {
@@ -58,6 +67,14 @@ static inline int own_column_count(const Schema *schema) {
   default:
     return 0;
   }
+}
+
+static inline bool has_sequence(const Schema *record) {
+  return record->members.items[record->members.count - 1].key == &SEQUENCE_KEY;
+}
+
+static inline const char *place_name(const char *name) {
+  return name ? name : "an element";
 }
 
 // The tables that lead to a value, the innermost first.
@@ -109,13 +126,28 @@ Value *read_element(Evaluator *ev, Schema *schema, IrValue *index, ElementAccess
 // Whether the value is an integer or a float just as an array of any gave it.
 bool is_from_any(const Evaluator *ev, const Value *value);
 
+// table_parts.c, for plain tables
+
+typedef struct {
+  Values keys;       // the constants that may be among them
+  bool has_sequence; // it may also have keys from 1 to a length that is known only at run time
+  bool is_long;      // those, or too many numbered keys for a column each
+} TableParts;
+
+// Whether a member's key is an integer from 1 on.
+bool is_position(const Value *key);
+// Refuses a table that may have any other keys.
+TableParts table_parts(Evaluator *ev, Value *table, const char *name);
+// What the table has for the member with this key.
+Value *member_of(Evaluator *ev, Value *table, TableParts parts, Value *key);
+// Faults if it is nil.
+Value *present_item(Evaluator *ev, Value *table, Value *key);
+// Faults unless the keys that are not constants are 1 up to this.
+IrValue *sequence_size(Evaluator *ev, Value *table);
+
 // flatten.c
 
-// The constants that may be keys of a plain table. Refuses one whose keys are not known.
-Values keys_to_store(Evaluator *ev, Value *table, const char *name);
 bool has_member(const Schema *record, const Value *key);
-// The table's field at `key`, which need not be among its `keys`; for NULL, its metatable.
-Value *member_of(Evaluator *ev, Value *table, Values keys, Value *key);
 // Fills the schema's own run of `columns`, with a fault if it cannot hold the value.
 void flatten(Evaluator *ev, const Schema *schema, Value *value, IrValue **columns);
 void write_element(Evaluator *ev, Schema *schema, IrValue *index, Value *value);

@@ -109,6 +109,33 @@ static void add_result_dtypes(Routine *routine, const Schema *schema) {
   }
 }
 
+// Gives memory to the columns of the items of built lists. `list` is the innermost such list, or NULL.
+static void add_item_columns(Evaluator *ev, Routine *routine, Schema *schema, const Schema *list) {
+  for (int i = 0; list && i < own_column_count(schema); i++) {
+    if (routine->item_column_count == MAX_COLUMNS) {
+      refuse(ev, "a function whose results have lists with more than 128 columns in all");
+    }
+    Dtype dtype = column_dtype(schema, i);
+    routine->item_columns[routine->item_column_count++] = (ItemColumn){dtype, (uint8_t)list->count_number};
+    schema->memory[i] = add_argument(
+        ev, (Argument){FROM_ITEMS, 0, routine->item_column_count, IR_MEMORY, dtype, .is_written = true});
+  }
+  for (int i = 0; i < schema->members.count; i++) {
+    add_item_columns(ev, routine, schema->members.items[i].schema, list);
+  }
+  if (schema->items) {
+    if (routine->list_count == 0) {
+      ev->item_counts =
+          add_argument(ev, (Argument){FROM_ITEMS, 0, 0, IR_MEMORY, DTYPE_U32, .is_written = true});
+    }
+    schema->counts = ev->item_counts;
+    schema->count_number = routine->list_count++;
+    schema->room =
+        add_argument(ev, (Argument){FROM_ROOM, 0, schema->count_number, IR_INT, .range = {0, INT32_MAX}});
+    add_item_columns(ev, routine, schema->items, schema);
+  }
+}
+
 static void flatten_results(Evaluator *ev, Routine *routine, Values results, IrValue **columns) {
   Wanted wanted = wanted_dtypes(ev);
   if (routine->always_faults) {
@@ -136,6 +163,7 @@ static void flatten_results(Evaluator *ev, Routine *routine, Values results, IrV
     schemas[i] = result_schema(ev, results.items[i], is_list ? &wanted.fields.items[i] : &wanted, i,
                                routine->result_count);
     add_result_dtypes(routine, schemas[i]);
+    add_item_columns(ev, routine, schemas[i], NULL);
     describe_schema(ev, schemas[i], &description);
     is_plain &= schemas[i]->kind == SCHEMA_PLAIN;
   }

@@ -100,6 +100,8 @@ void store_unsettled(Evaluator *ev, Values values, int first_free);
 Value *stored_table_get(Evaluator *ev, const Value *table, Value *key);
 void stored_table_set(Evaluator *ev, const Value *table, Value *key, Value *value);
 Value *stored_table_length(Evaluator *ev, const Value *table);
+// Its constant strings, whatever other keys it has.
+Values stored_member_keys(Evaluator *ev, const Value *table);
 Values stored_table_keys(Evaluator *ev, const Value *table);
 // Takes nil.
 Values stored_table_next(Evaluator *ev, const Value *table, Value *previous);

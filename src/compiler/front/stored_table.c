@@ -13,7 +13,7 @@ typedef struct {
 typedef Values Action(Evaluator *ev, const Access *access, Value *key);
 
 // The members that have string keys, in the order of `next`.
-static Values member_keys(Evaluator *ev, const Value *table) {
+Values stored_member_keys(Evaluator *ev, const Value *table) {
   StoredClass *class = stored_class(table);
   Values keys = {values_new(ev, class->members.count).items, 0};
   assume_version(ev, &class->member_version);
@@ -56,7 +56,7 @@ static Values with_plain_key(Evaluator *ev, const Access *access, Value *key, Ac
     key = value_new(
         ev, (Value){VALUE_FLOAT, precision, key->overflowed, .parts = {float_part(ev, key, precision)}});
   }
-  Values names = key->kind == VALUE_STORED_STRING ? member_keys(ev, access->table) : (Values){0};
+  Values names = key->kind == VALUE_STORED_STRING ? stored_member_keys(ev, access->table) : (Values){0};
   IrValue *index = names.count > 0 ? text_among(ev, key, names) : NULL;
   for (int i = 0; i < names.count && ir->block; i++) {
     IrBlock *other = ir_branch(ir, ir_binary(ir, IR_EQ, index, ir_integer(ir, i)));
@@ -141,7 +141,7 @@ static bool has_elements(Evaluator *ev, const Value *table) {
 }
 
 Values stored_table_keys(Evaluator *ev, const Value *table) {
-  return has_elements(ev, table) ? (Values){NULL, -1} : member_keys(ev, table);
+  return has_elements(ev, table) ? (Values){NULL, -1} : stored_member_keys(ev, table);
 }
 
 // The key and the value at an address that heap_next gave.
@@ -163,7 +163,7 @@ static Values element_at(Evaluator *ev, const Value *table, IrValue *address) {
 static Values next_element(Evaluator *ev, const Access *access, Value *previous) {
   IrBuilder *ir = &ev->ir;
   const Value *table = access->table;
-  Values names = member_keys(ev, table);
+  Values names = stored_member_keys(ev, table);
   int from = 0;
   while (previous->kind == VALUE_STRING && from < names.count && !key_precedes(previous, names.items[from])) {
     from++;
@@ -207,7 +207,7 @@ Values stored_table_next(Evaluator *ev, const Value *table, Value *previous) {
     leave_to(ev, &outcomes, (Values){pair, 2});
     ir->block = no_element;
   }
-  Values names = member_keys(ev, table);
+  Values names = stored_member_keys(ev, table);
   for (int i = 0; i < names.count && ir->block; i++) {
     Value *pair[] = {names.items[i], member_get(ev, table, names.items[i])};
     Value *is_absent = equals(ev, pair[1], nil_value(ev));
