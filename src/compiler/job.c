@@ -85,7 +85,7 @@ void *job_make_room(Job *job, void *items, int count, int *capacity, size_t item
   if (count < *capacity) {
     return items;
   }
-  *capacity = count ? 2 * count : 4;
+  *capacity = count ? 2 * count : item_size > 32 ? 1 : 4;
   void *larger = job_allocate(job, (size_t)*capacity * item_size);
   return count ? memcpy(larger, items, (size_t)count * item_size) : larger;
 }

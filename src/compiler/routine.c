@@ -18,6 +18,10 @@ static void evaluate(Evaluator *ev, Routine *routine) {
         element_variable(ev, add_argument(ev, (Argument){FROM_STEPS, .type = IR_INT, .range = FULL_RANGE}));
   }
   ev->element = ir_add_parameter(ir->module, ir->block, IR_INT);
+  // Code can be taken back from any block but the first, which sets up what is found to be needed.
+  IrBlock *body = ir_new_block(ir);
+  ir_jump(ir, body, 0, NULL);
+  ir->block = body;
   begin_captured_state(ev);
   Values results = call_value(ev, function, make_inputs(ev, routine), NO_ORIGIN);
   resolve_obstacles(ev);

@@ -20,21 +20,21 @@ static bool differs_statically(Values a, Values b) {
   return false;
 }
 
-// How many calls of the function are open, or -1 if it needs a stack. Varargs that get fewer always end.
-static int recursion_depth(const Evaluator *ev, const Capture *function, const Value *closure,
-                           Values arguments) {
+// Varargs that get fewer always end.
+static bool needs_stack(const Evaluator *ev, const Capture *function, const Value *closure,
+                        Values arguments) {
   int depth = 0, size = 0;
   for (const Frame *frame = ev->frame; frame; frame = frame->caller) {
     if (frame->function == function && frame->arguments.count == arguments.count) {
       if (!differs_statically(arguments, frame->arguments) &&
           (!closure || same_class(closure, frame->closure))) {
-        return -1;
+        return true;
       }
       depth++;
       size = ev->ir.module->value_count - frame->first_value;
     }
   }
-  return depth > MAX_RECURSION || (depth > 1 && size > LARGE_RECURSION) ? -1 : depth;
+  return depth > MAX_RECURSION || (depth > 1 && size > LARGE_RECURSION);
 }
 
 bool is_tail_call(const Evaluator *ev) {
@@ -60,14 +60,6 @@ Values run_function(Evaluator *ev, Capture *function, const Value *closure, Valu
   return results;
 }
 
-static bool is_open(const Evaluator *ev, const Capture *function) {
-  const Frame *frame = ev->frame;
-  while (frame && frame->function != function) {
-    frame = frame->caller;
-  }
-  return frame != NULL;
-}
-
 static const Instruction *call_site(const Evaluator *ev) {
   return ev->frame ? &ev->frame->proto->code[ev->frame->pc] : NULL;
 }
@@ -80,8 +72,63 @@ static bool should_outline(const Evaluator *ev, const Capture *function, const V
     is_cheap_to_call = is_cheap_to_call && !holds_object(arguments.items[i]);
   }
   return function->inlined_size > (is_cheap_to_call ? LARGE_FUNCTION : HUGE_FUNCTION) && ev->frame &&
-         !function->blames_caller && !function->must_inline && ev->request->purpose != PURPOSE_KERNEL &&
-         !is_open(ev, function);
+         !function->blames_caller && !function->must_inline && ev->request->purpose != PURPOSE_KERNEL;
+}
+
+static Values call_without_stack(Evaluator *ev, Capture *function, Value *closure, Values arguments) {
+  Values results;
+  if (should_outline(ev, function, closure, arguments) &&
+      call_outlined(ev, function, closure, arguments, &results)) {
+    return results;
+  }
+  int values_before = ev->ir.module->value_count;
+  results = run_function(ev, function, closure, arguments, NULL);
+  int size = ev->ir.module->value_count - values_before;
+  function->inlined_from = function->inlined_size > LARGE_FUNCTION ? function->inlined_from : call_site(ev);
+  function->inlined_size = size > function->inlined_size ? size : function->inlined_size;
+  return results;
+}
+
+// The outermost call of a function that is not known to be recursive, and what is needed to make it again.
+struct FirstCall {
+  FirstCall *outer;
+  const Capture *function;
+  jmp_buf again;
+  IrBuilder ir;
+  IrBlock block;
+  IrValue *element;
+  Frame *frame;
+  Value *scratch;
+  Outline *open_recursion;
+  int depth, obstacle_count, assumption_count;
+};
+
+static void take_back(Evaluator *ev, const FirstCall *call) {
+  ev->ir = call->ir;
+  *ev->ir.block = call->block;
+  ev->element = call->element;
+  ev->frame = call->frame;
+  ev->scratch = call->scratch;
+  ev->open_recursion = call->open_recursion;
+  ev->depth = call->depth;
+  ev->obstacles.count = call->obstacle_count;
+  forget_assumptions(ev, call->assumption_count);
+}
+
+static Values call_first(Evaluator *ev, Capture *function, Value *closure, Values arguments) {
+  FirstCall call = {
+      ev->first_call, function,           .ir = ev->ir, *ev->ir.block,       ev->element,          ev->frame,
+      ev->scratch,    ev->open_recursion, ev->depth,    ev->obstacles.count, ev->assumptions.count};
+  if (setjmp(call.again)) {
+    take_back(ev, &call);
+    ev->first_call = call.outer;
+    function->is_recursive = true;
+    return call_recursive(ev, function, closure, arguments);
+  }
+  ev->first_call = &call;
+  Values results = call_without_stack(ev, function, closure, arguments);
+  ev->first_call = call.outer;
+  return results;
 }
 
 static Values call_function(Evaluator *ev, Capture *function, Value *closure, Values arguments) {
@@ -104,21 +151,15 @@ static Values call_function(Evaluator *ev, Capture *function, Value *closure, Va
   if (function->is_recursive) {
     return call_recursive(ev, function, closure, arguments);
   }
-  if (recursion_depth(ev, function, closure, arguments) < 0) {
-    function->is_recursive = ev->must_restart = true;
-    longjmp(*ev->next_pass, 1);
+  FirstCall *first = ev->first_call;
+  while (first && first->function != function) {
+    first = first->outer;
   }
-  Values results;
-  if (should_outline(ev, function, closure, arguments) &&
-      call_outlined(ev, function, closure, arguments, &results)) {
-    return results;
+  if (first && needs_stack(ev, function, closure, arguments)) {
+    longjmp(first->again, 1);
   }
-  int values_before = ev->ir.module->value_count;
-  results = run_function(ev, function, closure, arguments, NULL);
-  int size = ev->ir.module->value_count - values_before;
-  function->inlined_from = function->inlined_size > LARGE_FUNCTION ? function->inlined_from : call_site(ev);
-  function->inlined_size = size > function->inlined_size ? size : function->inlined_size;
-  return results;
+  return first ? run_function(ev, function, closure, arguments, NULL)
+               : call_first(ev, function, closure, arguments);
 }
 
 static Values call_builtin(Evaluator *ev, Values arguments, const void *data) {

@@ -155,6 +155,7 @@ typedef struct Edge {
 
 typedef struct Meeting Meeting;
 typedef struct Outline Outline;
+typedef struct FirstCall FirstCall;
 typedef struct StoredClass StoredClass;
 typedef struct CapturedLessons CapturedLessons;
 
@@ -254,7 +255,8 @@ typedef struct {
   IrValue *seed, *draws;
   IrValue *memory[3]; // the heap's cells, tags and roots, once an object is stored
   LIST(Outline *) outlines;
-  Outline *open_recursion; // the innermost
+  Outline *open_recursion; // the innermost of each
+  FirstCall *first_call;
   jmp_buf *next_pass;
   bool must_restart; // what was learnt contradicts the code already made
   bool has_user_loops;
@@ -366,6 +368,8 @@ _Noreturn void refuse(Evaluator *ev, const char *what);
 // Ends the block. Unless its code is abandoned, `what` is refused.
 void obstruct(Evaluator *ev, const char *what, const Object *table);
 void assume_version(Evaluator *ev, const int *version);
+// Those after the first `count`, whose code is abandoned.
+void forget_assumptions(Evaluator *ev, int count);
 // Whether what this pass has learnt contradicts its code.
 bool is_outdated(const Evaluator *ev);
 // Refuses if obstacles are left.

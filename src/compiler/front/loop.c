@@ -107,8 +107,7 @@ static void abandon(Evaluator *ev, const Loop *loop) {
   memcpy(ev->frame->pending, loop->pending, pending_size(ev->frame));
   ev->frame->returns = loop->returns;
   ev->obstacles.count = loop->obstacle_count;
-  ev->assumptions.count =
-      loop->assumption_count > ev->lasting_assumptions ? loop->assumption_count : ev->lasting_assumptions;
+  forget_assumptions(ev, loop->assumption_count);
   ev->constants_wanted = loop->constants_wanted;
 }
 

@@ -76,6 +76,7 @@ static void unsettle(Evaluator *ev, const Layout *layout, int first, bool only_s
 // False if more objects must go to memory first.
 static bool settle(Evaluator *ev, Outline *outline, const Edge *first_call) {
   int obstacle_count = ev->obstacles.count, unsettled_count = ev->lessons.unsettled.count;
+  int assumption_count = ev->assumptions.count;
   for (int in_attempts = 0, out_attempts = 0; outline->grew;) {
     int in_count = outline->in.layout.names.count, out_count = outline->out.layout.names.count;
     // The first call has nil in any field that later ones added.
@@ -91,7 +92,10 @@ static bool settle(Evaluator *ev, Outline *outline, const Edge *first_call) {
       unsettle(ev, &outline->out.layout, out_count, false);
     }
     bool is_unsettled = ev->lessons.unsettled.count > unsettled_count;
-    ev->obstacles.count = outline->grew || is_unsettled ? obstacle_count : ev->obstacles.count;
+    if (outline->grew || is_unsettled) {
+      ev->obstacles.count = obstacle_count;
+      forget_assumptions(ev, assumption_count);
+    }
     if (is_unsettled) {
       return false;
     }

@@ -35,6 +35,10 @@ void assume_version(Evaluator *ev, const int *version) {
   LIST_APPEND(ev->job, ev->assumptions, ((Assumption){version, *version}));
 }
 
+void forget_assumptions(Evaluator *ev, int count) {
+  ev->assumptions.count = count > ev->lasting_assumptions ? count : ev->lasting_assumptions;
+}
+
 bool is_outdated(const Evaluator *ev) {
   bool outdated = ev->must_restart;
   for (int i = 0; i < ev->assumptions.count; i++) {
