@@ -192,7 +192,7 @@ standard["math.random"] = function(...)
   return low + offset
 end
 
-for _, part in ipairs { (require "gpu.standard.strings"), (require "gpu.standard.write_back") } do
+for _, part in ipairs { (require "gpu.standard.strings"), (require "gpu.standard.captured") } do
   for name, stand_in in pairs(part) do
     standard[name] = stand_in
   end

@@ -1,5 +1,6 @@
 local gpu = require "gpu"
 local check = require "spec.support.check"
+local same_graph = require "spec.support.same_graph"
 local parts, raises, sequence, strictly_as_lua = check.parts, check.raises, check.sequence, check.strictly_as_lua
 
 local function upto(n) return sequence(n, function(i) return i end) end
@@ -76,6 +77,20 @@ describe("a captured list", function()
       return #few[i % 3 + 1], #many[i], many[i]:byte(-1) or 0, many[i] == "xx2", steps[i % 3 + 1](-i), #arrays[i % 2 + 1],
         type(other) == "table" and other[1] or #type(other) + mixed.n
     end, upto(200))
+  end)
+
+  it("holds prototypes of each other", function()
+    local family = { { eyes = 2 } }
+    for i = 2, 90 do family[i] = setmetatable({ eyes = i % 7 == 0 and i or nil }, { __index = family[i - 1] }) end
+    strictly_as_lua(function(i) return family[i].eyes, family[i].wings or 0 end, upto(90))
+  end)
+
+  it("gives copies of its tables, and its strings, as results", function()
+    local points, names = sequence(9, function(i) return vec(i, i / 2) end), sequence(99, function(i) return "n" .. i end)
+    local palette, black = { { 1, 2, 3 }, { 4, 5, 6 } }, { 0, 0, 0 }
+    local function f(i) return { at = points[i], name = names[i * 11] }, palette[i] or black, names[i] end
+    local records, colours, words = gpu.map(upto(9), f)
+    for i = 1, 9 do same_graph({ f(i) }, { records[i], colours:totable()[i], words[i] }) end
   end)
 
   it("names the index that is out of range", function()
@@ -204,10 +219,27 @@ describe("scratch state in map", function()
     end, { 0, 1, 5, 30 })
   end)
 
+  it("may be a buffer that every element fills alike, then sorts or traverses; or be returned", function()
+    local window, full, point, size = {}, { 0, 0, 0 }, vec(0, 0), 5
+    local function f(n)
+      local total = 0
+      for i = 1, size do window[i] = n * i % 7 end
+      for i = 1, #full do full[i] = n + i end
+      table.sort(window)
+      for _, v in ipairs(full) do total = total * 10 + v end
+      point.x, point.z = total, window[3]
+      return point
+    end
+    local points = gpu.map(upto(9), f):totable()
+    check.identical({ {}, vec(0, 0) }, { window, point })
+    for n = 1, 9 do same_graph(f(n), points[n]) end
+  end)
+
   for name, case in pairs {
     ["a key that the element has not written"] = { "t[x] = x return t[x - 1] or 0", "'t[]'", "carries" },
     ["a memo"] = { "t[x] = t[x] or x * x return t[x]", "'t[]'", "carries" },
-    ["a length that the element changes"] = { "t[#t + 1] = x return t[#t]", "length of 't'" },
+    ["a length that the element changes"] = { "t[#t + 1] = x return t[#t]", "'t[]'", "carries" },
+    ["a buffer whose length differs by element"] = { "for i = 1, 3 - x do t[i] = x end return #t", "'t[]'", "carries" },
     ["a field of a row that is read first"] = { "rows[x].n = rows[x].n + 1 return 1", "'rows[].n'", "carries" },
     ["a write that nothing reads"] = { "t[x] = x return x", "'t'", "gpu.each" },
   } do

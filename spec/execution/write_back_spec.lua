@@ -89,6 +89,31 @@ describe("each writes back", function()
     end)
   end)
 
+  it("the variables of closures that are chosen at run time", function()
+    writes_as_lua({ 20 }, function()
+      local function counter(count)
+        return { add = function(n) count = count + n end, get = function() return count end }
+      end
+      local counters, out = sequence(20, counter), {}
+      return function(i)
+        counters[i].add(i / 2)
+        out[i] = counters[i].get()
+      end, function() return { out, sequence(20, function(i) return counters[i].get() end) } end
+    end)
+  end)
+
+  it("pieces of strings, and the strings and records of arrays", function()
+    local text, words = "the quick brown fox", sequence(40, function(i) return "word" .. i end)
+    local names, points = gpu.array { "a", "bb", "ccc" }, gpu.array { vec(1, 2), vec(3, 4), vec(5, 6) }
+    writes_as_lua({ 3 }, function()
+      local out = {}
+      return function(i)
+        out[i] = { text:sub(i, 2 * i), words[i * 9]:sub(i), string.char(64 + i), names[i], text, ("const"):sub(i) }
+        out[-i] = points[i]
+      end, out
+    end)
+  end)
+
   it("gives every element its own scratch buffer", function()
     writes_as_lua({ 200 }, function()
       local buffer, out = {}, {}

@@ -28,6 +28,8 @@ static void choose_capacity(Walk *walk) {
   int64_t wanted =
       call->shape.count * (atlas->writes_per_element + atlas->writes_in_loops * GUESS_PER_ELEMENT);
   wanted += atlas->writes_in_loops ? LEAST_GUESS + walk->mark_count : 0;
+  // A launch that is repeated prints again.
+  wanted = atlas->writes_in_loops && call->routine->prints ? GREATEST_GUESS : wanted;
   walk->ledger_capacity = wanted < GREATEST_GUESS ? wanted : GREATEST_GUESS;
   // While these are held, the launch writes copies.
   for (int i = 0; (atlas->writes_in_loops || wanted > GREATEST_GUESS) && i < call->routine->read_count; i++) {
@@ -111,10 +113,31 @@ _Noreturn void raise_damaged_ledger(lua_State *L) {
   raise_error(L, "each: the function wrote out of range with the option 'checks' off");
 }
 
+static void push_slice(const Walk *walk, const Form *code, size_t start, size_t length) {
+  lua_State *L = walk->call->L;
+  size_t size = code->index == OF_THE_WALK ? walk->string_bytes.count : code->length;
+  const char *text = code->index == OF_THE_WALK ? walk->string_bytes.items
+                     : code->index == OF_THE_TEXT
+                         ? code->text
+                         : lua_tolstring(L, walk->call->first_read_index + code->index, &size);
+  if (length > 0 && start + length > size) {
+    raise_damaged_ledger(L);
+  }
+  lua_pushlstring(L, length > 0 ? text + start : "", length);
+}
+
+int entry_upvalue(const Ledger *ledger, const LedgerEntry *entry) {
+  const LedgerTarget *target = entry_target(ledger, entry);
+  const Form *codes = ledger->walk->atlas->codes.items;
+  return codes[target->key].index == OF_THE_ROW
+             ? ledger->walk->classes.items[codes[target->table].index].upvalues.items[entry_row(entry)]
+             : codes[target->key].index + 1;
+}
+
 void push_coded(const Walk *walk, const Form *code, int64_t bits) {
   const Call *call = walk->call;
   lua_State *L = call->L;
-  size_t number = (size_t)bits, strings = walk->string_starts.count;
+  size_t number = (size_t)bits;
   switch (code->kind) {
   case FORM_BOOLEAN:
     lua_pushboolean(L, bits != 0);
@@ -130,15 +153,23 @@ void push_coded(const Walk *walk, const Form *code, int64_t bits) {
   case FORM_GLOBAL:
     lua_pushlstring(L, code->text, code->length);
     break;
-  case FORM_STORED_STRING: {
-    if (number >= strings) {
+  case FORM_STORED_STRING:
+    if (number >= walk->string_starts.count) {
       raise_damaged_ledger(L);
     }
-    const int64_t *starts = walk->string_starts.items + number;
-    size_t end = number + 1 < strings ? (size_t)starts[1] : walk->string_bytes.count;
-    lua_pushlstring(L, walk->string_bytes.items + starts[0], end - (size_t)starts[0]);
+    push_stored_string(walk, number);
     break;
-  }
+  case FORM_BYTE:
+    lua_pushlstring(L, &(char){(char)bits}, number <= UINT8_MAX);
+    break;
+  case FORM_SLICE:
+    push_slice(walk, code, number >> 32, (uint32_t)number);
+    break;
+  case FORM_LISTED:
+    lua_getfield(L, call->first_read_index + code->index, "strings");
+    lua_rawgeti(L, -1, (lua_Integer)(number + 1));
+    lua_replace(L, -2);
+    break;
   case FORM_ROW:
     if (number >= walk->classes.items[code->index].anchors.count) {
       raise_damaged_ledger(L);
@@ -193,7 +224,7 @@ static void play(const Ledger *ledger, uint32_t number) {
     push_value(walk, value, entry->bits);
   }
   if (key->kind == FORM_UPVALUE) {
-    lua_setupvalue(L, -3, key->index + 1);
+    lua_setupvalue(L, -3, entry_upvalue(ledger, entry));
   } else if (key->kind == FORM_GLOBAL) {
     lua_settable(L, -3);
   } else if (key->kind != FORM_METATABLE) {

@@ -28,8 +28,12 @@ static void push_old(const Ledger *ledger, const LedgerEntry *entry) {
   const Walk *walk = ledger->walk;
   const LedgerTarget *target = entry_target(ledger, entry);
   push_coded(walk, &walk->atlas->codes.items[target->table], entry_row(entry));
-  push_coded(walk, &walk->atlas->codes.items[target->key], entry->key);
-  lua_rawget(walk->call->L, -2);
+  if (walk->atlas->codes.items[target->key].kind == FORM_UPVALUE) {
+    lua_getupvalue(walk->call->L, -1, entry_upvalue(ledger, entry));
+  } else {
+    push_coded(walk, &walk->atlas->codes.items[target->key], entry->key);
+    lua_rawget(walk->call->L, -2);
+  }
 }
 
 static bool changes_value(const Ledger *ledger, const LedgerEntry *entry) {

@@ -215,6 +215,9 @@ void take_step(Call *call, const Read *read, Seen *seen) {
   case STEP_ENROL:
     lua_pushboolean(L, walk_enrol(call, parent, (int)read->index));
     break;
+  case STEP_STRINGS:
+    walk_push_strings(call);
+    break;
   case STEP_FORM:
     walk_push_form(call, (int)read->index / MAX_FORMS, (int)read->index % MAX_FORMS);
     break;

@@ -15,6 +15,7 @@ static void release_walk(void *body) {
   }
   for (size_t i = 0; i < walk->classes.count; i++) {
     free(walk->classes.items[i].anchors.items);
+    free(walk->classes.items[i].upvalues.items);
   }
   for (size_t i = 0; i < walk->backups.count; i++) {
     content_release(walk->backups.items[i]);
@@ -69,7 +70,7 @@ void walk_append(Walk *walk, WalkedColumn *walked, Cell cell) {
 
 static bool append_value(Walk *walk, const Column *column) {
   Cell cell;
-  bool fits = walk_cell(walk, column, &cell);
+  bool fits = (column->holds_variables ? variable_cell : walk_cell)(walk, column, &cell);
   if (fits) {
     walk_append(walk, &walk->columns.items[column->number], cell);
   }
@@ -122,8 +123,17 @@ static bool walk_row(Walk *walk, const Column *column) {
     if (!column->is_varied) {
       return check_shared_upvalue(walk, column);
     }
-    lua_getupvalue(L, -1, (int)key->index + 1);
+    if (!column->holds_variables) {
+      lua_getupvalue(L, -1, (int)key->index + 1);
+    }
     break;
+  case KEY_CONTENTS:
+    lua_getupvalue(
+        L, -1,
+        walk->classes.items[column->owner].upvalues.items[walk->columns.items[column->number].rows_done]);
+    break;
+  case KEY_NAMES:
+    return column->is_varied || walk_names(walk, column);
   case KEY_SAME_LENGTH:
     return column->is_varied || check_same_length(walk, column);
   case KEY_ELEMENTS:
@@ -204,4 +214,24 @@ void walk_push_form(Call *call, int column, int form) {
   const Walk *walk = resume(call);
   lua_rawgeti(call->L, -1, walk->columns.items[column].anchors[form]);
   lua_remove(call->L, -2);
+}
+
+void push_stored_string(const Walk *walk, size_t number) {
+  const int64_t *starts = walk->string_starts.items + number;
+  size_t end = number + 1 < walk->string_starts.count ? (size_t)starts[1] : walk->string_bytes.count;
+  lua_pushlstring(walk->call->L, walk->string_bytes.items + starts[0], end - (size_t)starts[0]);
+}
+
+void walk_push_strings(Call *call) {
+  lua_State *L = call->L;
+  const Walk *walk = call_walk(call);
+  lua_createtable(L, 0, 1);
+  lua_createtable(L, (int)walk->string_starts.count, 0);
+  for (size_t i = 0; i < walk->string_starts.count; i++) {
+    push_stored_string(walk, i);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "strings");
+  // The compiler may yet ask for columns that bring more.
+  call->must_read_again |= call->job != NULL;
 }

@@ -24,7 +24,8 @@ typedef struct {
 } WalkedColumn;
 
 typedef struct {
-  VECTOR(int) anchors; // of its rows
+  VECTOR(int) anchors;  // of its rows; a variable has that of a closure,
+  VECTOR(int) upvalues; // and its number there, from 1
   uint64_t sign;
   bool is_met;
 } WalkedClass;
@@ -57,7 +58,7 @@ typedef struct {
   size_t cell_count;
   const char *problem; // a limit that was passed, to follow "captured tables"
   bool is_laid_out;
-  int64_t starts_at, word_count, strings_at, byte_count, mark_count;
+  int64_t starts_at, claims_at, word_count, strings_at, byte_count, mark_count;
   VECTOR(uint8_t) image; // of what goes to the device, or comes back
   Array *packed, *ledger;
   int64_t ledger_capacity;
@@ -75,6 +76,9 @@ bool walk_enrol(Call *call, int index, int column);
 bool walk_on(Call *call);
 // Pushes the first object of this form, or nil.
 void walk_push_form(Call *call, int column, int form);
+// Pushes a table whose field `strings` lists the stored strings, as a dictionary's does.
+void walk_push_strings(Call *call);
+void push_stored_string(const Walk *walk, size_t number);
 // Pushes the table of anchors, and returns its index.
 int walk_push_anchors(const Call *call);
 // Keeps the value at the top of the stack, and returns its anchor.
@@ -86,6 +90,10 @@ void walk_append(Walk *walk, WalkedColumn *walked, Cell cell);
 
 // Of the value at the top of the stack.
 bool walk_cell(Walk *walk, const Column *column, Cell *cell);
+// Of an upvalue of the closure there.
+bool variable_cell(Walk *walk, const Column *column, Cell *cell);
+// Meets a form for each key of the table there.
+bool walk_names(Walk *walk, const Column *column);
 bool plain_cell(Walk *walk, const Column *column, FormKind kind, Cell *cell);
 int64_t float_bits(const Walk *walk, double value);
 int64_t store_string(Walk *walk, int index);
@@ -143,6 +151,8 @@ static inline const LedgerTarget *entry_target(const Ledger *ledger, const Ledge
 _Noreturn void raise_damaged_ledger(lua_State *L);
 // Raises if an element has read what an earlier one changes.
 void ledger_check(const Ledger *ledger);
+// The number, from 1, of the upvalue that an entry with a FORM_UPVALUE assigns.
+int entry_upvalue(const Ledger *ledger, const LedgerEntry *entry);
 // Of a code that is not of a fresh table.
 void push_coded(const Walk *walk, const Form *code, int64_t bits);
 

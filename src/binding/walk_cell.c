@@ -176,13 +176,23 @@ static int table_class(Walk *walk, const Column *column) {
   return choose_class(walk, column, is_heir ? CLASS_HEIR : CLASS_WITH_METATABLE, sign);
 }
 
+static int class_of(Walk *walk, const Column *column, uint64_t code) {
+  if (column->holds_variables) {
+    return choose_class(walk, column, CLASS_VARIABLE, 0);
+  }
+  return lua_istable(walk->call->L, -1) ? table_class(walk, column)
+                                        : choose_class(walk, column, CLASS_FUNCTION, code);
+}
+
 // `code` is of a function.
 static bool row_cell(Walk *walk, const Column *column, uint64_t code, Cell *cell) {
   lua_State *L = walk->call->L;
-  uint64_t address = (uintptr_t)lua_topointer(L, -1), place = map_get(&walk->rows, address);
+  int upvalue = (int)column->key.index + 1;
+  uint64_t address =
+      (uintptr_t)(column->holds_variables ? lua_upvalueid(L, -1, upvalue) : lua_topointer(L, -1));
+  uint64_t place = map_get(&walk->rows, address);
   if (!place) {
-    int class =
-        lua_istable(L, -1) ? table_class(walk, column) : choose_class(walk, column, CLASS_FUNCTION, code);
+    int class = class_of(walk, column, code);
     if (walk->rows.count == MAX_ROWS) {
       walk->problem = "that lead to more than 2^26 others: keep their values in arrays";
     }
@@ -192,19 +202,46 @@ static bool row_cell(Walk *walk, const Column *column, uint64_t code, Cell *cell
     place = (uint64_t)(class + 1) << 32 | walk->classes.items[class].anchors.count;
     map_add(L, &walk->rows, address, place);
     VECTOR_APPEND(L, walk->classes.items[class].anchors, walk_anchor(walk));
+    if (column->holds_variables) {
+      VECTOR_APPEND(L, walk->classes.items[class].upvalues, upvalue);
+    }
   }
   Form form = {FORM_ROW, (int)(place >> 32) - 1};
   uint64_t family = walk->atlas->classes.items[form.index]->family.name;
   if (family != column->family.name) {
     if (walk->call->advice) {
-      advise_merge(walk->call->advice, column->family.name, family);
-      walk->call->advice->wants_retry = true;
+      advise_merge(walk->call->advice, walk->atlas, column->family.name, family);
     }
     return false;
   }
   cell->bits = (uint32_t)place;
   return (find_form(walk, column, &form, cell) || learn_form(walk, column, form, cell)) &&
          keep_first(walk, column, cell);
+}
+
+bool variable_cell(Walk *walk, const Column *column, Cell *cell) {
+  return row_cell(walk, column, 0, cell);
+}
+
+bool walk_names(Walk *walk, const Column *column) {
+  lua_State *L = walk->call->L;
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+    Form form = {FORM_INTEGER};
+    Cell cell;
+    if (lua_isinteger(L, -2)) {
+      form.sign = (uint64_t)lua_tointeger(L, -2);
+    } else if (lua_type(L, -2) == LUA_TSTRING) {
+      form.kind = FORM_STRING;
+      form.text = lua_tolstring(L, -2, &form.length);
+    } else {
+      return walk_stop(walk, ADVICE_VARIED, column->name);
+    }
+    if (!find_form(walk, column, &form, &cell) &&
+        (column->forms.count == MAX_FORMS || !learn_form(walk, column, form, &cell))) {
+      return walk_stop(walk, ADVICE_VARIED, column->name);
+    }
+  }
+  return true;
 }
 
 static bool function_cell(Walk *walk, const Column *column, Cell *cell) {

@@ -1,4 +1,5 @@
-// A finished walk as one buffer: the columns' words, the strings' starts, then tags and the strings' bytes.
+// A finished walk as one buffer: the columns' words, the strings' starts, claims, then tags and the strings'
+// bytes.
 #include "binding/walk.h"
 
 #include <string.h>
@@ -18,7 +19,8 @@ static void lay_out(Walk *walk) {
     words = walked->spans_at + (int64_t)walked->spans.count * SPAN_WORDS;
   }
   walk->starts_at = words;
-  walk->word_count = words + (int64_t)walk->string_starts.count + 1;
+  walk->claims_at = words + (int64_t)walk->string_starts.count + 1;
+  walk->word_count = walk->claims_at + walk->atlas->claim_count / 2;
   int64_t bytes = walk->word_count * WORD;
   for (size_t c = 0; c < walk->columns.count; c++) {
     const Column *column = walk->atlas->columns.items[c];
@@ -51,7 +53,8 @@ static void fill_image(const Walk *walk, uint8_t *image) {
     }
   }
   copy(image, walk->starts_at * WORD, walk->string_starts.items, walk->string_starts.count * WORD);
-  ((int64_t *)image)[walk->word_count - 1] = (int64_t)walk->string_bytes.count;
+  ((int64_t *)image)[walk->claims_at - 1] = (int64_t)walk->string_bytes.count;
+  memset(image + walk->claims_at * WORD, 0, (size_t)(walk->word_count - walk->claims_at) * WORD);
   copy(image, walk->strings_at, walk->string_bytes.items, walk->string_bytes.count);
   image[walk->byte_count - 1] = 0;
 }
@@ -113,6 +116,8 @@ Bound walk_argument(const Call *call, const Argument *argument) {
     return (Bound){array_content(walk->packed), .scalar = {walk->starts_at * WORD}};
   case PART_STRING_BYTES:
     return (Bound){array_content(walk->packed), .scalar = {walk->strings_at}};
+  case PART_CLAIMS:
+    return (Bound){array_content(walk->packed), .scalar = {walk->claims_at * WORD}};
   case PART_LEDGER:
     return (Bound){array_content(walk->ledger)};
   case PART_STRING_COUNT:

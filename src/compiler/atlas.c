@@ -40,10 +40,15 @@ static uint64_t merged_name(const Advice *advice, uint64_t name) {
   return name;
 }
 
-void advise_merge(Advice *advice, uint64_t family, uint64_t other) {
-  family = merged_name(advice, family);
-  advise(advice, ADVICE_MERGE, merged_name(advice, other), family);
-  advise(advice, ADVICE_MERGE, family, family);
+// The older keeps its name, from which those of the families below it are made.
+void advise_merge(Advice *advice, const Atlas *atlas, uint64_t family, uint64_t other) {
+  Column *const *first = atlas->columns.items;
+  while ((*first)->family.name != family && (*first)->family.name != other) {
+    first++;
+  }
+  advise(advice, ADVICE_MERGE, family, (*first)->family.name);
+  advise(advice, ADVICE_MERGE, other, (*first)->family.name);
+  advice->wants_retry = true;
 }
 
 bool key_equals(const Key *a, const Key *b) {
@@ -116,6 +121,7 @@ Column *add_column(Job *job, Atlas *atlas, const Advice *advice, const RowClass 
   column->family = owner ? family_at(owner, column) : (Family){column->name};
   column->family.name = merged_name(advice, column->family.name);
   column->is_varied = advised(advice, ADVICE_VARIED, column->name);
+  column->holds_variables = key.kind == KEY_UPVALUE && advised(advice, ADVICE_VARIABLES, 0);
   column->stores_strings = advised(advice, ADVICE_STRINGS, column->name);
   column->ignores_inheritance = advised(advice, ADVICE_MANY_KIN, column->family.name);
   LIST_APPEND(job, atlas->columns, column);

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 enum { MAX_FORMS = 60, MAX_ATLAS_COLUMNS = 4096, MAX_ADVICE = 512, NO_COLUMN = -1 };
+enum { OF_THE_WALK = -1, OF_THE_TEXT = -2, OF_THE_ROW = -1 };
 
 typedef enum {
   // A cell for each row
@@ -21,9 +22,11 @@ typedef enum {
   KEY_METATABLE,
   KEY_ADDRESS,
   KEY_LENGTH,
+  KEY_CONTENTS, // of a variable
   // No cells while all rows agree
   KEY_UPVALUE,
   KEY_SAME_LENGTH,
+  KEY_NAMES, // its forms are all the rows' keys, with an integer in `sign`
   KEY_OTHER, // never read: writes at keys that are not constants or integers
   // A CellSpan for each row
   KEY_ELEMENTS, // the values at integer keys
@@ -58,11 +61,14 @@ typedef enum {
   FORM_OBJECT,        // one table, C function or userdata, which was at the address `sign`
   // Only in a ledger
   FORM_READ,      // what read `index` saw
+  FORM_BYTE,      // a string of one byte, or the empty one past 255
+  FORM_SLICE,     // of the string at read `index`, OF_THE_WALK or OF_THE_TEXT; bits: as STRINGS_SLICED
+  FORM_LISTED,    // a string of the dictionary at read `index`
   FORM_FRESH,     // bits: its number among the tables that the element made
   FORM_STASHED,   // bits: its key in fresh table 0; or 0, and the key is the entry's number
   FORM_METATABLE, // as a key
   FORM_GLOBAL,    // `text`, as a key for __newindex to assign
-  FORM_UPVALUE    // number `index`, as a key
+  FORM_UPVALUE    // number `index`, or OF_THE_ROW, as a key
 } FormKind;
 
 typedef struct {
@@ -79,7 +85,7 @@ typedef struct {
   int depth, index_depth; // steps from the nearest field or root; those by constant indices
 } Family;
 
-typedef enum { CLASS_PLAIN, CLASS_WITH_METATABLE, CLASS_HEIR, CLASS_FUNCTION } ClassKind;
+typedef enum { CLASS_PLAIN, CLASS_WITH_METATABLE, CLASS_HEIR, CLASS_FUNCTION, CLASS_VARIABLE } ClassKind;
 
 typedef struct {
   int number;
@@ -100,6 +106,7 @@ typedef struct {
   bool is_read, is_written;
   // Its rows differ in their upvalue, length, metatable or __index; or its keys are sparse or fractional.
   bool is_varied;
+  bool holds_variables; // of upvalues: in place of their values
   bool stores_strings, ignores_inheritance;
   int64_t length; // of KEY_SAME_LENGTH
   int lengths;    // of written elements: the column of their lengths, if those are read
@@ -130,6 +137,8 @@ typedef struct {
   int writes_per_element;
   bool writes_in_loops;
   int walk_read;
+  int claim_count; // words, all zero, in which the elements of gpu.map say which keys they write or find
+                   // absent
 } Atlas;
 
 // What a call supplies from its walk. An offset is in words, and a shift leads from a cell's word.
@@ -138,6 +147,7 @@ typedef enum {
   PART_BYTES,
   PART_STRING_STARTS,
   PART_STRING_BYTES,
+  PART_CLAIMS,
   PART_LEDGER,
   PART_STRING_COUNT,
   PART_LAST_ELEMENT,
@@ -160,6 +170,7 @@ typedef enum {
   ADVICE_WALKED,    // of a table that constant keys reach: it is a row
   ADVICE_ROUTED,    // of such a table and a key, which goes through its row
   ADVICE_ELEMENTS,  // of a class whose constant indices go through KEY_ELEMENTS
+  ADVICE_VARIABLES, // the upvalues of rows are rows too, since one is assigned
   ADVICE_METAMETHOD // they are compiled, not run on the host
 } AdviceKind;
 
@@ -174,7 +185,7 @@ typedef struct {
 // 0 if there is none.
 uint64_t advised(const Advice *advice, AdviceKind kind, uint64_t subject);
 void advise(Advice *advice, AdviceKind kind, uint64_t subject, uint64_t value);
-void advise_merge(Advice *advice, uint64_t family, uint64_t other);
+void advise_merge(Advice *advice, const Atlas *atlas, uint64_t family, uint64_t other);
 
 bool key_equals(const Key *a, const Key *b);
 bool key_is_numeric(const Key *key);

@@ -22,10 +22,11 @@ typedef enum {
   STEP_ELEMENT,    // `index`
   STEP_BOOLEAN,    // the key true if `index` is 1, else false
   STEP_LENGTH,     // #parent
-  STEP_KEYS,       // the parent's, in one string, if they are a few names
+  STEP_KEYS,       // the parent's, in one string, if they are a few names; `index` is 1 for a copy
   STEP_WALK,       // over the tables of the routine's atlas
   STEP_ENROL,      // whether the parent, as the root that is column `index`, leads only to what fits
   STEP_FORM,       // the first object of form `index` % MAX_FORMS in column `index` / MAX_FORMS
+  STEP_STRINGS,    // those that the walk has stored, for STEP_RECODING; `index` counts the roots so far
   STEP_BYTES,      // the parent, a string, as an array of u8; or `name` so, if that is given
   STEP_PART,       // part `index` of an array that is not plain: a column, a constant, a dictionary or items
   STEP_DICTIONARY, // the parent's answer to the DictionaryQuestion `index`

@@ -15,6 +15,8 @@ void begin_captured_state(Evaluator *ev) {
     Capture *capture = ev->captures.items[i];
     capture->is_scratch = capture->was_read = capture->is_read_back = false;
   }
+  lessons->has_listed_strings = false;
+  lessons->open_classes.count = 0;
   if (lessons->has_scratch) {
     ev->scratch = allocate(ev, (Object){VALUE_CELL});
   }
@@ -37,6 +39,18 @@ Value *overlay_of(Evaluator *ev, const Column *column) {
     learn_scratch(ev);
   }
   return ev->ir.block ? field_get(ev, ev->scratch, integer_constant(ev, column->number)) : nil_value(ev);
+}
+
+bool is_in_loop(const Evaluator *ev) {
+  for (const Frame *frame = ev->frame; frame; frame = frame->caller) {
+    int block = frame->proto->block_at[frame->pc];
+    for (int head = 0; head <= block; head++) {
+      if (frame->proto->blocks[head].loop_last >= block) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 void refuse_at_column(Evaluator *ev, const Column *column, const char *what) {
@@ -84,7 +98,8 @@ static void check_scratch_table(Evaluator *ev, Capture *table) {
     Key written, key;
     has_scratch |= place->is_scratch;
     for (const Capture *other = table->first_child; place->is_scratch && other; other = other->sibling) {
-      if ((other->read.step == STEP_KEYS || (other->read.step == STEP_LENGTH && other->was_read)) &&
+      if (((other->read.step == STEP_KEYS && !other->read.index) ||
+           (other->read.step == STEP_LENGTH && other->was_read)) &&
           key_read_by(&place->read, &written) && key_read_by(&other->read, &key) &&
           keys_overlap(&written, &key)) {
         advise(ev->host->advice, ADVICE_ROUTED, route_name(table->read.seen.object, &key), true);

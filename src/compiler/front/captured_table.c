@@ -147,11 +147,33 @@ static Values inherit_if_nil(Evaluator *ev, Values operands, const void *place) 
   return is_nil(operands.items[0]) ? one_value(ev, place_get(ev, (Capture *)place)) : operands;
 }
 
+static Values index_metafield(Evaluator *ev, Values arguments, const void *builtin) {
+  (void)builtin;
+  return one_value(ev, metafield(ev, arguments.items[0], "__index"));
+}
+
+// Rows that inherit from rows of their own class need a loop.
+static Value *index_row(Evaluator *ev, Value *row, Value *key) {
+  static const Builtin index_of = {"__index", index_metafield};
+  CapturedLessons *lessons = ev->lessons.captured;
+  for (int i = lessons->open_classes.count - 1; i >= 0 && lessons->open_classes.items[i].frame == ev->frame;
+       i--) {
+    if (lessons->open_classes.items[i].class == row->identity) {
+      Value *arguments[] = {row, key, value_new(ev, (Value){VALUE_BUILTIN, .identity = &index_of})};
+      return value_at(ev, call_standard(ev, "inherit", (Values){arguments, 3}), 0);
+    }
+  }
+  LIST_APPEND(ev->job, lessons->open_classes, ((OpenClass){row->identity, ev->frame}));
+  Value *value = index_with_metatable(ev, row, key);
+  lessons->open_classes.count--;
+  return value;
+}
+
 static Values index_plain(Evaluator *ev, Values operands, const void *data) {
   Value *table = (Value *)data, *key = operands.items[0];
   Capture *inherited = inherited_place(ev, table, key_of(key));
   if (!inherited) {
-    return one_value(ev, index_with_metatable(ev, table, key));
+    return one_value(ev, (table->kind == VALUE_ROW ? index_row : index_with_metatable)(ev, table, key));
   }
   Value *own = captured_raw_get(ev, table, key);
   return dispatch(ev, (Values){&own, 1}, inherit_if_nil, inherited);
@@ -174,9 +196,6 @@ static Values set_plain(Evaluator *ev, Values operands, const void *data) {
   if (is_place(ev, table, key) && (key.kind != KEY_INDEX || ev->request->purpose == PURPOSE_MAP)) {
     place_set(ev, table_place(ev, capture_of(table), key, false), assignment->value);
     return (Values){0};
-  }
-  if (ev->request->purpose == PURPOSE_KERNEL) {
-    refuse(ev, "a write to a captured table in a kernel: write to an array");
   }
   if (is_number(given) && is_on_host(ev, table, key)) {
     retry_with(ev, ADVICE_ROUTED, route_name(capture_of(table)->read.seen.object, &key));
@@ -269,6 +288,39 @@ Value *captured_constant_length(Evaluator *ev, Value *table) {
   return lengths->is_varied ? NULL : integer_constant(ev, lengths->length);
 }
 
+static Value *take_name(Evaluator *ev, const Seen *names, size_t *at) {
+  size_t length = (unsigned char)names->text[*at];
+  Text copy = {0};
+  text_append(ev->job, &copy, names->text + *at + 1, length);
+  *at += length + 1;
+  return string_value(ev, copy.bytes, length);
+}
+
+Values captured_keys(Evaluator *ev, Value *table) {
+  Read read = {STEP_KEYS, .index = 1};
+  const Seen *names = is_on_host(ev, table, (Key){KEY_ORDER, read.index})
+                          ? &capture_step(ev, capture_of(table), read, NULL)->read.seen
+                          : NULL;
+  if (!names || names->kind != SEEN_STRING) {
+    return row_keys(ev, row_of(ev, table));
+  }
+  LIST(Value *) keys = {0};
+  for (size_t at = 0; at < names->length;) {
+    Value *name = take_name(ev, names, &at);
+    LIST_APPEND(ev->job, keys, name);
+  }
+  for (const Capture *place = capture_of(table)->first_child; place; place = place->sibling) {
+    const Read *new = &place->read;
+    if (new->is_assigned &&new->seen.kind == SEEN_NIL) {
+      Value *key = new->step == STEP_FIELD     ? string_value(ev, new->name, new->name_length)
+                   : new->step == STEP_ELEMENT ? integer_constant(ev, new->index)
+                                               : boolean_value(ev, ir_boolean(&ev->ir, new->index));
+      LIST_APPEND(ev->job, keys, key);
+    }
+  }
+  return (Values){keys.items, keys.count};
+}
+
 // The names of a small record are in the guard, so a loop over them can be unrolled, and each keeps its type.
 static Values next_name(Evaluator *ev, Capture *table, const Seen *names, const Value *previous) {
   IrBuilder *ir = &ev->ir;
@@ -276,11 +328,7 @@ static Values next_name(Evaluator *ev, Capture *table, const Seen *names, const 
   Edge *outcomes = NULL;
   ev->constants_wanted++;
   for (size_t at = 0; at < names->length && ir->block;) {
-    size_t length = (unsigned char)names->text[at++];
-    Text copy = {0};
-    text_append(ev->job, &copy, names->text + at, length);
-    at += length;
-    Value *name = string_value(ev, copy.bytes, length);
+    Value *name = take_name(ev, names, &at);
     IrBlock *later = ir_branch(ir, is_due);
     if (ir->block) {
       Value *pair[] = {name, captured_raw_get(ev, capture_value(ev, table), name)};

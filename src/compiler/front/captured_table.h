@@ -15,6 +15,8 @@ Value *captured_raw_get(Evaluator *ev, Value *table, Value *key);
 void captured_raw_set(Evaluator *ev, Value *table, Value *key, Value *value);
 Value *captured_raw_length(Evaluator *ev, Value *table);
 Values captured_next(Evaluator *ev, Value *table, Value *previous);
+// The constants that may be its keys; a count of -1 if it may have others.
+Values captured_keys(Evaluator *ev, Value *table);
 Value *captured_metatable(Evaluator *ev, Value *table);
 // Of two tables or two functions.
 IrValue *captured_same(Evaluator *ev, const Value *a, const Value *b);
@@ -27,6 +29,11 @@ void captured_tables_multiply(Evaluator *ev, const Pattern *pattern);
 // The same for a place, if the path to it goes round and round.
 void notice_links(Evaluator *ev, const Capture *place);
 
+// column.c
+
+// The walk's strings, listed on the host, if the stored string is one of them; else NULL.
+Capture *listed_strings(Evaluator *ev, const Value *string);
+
 // row.c
 
 // What stands for the code of a VALUE_ROW_FUNCTION.
@@ -34,7 +41,7 @@ Capture *row_function(Evaluator *ev, const Value *function);
 // A VALUE_UPVALUE, or a VALUE_ROW_UPVALUE if the closures do not share it.
 Value *row_upvalue(Evaluator *ev, const Value *function, int index);
 Value *row_upvalue_get(Evaluator *ev, const Value *upvalue);
-_Noreturn void row_upvalue_set(Evaluator *ev, const Value *upvalue);
+void row_upvalue_set(Evaluator *ev, const Value *upvalue, Value *value);
 
 // scratch.c
 

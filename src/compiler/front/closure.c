@@ -25,7 +25,7 @@ static Values read_cell(Evaluator *ev, Values operands, const void *data) {
 static Values write_cell(Evaluator *ev, Values operands, const void *value) {
   const Value *cell = operands.items[0];
   if (cell->kind == VALUE_ROW_UPVALUE) {
-    row_upvalue_set(ev, cell);
+    row_upvalue_set(ev, cell, (Value *)value);
   } else if (cell->kind != VALUE_UPVALUE) {
     field_set(ev, cell, &CONTENTS, (Value *)value);
   } else {

@@ -117,9 +117,11 @@ IrValue *walk_part(Evaluator *ev, WalkPart part, const Column *column) {
   Argument argument = {FROM_WALK, atlas_of(ev)->walk_read, column ? column->number : 0, .op = (int)part};
   bool is_offset = part == PART_CELLS || part == PART_SPANS || part == PART_CELL_COUNT;
   argument.type = part <= PART_LEDGER ? IR_MEMORY : IR_INT;
-  argument.dtype = part == PART_BYTES || part == PART_STRING_BYTES ? DTYPE_U8 : DTYPE_I64;
+  argument.dtype = part == PART_BYTES || part == PART_STRING_BYTES ? DTYPE_U8
+                   : part == PART_CLAIMS                           ? DTYPE_U32
+                                                                   : DTYPE_I64;
   argument.range = is_offset ? (Range){0, MAX_OFFSET} : FULL_RANGE;
-  argument.is_written = part == PART_LEDGER;
+  argument.is_written = part == PART_LEDGER || part == PART_CLAIMS;
   if (part == PART_FIRST_CELL) {
     argument.range.low = 0;
   }
@@ -137,6 +139,16 @@ const Strings *walk_strings(Evaluator *ev) {
   return lessons->strings;
 }
 
+Capture *listed_strings(Evaluator *ev, const Value *string) {
+  CapturedLessons *lessons = ev->lessons.captured;
+  if (string->identity != lessons->strings) {
+    return NULL;
+  }
+  lessons->has_listed_strings = true;
+  return capture_step(ev, ev->captures.items[lessons->atlas.walk_read],
+                      (Read){STEP_STRINGS, .index = lessons->root_count}, NULL);
+}
+
 static Value *row_value(Evaluator *ev, const RowClass *class, IrValue *number) {
   return value_new(ev,
                    (Value){class->kind == CLASS_FUNCTION ? VALUE_ROW_FUNCTION : VALUE_ROW, .identity = class,
@@ -148,6 +160,8 @@ Value *root_row(Evaluator *ev, Capture *table) {
   Column *column = find_column(atlas_of(ev), NULL, &key);
   if (!column) {
     column = new_column(ev, NULL, key, table->read.seen.object);
+    ev->lessons.captured->root_count++;
+    ev->must_restart |= ev->lessons.captured->has_listed_strings;
     column->label = table->name ? table->name : "";
     capture_step(ev, table, (Read){STEP_ENROL, .index = column->number}, NULL);
     walk_on(ev, column);

@@ -1,5 +1,6 @@
 // The strings of an array are codes in a dictionary on the host, which only ever grows.
 #include "compiler/front/array.h"
+#include "compiler/front/captured_table.h"
 #include "compiler/front/schema.h"
 
 static Value *ask(Evaluator *ev, Capture *dictionary, Read question) {
@@ -59,6 +60,7 @@ IrValue *dictionary_code(Evaluator *ev, Capture *dictionary, const Value *string
   if (source == dictionary) {
     return string->parts[0];
   }
+  source = source ? source : listed_strings(ev, string);
   if (source) {
     return recode(ev, dictionary, (Read){STEP_RECODING, .index = source->number}, string->parts[0]);
   }

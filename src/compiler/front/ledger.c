@@ -2,6 +2,7 @@
 // them again, and the host plays them back. A read of a written column leaves a mark, from which the host
 // tells whether it should have seen another element's write.
 #include "compiler/front/rows.h"
+#include "compiler/front/schema.h"
 
 enum { BUCKETS_IN_LOOPS = 256, MAX_TARGETS = 1 << 15, CODE_MASK = (1 << ROW_SHIFT) - 1 };
 
@@ -65,10 +66,49 @@ static int code_of_read(Evaluator *ev, const Value *value) {
   return -1;
 }
 
+static int code_of_slices(Evaluator *ev, const Strings *slices) {
+  const Strings *walked = ev->lessons.captured->strings;
+  if (walked && walked->slices == slices) {
+    return code_of(ev, (Form){FORM_SLICE, OF_THE_WALK});
+  }
+  for (int i = 0; i < ev->captures.count; i++) {
+    const Capture *whole = ev->captures.items[i];
+    if (whole->value && is_stored_as(whole->value, STRINGS_CAPTURED) &&
+        ((const Strings *)whole->value->identity)->slices == slices) {
+      const Read *read = &((const Strings *)whole->value->identity)->capture->read;
+      return code_of(ev, read->step == STEP_BYTES ? (Form){FORM_SLICE, OF_THE_TEXT, .text = read->name,
+                                                           .length = read->name_length}
+                                                  : (Form){FORM_SLICE, i});
+    }
+  }
+  return -1;
+}
+
+static int code_of_strings(Evaluator *ev, const Value *string) {
+  const Capture *dictionary = dictionary_of(ev, string);
+  if (dictionary) {
+    return code_of(ev, (Form){FORM_LISTED, dictionary->number});
+  }
+  if (is_stored_as(string, STRINGS_SLICED)) {
+    return code_of_slices(ev, string->identity);
+  }
+  if (is_stored_as(string, STRINGS_CAPTURED)) {
+    return code_of_read(ev, string);
+  }
+  return code_of(ev, (Form){is_stored_as(string, STRINGS_OF_A_BYTE) ? FORM_BYTE : FORM_STORED_STRING});
+}
+
+Value *detached(Evaluator *ev, Value *value) {
+  return value->kind == VALUE_RECORD
+             ? read_element(ev, (Schema *)value->identity, value->parts[0], ACCESS_COPIED)
+             : value;
+}
+
 Coded coded_of(Evaluator *ev, const Value *value) {
   IrBuilder *ir = &ev->ir;
   IrValue *zero = ir_integer(ir, 0);
-  const Constant *text = is_string(value) ? known_string(ev, value) : NULL;
+  const Constant *text =
+      is_string(value) && value->kind != VALUE_STORED_STRING ? known_string(ev, value) : NULL;
   if (text) {
     return (Coded){code_of(ev, (Form){FORM_STRING, .text = text->text, .length = text->length}), zero};
   }
@@ -85,9 +125,7 @@ Coded coded_of(Evaluator *ev, const Value *value) {
     return (Coded){code_of(ev, (Form){value->kind == VALUE_FLOAT ? FORM_FLOAT : FORM_INTEGER}),
                    bits_of_number(ev, value)};
   case VALUE_STORED_STRING:
-    return (Coded){value->identity == ev->lessons.captured->strings ? code_of(ev, (Form){FORM_STORED_STRING})
-                                                                    : -1,
-                   value->parts[0]};
+    return (Coded){code_of_strings(ev, value), value->parts[0]};
   case VALUE_ROW:
   case VALUE_ROW_FUNCTION:
     return (Coded){code_of(ev, (Form){FORM_ROW, ((const RowClass *)value->identity)->number}),
@@ -106,18 +144,11 @@ void refuse_to_write_back(Evaluator *ev, const Value *value, const char *where) 
 }
 
 static bool may_repeat(const Evaluator *ev) {
-  for (const Frame *frame = ev->frame; frame; frame = frame->caller) {
-    int block = frame->proto->block_at[frame->pc];
-    for (int head = 0; head <= block; head++) {
-      if (frame->proto->blocks[head].loop_last >= block) {
-        return true;
-      }
-    }
-    if (frame->outline) {
-      return true;
-    }
+  const Frame *frame = ev->frame;
+  while (frame && !frame->outline) {
+    frame = frame->caller;
   }
-  return false;
+  return frame || is_in_loop(ev);
 }
 
 // What tells one location's entries from others', besides the key's bits.
@@ -164,6 +195,9 @@ void ledger_append(Evaluator *ev, Coded table, Coded key, Coded value) {
 
 static Coded key_at(Evaluator *ev, Spot at) {
   const Key *key = &at.column->key;
+  if (key->kind == KEY_CONTENTS) {
+    return (Coded){code_of(ev, (Form){FORM_UPVALUE, OF_THE_ROW}), ir_integer(&ev->ir, 0)};
+  }
   if (key->kind == KEY_FIELD) {
     return coded_of(ev, string_value(ev, key->name, key->length));
   }
@@ -220,7 +254,7 @@ static Value *decode(Evaluator *ev, const Column *column, Alternative written, I
     return value_of_bits(ev, kind, bits);
   }
   Value *value = value_new(ev, *written.value);
-  value->parts[0] = kind == FORM_ROW || kind == FORM_STORED_STRING ? bits : value->parts[0];
+  value->parts[0] = kind == FORM_ROW || value->kind == VALUE_STORED_STRING ? bits : value->parts[0];
   return value;
 }
 
@@ -285,7 +319,7 @@ static void stash(Evaluator *ev, const Write *write, Value *table) {
 
 static Values write_value(Evaluator *ev, Values operands, const void *data) {
   const Write *write = data;
-  Value *value = operands.items[0];
+  Value *value = detached(ev, operands.items[0]);
   if (is_own_table(value)) {
     stash(ev, write, value);
     return (Values){0};

@@ -76,7 +76,7 @@ static bool leads_to(const Atlas *atlas, const RowClass *upper, const RowClass *
 // One variable holds both, so one class will do, and one copy of the code.
 static void merge_if_linked(Evaluator *ev, const RowClass *upper, const RowClass *lower) {
   if (upper->family.name != lower->family.name && leads_to(atlas_of(ev), upper, lower)) {
-    advise_merge(ev->host->advice, upper->family.name, lower->family.name);
+    advise_merge(ev->host->advice, atlas_of(ev), upper->family.name, lower->family.name);
     retry(ev);
   }
 }

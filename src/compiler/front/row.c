@@ -98,6 +98,9 @@ Value *row_get(Evaluator *ev, const Value *row, Value *key) {
 }
 
 static void write_at(Evaluator *ev, const Value *row, Key key, IrValue *integer, Value *value) {
+  if (ev->request->purpose == PURPOSE_KERNEL) {
+    refuse(ev, "a write to a captured table in a kernel: write to an array");
+  }
   Spot at = {row, column_of(ev, row, key), integer};
   // The reads so far took no notice of writes.
   ev->must_restart |= !at.column->is_written;
@@ -106,7 +109,7 @@ static void write_at(Evaluator *ev, const Value *row, Key key, IrValue *integer,
 }
 
 static void write_other(Evaluator *ev, const Value *row, const Value *key, Value *value) {
-  if (is_map(ev)) {
+  if (ev->request->purpose != PURPOSE_EACH) {
     refuse(ev, job_format(ev->job,
                           "a write to '%s' at a %s key that is known only at run time: make the table inside "
                           "the function, or use gpu.each",
@@ -119,7 +122,7 @@ static void write_at_number(Evaluator *ev, const Value *row, const Value *key, V
   IrValue *is_exact, *integer = integer_part(ev, key, &is_exact);
   const Column *elements = known_column(ev, row, (Key){KEY_ELEMENTS});
   // Most float keys are whole, as n / 2 or 2 ^ k is; a table that is also read takes no others.
-  bool takes_fractions = !is_map(ev) && !(elements && elements->is_read);
+  bool takes_fractions = ev->request->purpose == PURPOSE_EACH && !(elements && elements->is_read);
   if (!takes_fractions && !ir_is_constant(is_exact, true)) {
     fault_with_number(ev, is_exact, "attempt to write at an index that is not an integer: ", key);
   }
@@ -149,6 +152,35 @@ void row_set(Evaluator *ev, const Value *row, Value *key, Value *value) {
   }
 }
 
+Values row_keys(Evaluator *ev, const Value *row) {
+  const Column *names = column_to_read(ev, row, (Key){KEY_NAMES});
+  const Atlas *atlas = atlas_of(ev);
+  LIST(Value *) keys = {0};
+  bool has_others = names->is_varied;
+  column_use(ev, names)->forms_used = names->forms.count;
+  for (int f = 0; f < names->forms.count; f++) {
+    const Form *form = &names->forms.items[f];
+    Value *key = form->kind == FORM_STRING ? string_value(ev, form->text, form->length)
+                                           : integer_constant(ev, (int64_t)form->sign);
+    const Column *field =
+        form->kind == FORM_STRING
+            ? known_column(ev, row, (Key){KEY_FIELD, .name = form->text, .length = form->length})
+            : NULL;
+    if (!field || !field->is_written) {
+      LIST_APPEND(ev->job, keys, key);
+    }
+  }
+  for (int c = 0; c < atlas->columns.count; c++) {
+    const Column *column = atlas->columns.items[c];
+    if (column->owner == names->owner && column->is_written) {
+      has_others |= column->key.kind != KEY_FIELD;
+      Value *key = string_value(ev, column->key.name ? column->key.name : "", column->key.length);
+      LIST_APPEND(ev->job, keys, key);
+    }
+  }
+  return (Values){keys.items, has_others ? -1 : keys.count};
+}
+
 Value *row_length(Evaluator *ev, const Value *row) {
   Column *elements = known_column(ev, row, (Key){KEY_ELEMENTS});
   if (!elements || !elements->is_written) {
@@ -159,7 +191,7 @@ Value *row_length(Evaluator *ev, const Value *row) {
   ev->must_restart |= elements->lengths == NO_COLUMN;
   elements->lengths = lengths->number;
   lengths->is_written = true;
-  return integer_value(ev, is_map(ev) ? original_length(ev, row) : ledger_length(ev, row, elements));
+  return is_map(ev) ? overlay_length(ev, row) : integer_value(ev, ledger_length(ev, row, elements));
 }
 
 Capture *row_function(Evaluator *ev, const Value *function) {
@@ -175,20 +207,25 @@ Value *row_upvalue(Evaluator *ev, const Value *function, int index) {
   return value_new(ev, (Value){VALUE_UPVALUE, .identity = row_function(ev, function), .level = index});
 }
 
-static const char *row_upvalue_name(Evaluator *ev, const Value *upvalue) {
+static Value *upvalue_cell(Evaluator *ev, const Value *upvalue, Column **column) {
   const char *name = upvalue_name(row_function(ev, upvalue)->proto, upvalue->level);
-  return name ? name : "?";
+  *column = column_of(ev, upvalue, (Key){KEY_UPVALUE, upvalue->level});
+  (*column)->label = name ? name : "?";
+  return original_value(ev, (Spot){upvalue, *column});
 }
 
 Value *row_upvalue_get(Evaluator *ev, const Value *upvalue) {
-  Column *column = column_of(ev, upvalue, (Key){KEY_UPVALUE, upvalue->level});
-  column->label = row_upvalue_name(ev, upvalue);
-  return original_value(ev, (Spot){upvalue, column});
+  Column *column;
+  Value *cell = upvalue_cell(ev, upvalue, &column);
+  return column->holds_variables ? read_at(ev, cell, (Key){KEY_CONTENTS}, NULL) : cell;
 }
 
-void row_upvalue_set(Evaluator *ev, const Value *upvalue) {
-  refuse(ev, job_format(ev->job,
-                        "an assignment to '%s', a variable of one closure among several that are chosen at "
-                        "run time: keep it in a table",
-                        row_upvalue_name(ev, upvalue)));
+// Closures of other code may share it, so it must be known by its own identity.
+void row_upvalue_set(Evaluator *ev, const Value *upvalue, Value *value) {
+  Column *column;
+  const Value *cell = upvalue_cell(ev, upvalue, &column);
+  if (!column->holds_variables) {
+    retry_with(ev, ADVICE_VARIABLES, 0);
+  }
+  write_at(ev, cell, (Key){KEY_CONTENTS}, NULL, value);
 }

@@ -12,14 +12,24 @@ typedef struct {
   bool needs_overlay, has_overlay, was_written; // the last two in this pass
   bool is_traversed;                            // of KEY_ORDER, as the next is
   unsigned ranks_sought;
+  int claims_end;    // of its words among the claims; 0 if no absent key is read
   Position position; // of its first read, or else of its first write
 } ColumnUse;
+
+// A class with a row that is being indexed, perhaps through __index.
+typedef struct {
+  const RowClass *class;
+  const Frame *frame;
+} OpenClass;
 
 struct CapturedLessons {
   Atlas atlas;
   bool has_walk, has_scratch;
   LIST(ColumnUse *) uses; // by column
   Strings *strings;
+  bool has_listed_strings; // in this pass
+  int root_count;
+  LIST(OpenClass) open_classes;
   IrValue *buckets; // of the element's entries in the ledger
   int bucket_count, stash_count;
 };
@@ -68,6 +78,8 @@ IrValue *address_of(Evaluator *ev, const Value *object);
 bool constant_key(const Value *value, Key *key);
 Value *row_get(Evaluator *ev, const Value *row, Value *key);
 void row_set(Evaluator *ev, const Value *row, Value *key, Value *value);
+// The constants that may be its keys; a count of -1 if it may have others.
+Values row_keys(Evaluator *ev, const Value *row);
 Value *row_length(Evaluator *ev, const Value *row);
 // What was there at the call.
 Value *original_value(Evaluator *ev, Spot at);
@@ -83,13 +95,16 @@ Values entry_after(Evaluator *ev, const Value *row, const Value *key);
 // An own table: in gpu.map all that the element has written to the column; in gpu.each, the own tables among
 // that. If this pass has none it ends, and the next has one.
 Value *overlay_of(Evaluator *ev, const Column *column);
+// Whether the running code is inside a loop, of its own function or a caller.
+bool is_in_loop(const Evaluator *ev);
 _Noreturn void refuse_at_column(Evaluator *ev, const Column *column, const char *what);
 
 // overlay.c: writes in gpu.map
 
 Value *overlay_get(Evaluator *ev, Spot at);
+Value *overlay_length(Evaluator *ev, const Value *row);
 void overlay_set(Evaluator *ev, Spot at, Value *value);
-// Refuses scratch state that is only written, or always read first.
+// Refuses a table whose elements are only written.
 void check_overlay(Evaluator *ev, const Column *column);
 
 // ledger.c: writes in gpu.each
@@ -102,6 +117,8 @@ typedef struct {
 
 void begin_ledger(Evaluator *ev);
 int code_of(Evaluator *ev, Form form);
+// Of any plain value: a copy if it is a record of an array, else itself.
+Value *detached(Evaluator *ev, Value *value);
 // Of any plain value but an own table. The code is -1 if the host cannot make such a value.
 Coded coded_of(Evaluator *ev, const Value *value);
 _Noreturn void refuse_to_write_back(Evaluator *ev, const Value *value, const char *where);

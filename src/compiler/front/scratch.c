@@ -81,6 +81,8 @@ void place_set(Evaluator *ev, Capture *place, Value *value) {
   if (place->was_read) {
     refuse_carried_state(ev, place);
   }
+  // A copy of its table, made earlier in a loop, lacks a new key.
+  ev->must_restart |= !place->read.is_assigned && place->read.seen.kind == SEEN_NIL && is_in_loop(ev);
   place->is_scratch = place->read.is_assigned = true;
   field_set(ev, ev->scratch, place_key(ev, place), map_alternatives(ev, value, as_written, NULL));
 }

@@ -12,22 +12,6 @@ bool is_position(const Value *key) {
   return key && key->kind == VALUE_INTEGER && key->parts[0]->constant.integer > 0;
 }
 
-// The keys that `next` gives, as long as they are constants.
-static Values captured_keys(Evaluator *ev, Value *table) {
-  LIST(Value *) keys = {0};
-  for (Value *key = nil_value(ev); keys.count <= MAX_COLUMNS;) {
-    key = value_at(ev, captured_next(ev, table, key), 0);
-    if (is_nil(key)) {
-      return (Values){keys.items, keys.count};
-    }
-    if (key->kind != VALUE_STRING && (key->kind != VALUE_INTEGER || key->parts[0]->op != IR_CONSTANT)) {
-      break;
-    }
-    LIST_APPEND(ev->job, keys, key);
-  }
-  return (Values){NULL, -1};
-}
-
 static TableParts stored_parts(Evaluator *ev, const Value *table) {
   Contents *keys = &stored_class(table)->keys;
   TableParts parts = {stored_member_keys(ev, table)};
@@ -49,7 +33,7 @@ TableParts table_parts(Evaluator *ev, Value *table, const char *name) {
     parts = stored_parts(ev, table);
   } else if (table->kind == VALUE_TABLE) {
     parts.keys = table_keys(ev, table);
-  } else if (table->kind == VALUE_CAPTURED) {
+  } else if (table->kind == VALUE_CAPTURED || table->kind == VALUE_ROW) {
     parts.keys = captured_keys(ev, table);
   }
   if (parts.keys.count < 0) {

@@ -23,6 +23,9 @@ FUNCTION bool claim_site(u32 *slot, u32 site) { return atomicCAS(slot, 0, site) 
 // [add_to_count]
 FUNCTION u32 add_to_count(u32 *count, u32 amount) { return atomicAdd(count, amount); }
 
+// [set_bits]
+FUNCTION u32 set_bits(u32 *word, u32 bits) { return atomicOr(word, bits); }
+
 // [raise_count]
 FUNCTION void raise_count(u32 *count, u32 least) { atomicMax(count, least); }
 

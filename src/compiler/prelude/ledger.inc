@@ -59,3 +59,9 @@ FUNCTION i64 ledger_length(GLOBAL i64 *ledger, u32 *buckets, int mask, i64 heade
   while (length > 0 && (number = ledger_find(ledger, buckets, mask, header, length)) && !(u16)*ledger_entry(ledger, number)) length--;
   return length;
 }
+
+// [claim_key]
+FUNCTION bool claim_key(GLOBAL u32 *claims, u32 claim) {
+  u32 made = *claims;
+  return ((made & claim ? made : set_bits(claims, claim)) & ~claim) == 0;
+}

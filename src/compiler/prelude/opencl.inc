@@ -27,6 +27,9 @@ FUNCTION bool claim_site(GLOBAL u32 *slot, u32 site) { return atomic_cmpxchg(slo
 // [add_to_count]
 FUNCTION u32 add_to_count(GLOBAL u32 *count, u32 amount) { return atomic_add(count, amount); }
 
+// [set_bits]
+FUNCTION u32 set_bits(GLOBAL u32 *word, u32 bits) { return atomic_or(word, bits); }
+
 // [raise_count]
 FUNCTION void raise_count(GLOBAL u32 *count, u32 least) { atomic_max(count, least); }
 

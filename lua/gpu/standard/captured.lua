@@ -1,0 +1,74 @@
+-- The loops that the compiler needs for captured tables.
+
+---@type table<string, function>
+local captured = {}
+
+--- The length of a table whose element `length` is there.
+---@param t table
+---@param length integer
+---@return integer
+function captured.border(t, length)
+  while rawget(t, length + 1) ~= nil do
+    length = length + 1
+  end
+  return length
+end
+
+--- `t[key]`, along a chain of prototypes of any length.
+---@param t any
+---@param key any
+---@param index_of fun(t: table): any its `__index`
+---@return any
+function captured.inherit(t, key, index_of)
+  while true do
+    local value = rawget(t, key)
+    if value ~= nil then
+      return value
+    end
+    local handler = index_of(t)
+    if type(handler) == "function" then
+      return (handler(t, key))
+    elseif type(handler) ~= "table" then
+      return handler and handler[key]
+    end
+    t = handler
+  end
+end
+
+-- With the next two, gpu.each finds the tables in the thread's memory that it must copy back.
+
+--- Gives the table a number, unless it has one, and puts it in the queue.
+---@param numbers table<table, integer>
+---@param queue table[]
+---@param t table
+---@param number integer? the one that it must have
+---@param taken integer those up to this one are for others
+---@return integer
+function captured.enlist(numbers, queue, t, number, taken)
+  local known = numbers[t]
+  if known then
+    return known
+  end
+  local place = #queue + 1
+  queue[place], numbers[t] = t, number or taken + place
+  return number or taken + place
+end
+
+--- The queue grows as `record` meets tables.
+---@param numbers table<table, integer>
+---@param queue table[]
+---@param record fun(number: integer, key: any, value: any?) with two arguments, takes the table itself
+function captured.record_all(numbers, queue, record)
+  local place = 1
+  while queue[place] do
+    local t = queue[place]
+    local number = numbers[t]
+    record(number, t)
+    for key, value in next, t do
+      record(number, key, value)
+    end
+    place = place + 1
+  end
+end
+
+return captured
