@@ -141,7 +141,7 @@ const Strings *walk_strings(Evaluator *ev) {
 
 Capture *listed_strings(Evaluator *ev, const Value *string) {
   CapturedLessons *lessons = ev->lessons.captured;
-  if (string->identity != lessons->strings) {
+  if (string->kind != VALUE_STORED_STRING || string->identity != lessons->strings) {
     return NULL;
   }
   lessons->has_listed_strings = true;
