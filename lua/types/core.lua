@@ -1,7 +1,7 @@
 ---@meta gpu.core
 -- The C functions that the files in lua/gpu/ are written on, for editors. This file is not embedded.
 
----@alias gpu.Dtype "f64"|"f32"|"i64"|"i32"|"i16"|"i8"|"u32"|"u16"|"u8"|"bool"
+---@alias gpu.Dtype "f64"|"f32"|"i64"|"i32"|"i16"|"i8"|"u32"|"u16"|"u8"|"bool"|"string"|"any"|"record"
 ---@alias gpu.Shape integer|integer[]
 
 ---@class gpu.Device
@@ -20,7 +20,7 @@
 ---@field shape integer[]
 ---@field dtype gpu.Dtype
 ---@field device gpu.Device
----@field [integer] number|boolean|gpu.Array
+---@field [integer] any
 
 ---@class gpu.Stats
 ---@field builds integer
@@ -67,6 +67,23 @@
 ---@field eval fun(array: gpu.Array|table): gpu.Array
 ---@field free fun(array: gpu.Array)
 ---
+--- Arrays of records, strings and mixed values
+---@field composite_metatable table theirs
+---@field composite fun(first: gpu.Array, state: table, schema: string, parts: any[]): gpu.Array
+---@field state fun(value: any): any the state of such an array, or nil; raises for a freed one
+---@field identify fun(value: any, frees?: boolean): boolean, any whether it is one; its state unless it was freed
+---@field set_hooks fun(hooks: table<string, function>) what the C files call
+---@field is_pending fun(value: any): boolean of a plain array
+---@field kinds fun(tags: gpu.Array, more?: integer): integer a bit for each kind of value among the tags
+---@field column fun(values: any[], n: integer, dtype: string, on: gpu.Device, addresses?: true): gpu.Array?, integer
+---@field only_type fun(values: any[], count: integer): string?
+---@field is_record fun(t: table): boolean as an element, and not a row
+---@field to_cell fun(value: any, is_single: boolean): integer?, integer its tag and bits in an array of any
+---@field from_cell fun(tag: integer, bits: integer, is_single: boolean): any
+---@field new_table fun(items: integer, fields: integer): table
+---@field metatable_of fun(t: table): table? past __metatable
+---@field set_metatable fun(t: table, metatable?: table)
+---
 --- Functions over arrays
 ---@field map fun(...: any): gpu.Array, ... the inputs, the function, and perhaps options
 ---@field generate fun(shape: gpu.Shape, f: function, options?: gpu.Dtype|table): gpu.Array, ...
@@ -75,7 +92,7 @@
 ---@field ir fun(array: gpu.Array, target?: "cuda"|"opencl"): string the same, as the compiler's IR
 ---
 --- Kernels
----@field bind_array fun(array: gpu.Array): gpu.Bound, integer also how many elements it loads at once
+---@field bind_array fun(...: gpu.Array): gpu.Bound, integer also how many elements it loads at once
 ---@field launch fun(like: gpu.Array, groups: integer, threads: integer, kernel: function, ...: any) unchecked
 ---@field on_gpu fun(array: gpu.Array): boolean whether its device takes the GPU schedules
 ---@field thresholds fun(bound: gpu.Bound): number[] what a bound function compares things with

@@ -52,6 +52,31 @@ describe("results", function()
     raises(function() gpu.map({ 0 }, function(n) local t = {}; t[n] = 1; return t end) end, "1, 2, 3")
   end)
 
+  it("may be captured tables and strings, chosen at run time or not", function()
+    local all, palette = bodies(50), { { 255, 0, 0 }, { 0, 0, 255 } }
+    local names, RED, BLUE = sequence(100, tostring), vec(1.0), vec(0.0, 0.0, 1.0)
+    local rows = { { 1 }, sequence(40, math.abs) }
+    as_lua(function(i)
+      return all[i], { color = palette[i], name = names[50 * i] }, i > 1 and RED or BLUE, rows[i], ("ab"):sub(i, i)
+    end, { 1, 2 })
+    assert.equal(40, #gpu.range(3000):map(function(i) return rows[i % 2 + 1] end)[2999])
+    local from_zero = { table.move(sequence(100, math.abs), 1, 100, 0) }
+    raises(function() gpu.map({ 1 }, function(i) return from_zero[i] end):totable() end, "1, 2, 3")
+  end)
+
+  it("copy a captured table that is scratch state", function()
+    local buffer, outer = { 0 }, { inner = {} }
+    local a, b = gpu.map({ 1, 2 }, function(i)
+      buffer[1], buffer.x, outer.inner.y = i, -i, i / 2
+      return buffer, { outer = outer }
+    end)
+    identical({ { 1, x = -1 }, { 2, x = -2 } }, a:totable())
+    assert.equal(0.5, b[1].outer.inner.y)
+    raises(function()
+      gpu.map({ 1 }, function(i) buffer[i] = 5; return { first = buffer[i], all = buffer } end)
+    end, "buffer")
+  end)
+
   it("take dtypes by field", function()
     local a, b = gpu.generate(2, function(i) return { pos = vec(i, 0.5), id = i, ok = true }, vec(i) end,
       { dtype = { { pos = "f32", id = "u8" }, "f32" } })
@@ -80,6 +105,32 @@ describe("a record argument", function()
       return body, #body.name
     end, a)
     identical(bodies(5), a:totable())
+  end)
+
+  it("is equal to the table or the element that it was made from", function()
+    local list, glass = bodies(3), {}
+    list[2].material = glass
+    for _, all in ipairs { list, gpu.array(list) } do
+      local others = gpu.map(all, function(me)
+        local sum = 0
+        for j, other in ipairs(all) do sum = other ~= me and sum + j or sum end
+        return sum
+      end)
+      assert.same({ 5, 4, 3 }, others:totable())
+    end
+    assert.same({ false, true, false }, gpu.map(list, function(me) return me.material == glass end):totable())
+  end)
+
+  it("shares the columns that it returns unchanged, so it may be wide", function()
+    local wide = {}
+    for k = 1, 100 do wide["f" .. k] = k end
+    local a = gpu.array { wide, wide }
+    local b = a:map(function(p) p.f1 = p.f1 + 1; return p end)
+    a:field("f2"):fill(0)
+    b:field("f3")[1] = 0
+    assert.same({ 2, 2, 3, 100 }, { b[1].f1, b[1].f2, a[1].f3, b[2].f100 })
+    local checked = gpu.map({ { x = 0, y = 1 } }, function(p) p.x = 1 // p.x; return p end)
+    raises(function() return checked:field("y")[1] end, "divide by zero")
   end)
 
   it("has the class and the fields of its own element", function()
@@ -178,6 +229,11 @@ describe("rows", function()
   it("are copies too", function()
     local grid, jagged = gpu.array { { 3, 1 }, { 2, 5 } }, gpu.array { { 3, 1, 2 }, { 9 } }
     as_lua(function(row) row[1] = row[2]; return row end, grid:rows())
+    as_lua(function(row)
+      local copies = {}
+      for i = 1, #row do copies[i] = row end
+      return copies
+    end, jagged:rows())
     as_lua(function(row) table.sort(row); return row end, jagged:rows())
     assert.same({ 3, 3 }, { grid[1][1], jagged[1][1] })
   end)
@@ -242,6 +298,19 @@ describe("a captured array", function()
     end, "field 'pos'", "read it again")
   end)
 
+  it("exchanges records and strings with captured tables", function()
+    local list, all, names = bodies(40), gpu.array(bodies(2)), sequence(100, tostring)
+    local out, lengths = {}, gpu.zeros(2, "i64")
+    gpu.each(2, function(i)
+      out[i], out[i + 2] = all[i], all[i].name
+      all[i] = list[20 * i]
+      all[i].name = names[50 * i]
+      lengths[i] = #all[i].name
+    end)
+    identical({ list[1], list[2], "b1", "b2" }, out)
+    assert.same({ 40.5, "100", 2, 3 }, { all[2].mass, all[2].name, lengths[1], lengths[2] })
+  end)
+
   it("faults on a write that it cannot hold", function()
     local function writes(step, ...)
       local all = gpu.array { { n = 1, v = vec() } }
@@ -288,6 +357,14 @@ describe("reduce", function()
     end
     identical(vec(1), gpu.reduce({}, compose, { init = vec(1) }))
     raises(function() gpu.array({}, "record"):reduce(compose) end, "empty")
+  end)
+
+  it("does not store a long pending input", function()
+    switches.with({ fusion = true }, function()
+      local points = gpu.generate(100000, function(i) return vec(i, 0.5) end)
+      identical(vec(5000050000, 50000.0), points:reduce(records.Vec.__add))
+      assert.matches("luagpu_main", points:source())
+    end)
   end)
 
   it("refuses a fold", function()

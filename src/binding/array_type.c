@@ -250,9 +250,15 @@ static int is_array(lua_State *L) {
   return 1;
 }
 
+static int is_pending(lua_State *L) {
+  const Array *array = array_test(L, context_get(L), 1);
+  lua_pushboolean(L, array && array_content(array)->node);
+  return 1;
+}
+
 const luaL_Reg array_functions[] = {
-    {"count", array_count},     {"eval", array_eval},   {"free", array_free}, {"is_array", is_array},
-    {"reshape", array_reshape}, {"slice", array_slice}, {NULL, NULL},
+    {"is_pending", is_pending}, {"count", array_count},     {"eval", array_eval},   {"free", array_free},
+    {"is_array", is_array},     {"reshape", array_reshape}, {"slice", array_slice}, {NULL, NULL},
 };
 
 static const luaL_Reg metamethods[] = {

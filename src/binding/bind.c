@@ -154,7 +154,7 @@ void call_bind(const Call *call, Bound *arguments) {
       content_retain(arguments[i].content);
     }
   }
-  if (call->routine->atlas && call->request.purpose == PURPOSE_MAP) {
+  if (call->routine->atlas && call->request.purpose == PURPOSE_MAP && call->routine->list_count == 0) {
     walk_release(call);
   }
 }

@@ -1,6 +1,7 @@
 // The results of a routine that are not all plain: their columns, put together by the Lua files.
 #include "binding/composite.h"
 #include "binding/node.h"
+#include "binding/walk.h"
 
 #include <string.h>
 
@@ -61,6 +62,9 @@ static void build_lists(Call *call, Array *const *inputs, int items_index) {
   while (!try_to_build(call, inputs, counts)) {
     release_from(call, call->first_items_index, lua_gettop(L));
     lua_settop(L, call->first_items_index - 1);
+  }
+  if (routine->atlas) {
+    walk_release(call);
   }
   for (int i = 0; i < routine->item_column_count; i++) {
     int64_t count = counts[routine->item_columns[i].list];

@@ -142,7 +142,7 @@ static int map(lua_State *L) {
   bool has_composite = find_arrays(&call, arrays, input_count);
   for (int i = 0; i < input_count; i++) {
     if (!arrays[i] && lua_istable(L, i + 1) && !is_one_object(L, i + 1)) {
-      arrays[i] = table_convert(L, context, i + 1, call.device, DTYPE_NONE, request->single_precision);
+      arrays[i] = table_convert(L, context, i + 1, call.device, DTYPE_NONE, request->single_precision, true);
       has_composite |= !array_test(L, context, -1);
       lua_replace(L, copies[copy_count++] = i + 1);
     }

@@ -337,16 +337,18 @@ Array *table_upload(lua_State *L, Context *context, int index, Device *device, D
                 single);
 }
 
-Array *table_convert(lua_State *L, Context *context, int index, Device *device, Dtype dtype, bool single) {
+Array *table_convert(lua_State *L, Context *context, int index, Device *device, Dtype dtype, bool single,
+                     bool is_input) {
   device = device ? device : context_device(L, context);
   if (!upload((Reader){L, context, .dtype = dtype, .may_decline = true}, index, device, single)) {
     lua_pushvalue(L, index);
     lua_pushstring(L, dtype == DTYPE_NONE ? NULL : dtype_info[dtype].name);
     push_device(L, context, device);
     lua_pushboolean(L, single);
+    lua_pushboolean(L, is_input);
     Stats *stats = runtime_stats(context->runtime);
     double start = runtime_clock() - stats->seconds.transfer - stats->seconds.allocate;
-    composite_call(L, context, "from_table", 4, 1);
+    composite_call(L, context, "from_table", 5, 1);
     stats->seconds.marshal += runtime_clock() - stats->seconds.transfer - stats->seconds.allocate - start;
   }
   return lua_touserdata(L, -1);

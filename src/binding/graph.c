@@ -4,7 +4,6 @@
 #include <string.h>
 
 enum {
-  MAX_CHAIN_MEMORY = 56,  // arrays; what the least OpenCL device takes
   MAX_CHAIN_SIZE = 10000, // instructions
   CHEAP_SIZE = 24
 };
@@ -108,12 +107,19 @@ static bool has_room(const Graph *graph) {
   return graph->chain.link_count <= 1 || graph->memory_count + graph->chain.output_count <= MAX_CHAIN_MEMORY;
 }
 
-Content *graph_of_input(Graph *graph, const Context *context, Bound input, int64_t count) {
-  Builder builder = begin(graph, context, count);
-  if (add_input(&builder, input, &graph->chain.outputs[graph->chain.output_count++]) && has_room(graph)) {
-    return NULL;
+Content *graph_of_arrays(Graph *graph, const Context *context, Array *const *arrays, int count) {
+  Builder builder = begin(graph, context, arrays[0]->count);
+  Content *pending = NULL;
+  bool fits = true;
+  for (int i = 0; fits && i < count; i++) {
+    Content *content = array_content(arrays[i]);
+    if (content->node && !array_is_whole(arrays[i])) {
+      return content;
+    }
+    pending = content->node ? content : pending;
+    fits = add_input(&builder, array_bound(arrays[i]), &graph->chain.outputs[graph->chain.output_count++]);
   }
-  return builder.blocker ? builder.blocker : input.content;
+  return builder.blocker ? builder.blocker : fits && has_room(graph) ? NULL : pending;
 }
 
 static bool writes_what_it_also_reads(const Node *node) {

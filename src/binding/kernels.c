@@ -73,21 +73,27 @@ static void fill_source(Callable *source, const Graph *graph) {
   graph_mark_fused(graph);
 }
 
-// (array): its elements as they are now, computed inside the kernel if they are pending. Also returns how
-// many it loads at once.
+// (array, ...): their elements as they are now, computed inside the kernel if they are pending. Also returns
+// how many it loads at once.
 static int bind_array(lua_State *L) {
   Context *context = context_get(L);
-  Array *array = array_require(L, context, 1, "source");
+  Array *arrays[MAX_COLUMNS] = {array_require(L, context, 1, "source")};
+  int count = lua_gettop(L);
+  luaL_argcheck(L, count <= MAX_COLUMNS, count, "too many arrays");
+  for (int i = 1; i < count; i++) {
+    arrays[i] = array_require(L, context, i + 1, "source");
+    luaL_argcheck(L, arrays[i]->count == arrays[0]->count, i + 1, "of another length");
+  }
   Callable *source = NULL;
   Graph graph;
   // Making the box can run finalizers, so the graph is found again after it.
   for (int room = 0;;) {
-    node_graph_of_array(L, context, array, &graph);
+    node_graph_of_arrays(L, context, arrays, count, &graph);
     if (source && graph_argument_count(&graph) <= room) {
       break;
     }
     room = graph_argument_count(&graph);
-    source = callable_push(L, context, array_content(array)->device, room, true);
+    source = callable_push(L, context, array_content(arrays[0])->device, room, true);
   }
   fill_source(source, &graph);
   lua_pushinteger(L, chain_lanes(source->chain));

@@ -27,8 +27,10 @@ void table_read(lua_State *L, Context *context, int index, const Shape *shape, D
 // Pushes a table's copy on `device` (NULL for the current one). With DTYPE_NONE the type comes from the
 // elements, and is f32 for floats if `single`.
 Array *table_upload(lua_State *L, Context *context, int index, Device *device, Dtype dtype, bool single);
-// The same for any table: one that no plain array can hold gives a composite array.
-Array *table_convert(lua_State *L, Context *context, int index, Device *device, Dtype dtype, bool single);
+// The same for any table: one that no plain array can hold gives a composite array. As the input of
+// one call, that remembers the tables that its records were.
+Array *table_convert(lua_State *L, Context *context, int index, Device *device, Dtype dtype, bool single,
+                     bool is_input);
 
 // Pushes the array's elements as nested tables: new ones, or the table at `into_index` unless that is 0.
 void table_download(lua_State *L, Context *context, int array_index, int into_index);

@@ -11,7 +11,7 @@ void array_type_open(lua_State *L, Context *context, int context_index);
 void composite_type_open(lua_State *L, Context *context, int context_index);
 
 // What the Lua files build composite arrays with.
-extern const luaL_Reg composite_functions[];
+extern const luaL_Reg composite_functions[], column_functions[];
 // Views, eval, free, and what else looks at one array.
 extern const luaL_Reg array_functions[];
 // Making arrays, and moving their elements.

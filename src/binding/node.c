@@ -46,9 +46,14 @@ static Node *attach(const Call *call, int count, Array *const *inputs) {
     node->chain_length += input->node ? input->node->chain_length : 0;
   }
   for (int i = 0; i < count; i++) {
-    Content *result = node->results[i] = array_content(lua_touserdata(call->L, i - count));
-    result->node = node;
-    result->result = i;
+    Content *result = array_content(lua_touserdata(call->L, i - count));
+    // One that is stored already is an input's.
+    node->results[i] = result->buffer ? NULL : result;
+    node->live_results -= !node->results[i];
+    if (node->results[i]) {
+      result->node = node;
+      result->result = i;
+    }
   }
   return node;
 }
@@ -81,12 +86,10 @@ bool node_settle_graph(lua_State *L, Context *context, const Content *result, Gr
   return result->node != NULL;
 }
 
-void node_graph_of_array(lua_State *L, Context *context, Array *array, Graph *graph) {
+void node_graph_of_arrays(lua_State *L, Context *context, Array *const *arrays, int count, Graph *graph) {
   Content **hold = NULL;
   for (;;) {
-    Content *content = array_content(array);
-    bool can_fuse = array_is_whole(array) || !content->node;
-    Content *blocker = can_fuse ? graph_of_input(graph, context, array_bound(array), array->count) : content;
+    Content *blocker = graph_of_arrays(graph, context, arrays, count);
     if (!blocker) {
       break;
     }
@@ -97,6 +100,25 @@ void node_graph_of_array(lua_State *L, Context *context, Array *array, Graph *gr
     }
   }
   lua_pop(L, hold != NULL);
+}
+
+// A stored column that the function returns unchanged is shared, not copied. A read of it would miss the
+// function's fault, so that must be impossible, or else the kernel too wide for some devices. Returns the
+// first result that is left to compute.
+static int share_unchanged_columns(const Call *call, Array *const *inputs) {
+  const Routine *routine = call->routine;
+  bool may_share = !routine->can_fault || routine->input_count + routine->result_count > MAX_CHAIN_MEMORY;
+  int first = -1;
+  for (int r = routine->result_count - 1; may_share && r >= 0; r--) {
+    const Array *input = routine->unchanged[r] ? inputs[routine->unchanged[r] - 1] : NULL;
+    if (input && array_is_whole(input) && array_content(input)->buffer && !array_content(input)->node &&
+        (r > 0 || first >= 0)) {
+      array_share_content(call->L, lua_touserdata(call->L, r - routine->result_count), array_content(input));
+    } else {
+      first = r;
+    }
+  }
+  return may_share ? first : 0;
 }
 
 void node_push_columns(Call *call, Array *const *inputs) {
@@ -113,8 +135,9 @@ void node_push_columns(Call *call, Array *const *inputs) {
       array_prepare(L, call->context, inputs[i]);
     }
   }
+  int computed = routine->schemas.bytes && inputs ? share_unchanged_columns(call, inputs) : 0;
   const Node *node = attach(call, routine->result_count, inputs);
-  Content *first = node->results[0];
+  Content *first = node->results[computed];
   // A chain that nobody reads must not hold ever more memory.
   if (node->chain_length > UNMEASURED_LENGTH) {
     Graph graph;

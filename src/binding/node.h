@@ -6,6 +6,8 @@
 #include "binding/call.h"
 #include "binding/plan.h"
 
+enum { MAX_CHAIN_MEMORY = 56 }; // arrays; what the least OpenCL device takes
+
 // Owned by its results. A routine that has none is given an empty one, which takes its verdict.
 struct Node {
   Routine *routine;
@@ -40,8 +42,8 @@ int node_push(Call *call, Array *const *inputs);
 void node_push_columns(Call *call, Array *const *inputs);
 // Stores what the pending `result` depends on until the rest is one graph. False if it is not pending.
 bool node_settle_graph(lua_State *L, Context *context, const Content *result, Graph *graph);
-// The graph whose one output is the array's elements. What cannot be fused is stored first.
-void node_graph_of_array(lua_State *L, Context *context, Array *array, Graph *graph);
+// The graph whose outputs are the arrays' elements. What cannot be fused is stored first.
+void node_graph_of_arrays(lua_State *L, Context *context, Array *const *arrays, int count, Graph *graph);
 // Launches the work that stores the pending `content`, and the node's other live results with it.
 void node_evaluate(lua_State *L, Context *context, Content *content);
 // Detaches the pending `content` from its node, which goes with its last result. Never raises.
@@ -51,9 +53,9 @@ void node_run(Call *call, const Geometry *geometry);
 
 // graph.c
 
-// The graph that gives `count` elements of `input`, as its one output. Returns NULL; or, with the graph
+// The graph whose outputs are these arrays, of one length. Returns NULL; or, with the graph
 // unfinished, a content that must be prepared before it can be made.
-Content *graph_of_input(Graph *graph, const Context *context, Bound input, int64_t count);
+Content *graph_of_arrays(Graph *graph, const Context *context, Array *const *arrays, int count);
 // The same for the graph of a node, whose outputs are its live results. A node that was fused once is stored
 // for its second use, unless `fuses_again`.
 Content *graph_of_node(Graph *graph, const Context *context, Node *node, bool fuses_again);

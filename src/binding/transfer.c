@@ -50,7 +50,7 @@ static int as_array(lua_State *L) {
     const Array *like = array_test(L, context, 3);
     like = like ? like : composite_test(L, context, 3);
     table_convert(L, context, 1, like ? array_content(like)->device : NULL, optional_dtype(L, 2),
-                  context->single_precision);
+                  context->single_precision, false);
   } else {
     array_check(L, context, 1, NULL, false);
     lua_settop(L, 1);
@@ -63,7 +63,7 @@ static int from_table(lua_State *L) {
   if (!lua_istable(L, 1)) {
     raise_error(L, "array: expected a table or an array, got %s", push_value_text(L, 1));
   }
-  table_convert(L, context_get(L), 1, NULL, optional_dtype(L, 2), false);
+  table_convert(L, context_get(L), 1, NULL, optional_dtype(L, 2), false, false);
   return 1;
 }
 

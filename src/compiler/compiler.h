@@ -76,9 +76,11 @@ struct Routine {
   ItemColumn item_columns[MAX_COLUMNS];
   int item_column_count, list_count;
   double items_per_element; // the most that any of those lists had in the last call; for its owner to set
-  Text schemas;             // of the results, unless all are plain
-  int size;                 // in instructions
-  bool has_loops;           // of the user's; the module's own are short, and end whatever the data
+  uint8_t unchanged[MAX_COLUMNS]; // for each result, one more than the input that it just is; or 0
+  Text schemas;                   // of the results, unless all are plain
+  int size;                       // in instructions
+  bool has_loops;                 // of the user's; the module's own are short, and end whatever the data
+  bool can_fault;
   bool always_faults, prints;
 };
 

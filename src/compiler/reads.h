@@ -37,7 +37,8 @@ typedef enum {
 } Step;
 
 typedef enum { LIBRARY_STRING_METATABLE, LIBRARY_STANDARD } Library;
-enum { DTYPE_PART = 0 }; // the name of the array's dtype
+// The name of the array's dtype. Part -n has the addresses of the tables that its nth record was made from.
+enum { DTYPE_PART = 0 };
 
 typedef enum {
   DICTIONARY_NEW, // an empty one, whatever the parent is

@@ -26,8 +26,15 @@ static void evaluate(Evaluator *ev, Routine *routine) {
   Values results = call_value(ev, function, make_inputs(ev, routine), NO_ORIGIN);
   resolve_obstacles(ev);
   if (!is_outdated(ev)) {
-    end_captured_state(ev);
-    return_results(ev, routine, results);
+    // Results read captured tables, which must be checked; gpu.each writes them back before it returns.
+    if (ev->request->purpose == PURPOSE_MAP) {
+      return_results(ev, routine, results);
+      resolve_obstacles(ev);
+      end_captured_state(ev);
+    } else {
+      end_captured_state(ev);
+      return_results(ev, routine, results);
+    }
   }
   ev->must_restart = is_outdated(ev);
 }
@@ -70,7 +77,6 @@ static void use_argument(IrModule *module, int index) {
 
 // Finds the routine's size, and which of its arguments a call must supply.
 static void survey(Routine *routine, IrModule *module) {
-  bool can_fault = false;
   for (int f = 0; f < module->functions.count; f++) {
     IrFunction *function = module->functions.items[f];
     ir_analyse_flow(module, function);
@@ -85,7 +91,7 @@ static void survey(Routine *routine, IrModule *module) {
             use_argument(module, (int)value->operands[k]->index);
           }
         }
-        can_fault |= value->op == IR_REPORT;
+        routine->can_fault |= value->op == IR_REPORT;
         routine->prints |= value->op == IR_PRINT;
         if (value->op == IR_REPORT && !value->site->position.source) {
           use_argument(module, value->site->caller);
@@ -100,7 +106,7 @@ static void survey(Routine *routine, IrModule *module) {
     }
     routine->memory_count += argument->is_used && argument->type == IR_MEMORY && !argument->private_count;
   }
-  if (routine->always_faults && !can_fault) {
+  if (routine->always_faults && !routine->can_fault) {
     job_fail(module->job, (Position){0}, "cannot compile a function that never returns");
   }
 }

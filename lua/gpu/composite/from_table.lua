@@ -14,12 +14,14 @@ local MAX_SPARSENESS = 1024 -- of a list with holes: how many of them there may 
 ---@param count integer
 ---@param dtype? gpu.Dtype|table
 ---@param device gpu.Device
----@param details? { floats?: gpu.Dtype, source?: table, name?: fun(i: integer): string }
+---@param details? { floats?: gpu.Dtype, source?: table, is_input?: boolean,
+--- name?: fun(i: integer): string }
 ---@return gpu.Array
 function from_table.elements(values, count, dtype, device, details)
   details = details or {}
   return pack.array {
-    job = { device = device, floats = details.floats or "f64", source = details.source, columns = 0, nodes = 0 },
+    job = { device = device, floats = details.floats or "f64", source = details.source,
+      is_input = details.is_input, columns = 0, nodes = 0 },
     values = values, count = count, depth = 0, wanted = dtype, is_element = true,
     name = details.name or function(i) return "element " .. i end,
   }
@@ -110,6 +112,14 @@ local function are_equal(lengths)
   return true
 end
 
+local function with_shape(flat, shape)
+  local _ <close> = flat
+  local array, tables, count = tree.reshape(flat, shape), {}, 0
+  tree.walk(tree.of(flat), function(node) tables[#tables + 1] = node.tables or false end)
+  tree.walk(tree.of(array), function(node) node.tables, count = tables[count + 1] or nil, count + 1 end)
+  return array
+end
+
 --- Cuts `items` into rows of these lengths.
 local function as_jagged(items, lengths, device)
   local starts, total = {}, 0
@@ -124,8 +134,9 @@ end
 ---@param dtype? gpu.Dtype|table
 ---@param device gpu.Device
 ---@param is_single? boolean floats are f32
+---@param is_input? boolean of one call
 ---@return gpu.Array
-function from_table.array(source, dtype, device, is_single)
+function from_table.array(source, dtype, device, is_single, is_input)
   local values, count = from_table.items(source, function(i) return i and "element " .. i or "the table" end,
     dtype == "any")
   local shape, levels, is_jagged = { count }, {}, false
@@ -139,10 +150,9 @@ function from_table.array(source, dtype, device, is_single)
     levels[#levels + 1], shape[#shape + 1], is_jagged = lengths, lengths[1], is_jagged or not are_equal(lengths)
   end
   local array = from_table.elements(values, count, dtype, device,
-    { floats = is_single and "f32" or "f64", source = source, name = namer(levels) })
+    { floats = is_single and "f32" or "f64", source = source, is_input = is_input, name = namer(levels) })
   if not is_jagged then
-    local _ <close> = #shape > 1 and array
-    return #shape > 1 and tree.reshape(array, shape) or array
+    return #shape > 1 and with_shape(array, shape) or array
   end
   for level = #levels, 1, -1 do
     array = as_jagged(array, levels[level], device)

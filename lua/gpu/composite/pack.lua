@@ -14,12 +14,14 @@ local metatable_of, to_cell = core.metatable_of, core.to_cell
 -- each belong to one element are copied when there are more.
 local FEW_SHARED, FEW_METATABLES = 32, 8
 local FEW_TABLES = 4 -- the longest sequence of tables that has columns for each
+local SHALLOW = 2
 local MAX_FIELDS = 8 * schema.MAX_COLUMNS
 -- Lists that repeat each other can stand for far more items than the program holds.
 local MANY_ITEMS, MAX_REPEATS = 1 << 24, 64
 
 ---@class gpu.Place
----@field job { device: gpu.Device, floats: gpu.Dtype, source?: table, columns: integer, nodes: integer }
+---@field job { device: gpu.Device, floats: gpu.Dtype, source?: table, columns: integer, nodes: integer,
+--- is_input?: boolean }
 ---@field values any[]
 ---@field count integer
 ---@field owners? table[] the table that each value is in; there is no value where this has none
@@ -108,7 +110,7 @@ end
 local node_of, list_node
 
 local function gather_fields(place, tables, has_sequence)
-  local fields, keys, metatables = {}, {}, {}
+  local fields, keys, metatables = {}, {}, core.new_table(place.count, 0)
   for i = 1, place.count do
     local record = tables[i]
     if record then
@@ -124,7 +126,7 @@ local function gather_fields(place, tables, has_sequence)
           elseif #keys == MAX_FIELDS then
             refuse(place, i, "is past the %d columns that an array can have", schema.MAX_COLUMNS)
           end
-          field = {}
+          field = i == 1 and core.new_table(place.count, 0) or {}
           fields[key], keys[#keys + 1] = field, key
         end
         if field then
@@ -157,7 +159,7 @@ local function record_node(place, tables, has_sequence)
   if has_sequence then
     keys[#keys + 1], members[#keys + 1] = schema.SEQUENCE, list_node(place, tables, true)
   end
-  return { kind = schema.RECORD, keys = keys, members = members }
+  return { kind = schema.RECORD, keys = keys, members = members, tables = place.job.is_input and tables or nil }
 end
 
 --- Refuses lists that have very many items only because they repeat.
@@ -272,6 +274,20 @@ local function levels_to(place, i, t)
   end
 end
 
+local function refers_back(place)
+  local values, outer = place.values, place
+  while outer.owners do
+    local owners = outer.owners
+    for i = 1, place.count do
+      if rawequal(values[i], owners[i]) then
+        return true
+      end
+    end
+    outer = outer.outer
+  end
+  return false
+end
+
 --- A vector is a value, which is copied even if it is shared.
 local function is_value(t)
   local metatable = metatable_of(t)
@@ -284,12 +300,21 @@ local function are_kept_whole(place, tables)
     return false
   end
   local seen, distinct, repeats, is_class, cyclic = {}, 0, false, false, nil
-  for i, t in next, tables do
-    cyclic = cyclic or leads_here(place, t) and i or nil
-    if distinct <= schema.MAX_ALTERNATIVES then
-      repeats = repeats or seen[t] and not is_value(t)
+  for _, t in next, tables do
+    if not seen[t] then
+      seen[t], distinct = true, distinct + 1
       is_class = is_class or rawequal(rawget(t, "__index"), t) or not place.is_metatable and rawget(t, "__index")
-      seen[t], distinct = true, seen[t] and distinct or distinct + 1
+      if distinct > schema.MAX_ALTERNATIVES then
+        break
+      end
+    elseif not repeats then
+      repeats = not is_value(t)
+    end
+  end
+  -- Among many tables the search is dear, and a cycle leads deeper, where it will be found.
+  if distinct <= schema.MAX_ALTERNATIVES or place.depth > SHALLOW or not place.owners then
+    for i, t in next, distinct <= schema.MAX_ALTERNATIVES and seen or tables do
+      cyclic = cyclic or leads_here(place, t == true and i or t) and i or nil
     end
   end
   if distinct > schema.MAX_ALTERNATIVES then
@@ -308,6 +333,10 @@ end
 --- The values by type, each in a table by index; references to enclosing records are under their distance.
 local function split_by_type(place)
   local groups, values, owners = {}, place.values, place.owners
+  local only = core.only_type(values, place.count)
+  if only and (only ~= "table" or not refers_back(place)) then
+    return { [only] = values }
+  end
   for i = 1, place.count do
     if not owners or owners[i] then
       local value = values[i]

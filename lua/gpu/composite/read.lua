@@ -5,7 +5,8 @@ local tree = require "gpu.composite.tree"
 
 local read = {}
 
-local from_cell, set_metatable, rawget, rawset, type = core.from_cell, core.set_metatable, rawget, rawset, type
+local from_cell, new_table, set_metatable = core.from_cell, core.new_table, core.set_metatable
+local next, rawget, rawset, type = next, rawget, rawset, type
 
 -- Items are downloaded whole unless there are this many for each list that is read, as in a short slice.
 local MAX_ITEMS_PER_LIST = 256
@@ -91,8 +92,9 @@ end
 
 READERS[schema.RECORD] = function(node, reading, depth)
   local keys, readers, is_key = node.keys, member_readers(node, reading, depth + 1), {}
+  local positions = 0
   for m = 2, #keys do
-    is_key[keys[m]] = true
+    is_key[keys[m]], positions = true, keys[m] == positions + 1 and positions + 1 or positions
   end
   local function is_kept(key) return is_key[key] end
   local sequence = keys[#keys] == schema.SEQUENCE and readers[#keys]
@@ -103,7 +105,7 @@ READERS[schema.RECORD] = function(node, reading, depth)
       clear_except(record, is_kept)
       set_metatable(record, nil)
     end
-    record = record or {}
+    record = record or new_table(positions, #keys - 1 - positions)
     open[depth + 1] = record
     for m = 2, last_field do
       local key = keys[m]
@@ -132,7 +134,7 @@ READERS[schema.LIST] = function(node, reading)
       clear_except(list, function(key) return math.type(key) == "integer" and key >= 1 and key <= length end)
       set_metatable(list, nil)
     end
-    list = list or {}
+    list = list or new_table(length, 0)
     for k = 1, length do
       list[k] = item(start + k, old and list[k], open)
     end
@@ -202,7 +204,7 @@ function read.all(array, into)
   end
   local function fill(old, axis)
     local reused = claim(reading, old)
-    local row, length = reused or {}, shape[axis]
+    local row, length = reused or new_table(shape[axis], 0), shape[axis]
     for i = 1, length do
       if axis < #shape then
         row[i] = fill(reused and row[i], axis + 1)

@@ -14,14 +14,26 @@ local copy_element, copy_value, static = device.copy_element, device.copy_value,
 local min, abs, max, try = math.min, math.abs, math.max, core.try
 
 local RUN = 16
+local MAX_STORED = 1 << 16 -- a shorter input costs less to store than a kernel of its own does to build
 
-local function combine_runs(input, f, options)
+--- A source that computes the columns of a long pending array inside the first pass; or false.
+local function fused_source(array)
+  local columns, is_pending = {}, false
+  tree.walk(tree.of(array), function(node)
+    for _, column in ipairs(node) do
+      columns[#columns + 1], is_pending = column, is_pending or core.is_pending(column)
+    end
+  end)
+  return is_pending and #array > MAX_STORED and core.bind_array(table.unpack(columns))
+end
+
+local function combine_runs(input, source, f, options)
   local count = #input
   return core.generate((count + RUN - 1) // RUN, function(run)
     local before = (run - 1) * static(RUN)
-    local value = copy_element(input, before + 1)
+    local value = copy_element(input, before + 1, source)
     for i = before + 2, min(before + static(RUN), count) do
-      value = copy_value(f(value, copy_element(input, i)))
+      value = copy_value(f(value, copy_element(input, i, source)))
     end
     return value
   end, options)
@@ -31,12 +43,17 @@ end
 ---@param array gpu.Array of one dimension, and not empty
 ---@param f function
 ---@param options? table those of a function
+---@param inspect? fun(source: gpu.Bound|false) is called first
 ---@return gpu.Array
-local function fold(array, f, options)
-  local partials = combine_runs(array, f, options)
+local function fold(array, f, options, inspect)
+  local source <close> = fused_source(array)
+  if inspect then
+    inspect(source)
+  end
+  local partials = combine_runs(array, source, f, options)
   while #partials > 1 do
     local input <close> = partials
-    partials = combine_runs(input, f, options)
+    partials = combine_runs(input, false, f, options)
   end
   return partials
 end
@@ -100,14 +117,22 @@ end
 
 local passed = setmetatable({}, { __mode = "k" })
 
-local function require_associative(array, f, init)
+local function require_associative(array, source, f, init)
   local key = core.state(array).text .. (init and "init" or "")
   if passed[f] == key then
     return
   end
-  local samples = {}
+  local samples, count = {}, #array
+  local picked <close> = source and core.generate(SAMPLES, function(s)
+    return copy_element(array, (count - 1) * (s - 1) // (static(SAMPLES) - 1) + 1, source)
+  end, tree.of(array).kind == schema.ANY and "any" or nil)
   for s = 0, SAMPLES - 1 do
-    samples[s] = function() return array[(#array - 1) * s // (SAMPLES - 1) + 1] end
+    samples[s] = function()
+      if picked then
+        return picked[s + 1]
+      end
+      return array[(count - 1) * s // (SAMPLES - 1) + 1]
+    end
   end
   for s = 0, SAMPLES - 1 do
     local a, b, c = samples[s], samples[(s + 1) % SAMPLES], samples[(s + 3) % SAMPLES]
@@ -138,10 +163,9 @@ function reduce.reduce(array, f, options)
   if #array == 0 then
     return tree.copy(init --[[@as gpu.Array]])
   end
-  if not options.associative then
-    require_associative(array, f, init)
-  end
-  local total = fold(array, f, function_options)
+  local total = fold(array, f, function_options, not options.associative and function(source)
+    require_associative(array, source, f, init)
+  end or nil)
   local _ <close> = init and total
   return init and core.map(init, total, function(a, b) return (f(a, b)) end, function_options) or total
 end

@@ -15,6 +15,7 @@ local state_of = core.state
 ---@field members? gpu.Node[] of a union; or of a record, the first being its metatable
 ---@field keys? any[] of a record's members, from the second
 ---@field is_jagged? boolean the list is an axis of the array, not its element
+---@field tables? table[] what its records were made from, if the array is only the input of one call
 ---@field [integer] gpu.Array its columns
 
 --- Calls `visit` with each node, parents first. Items are arrays of their own, and are not entered.

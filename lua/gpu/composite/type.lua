@@ -19,6 +19,14 @@ core.set_hooks {
   ask_dictionary = dictionary.ask,
   map_jagged = jagged.map,
   free = tree.free,
+  addresses = function(array, number)
+    local tables
+    tree.walk(tree.of(array), function(node)
+      number = node.keys and number - 1 or number
+      tables = node.keys and number == 0 and node.tables or tables
+    end)
+    return tables and core.column(tables, core.count(array), "i64", array.device, true)
+  end,
   assemble = function(text, parts, item_columns, ...)
     local results = schema.decode(text, parts, { ... }, item_columns, function(list, built_items)
       list.part = built_items and tree.array(built_items) or tree.copy(list.part)
@@ -74,10 +82,15 @@ end)
 
 function operations.source(array, target)
   local state = state_of(array)
-  if state and state.is_jagged then
+  if not state then
+    return core.source(array, target)
+  elseif state.is_jagged then
     return operations.source(state.root.part, target)
   end
-  return core.source(state and state.first or array, target)
+  -- A column that a function returned unchanged may be stored already.
+  local pending
+  tree.each_part(tree.of(array), function(part) pending = pending or core.is_pending(part) and part end)
+  return core.source(pending or state.first, target)
 end
 
 -- The metamethods

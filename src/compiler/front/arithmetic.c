@@ -204,14 +204,16 @@ static bool is_made_here(const Value *value) {
 // Of two tables, two functions or two userdata.
 static IrValue *same_object(Evaluator *ev, const Value *a, const Value *b) {
   if (is_reference(a) || is_reference(b)) {
-    return same_reference(ev, a, b);
+    return same_origin(ev, a, b);
   }
   if (is_made_here(a) || is_made_here(b)) {
     a = settled(current_heap(ev), a);
     b = settled(current_heap(ev), b);
     bool are_stored = is_stored(a) && same_class(a, b);
-    return are_stored ? ir_binary(&ev->ir, IR_EQ, a->parts[0], b->parts[0])
-                      : ir_boolean(&ev->ir, same_class(a, b));
+    IrValue *is_same = are_stored ? ir_binary(&ev->ir, IR_EQ, a->parts[0], b->parts[0])
+                                  : ir_boolean(&ev->ir, same_class(a, b));
+    return ir_is_constant(is_same, true) ? is_same
+                                         : ir_binary(&ev->ir, IR_OR, is_same, same_origin(ev, a, b));
   }
   if (a->kind == VALUE_ARRAY && b->kind == VALUE_ARRAY && a->level + b->level == 0) {
     Capture *x = ((const ArrayInfo *)a->identity)->capture, *y = ((const ArrayInfo *)b->identity)->capture;

@@ -144,14 +144,25 @@ bool is_array(Evaluator *ev, const Value *value) {
   return value->kind == VALUE_ARRAY || value->kind == VALUE_SHAPE;
 }
 
-// (array, i): a copy of element i, which is in range, of an array of one dimension.
+// (array, i [, source]): a copy of element i, which is in range, of an array of one dimension. The source, if
+// it is true, gives the array's columns.
 static Values copy_element(Evaluator *ev, Values arguments, const void *builtin) {
   const Value *array = value_at(ev, arguments, 0);
   if (array->kind != VALUE_ARRAY) {
     refuse(ev, "gpu.copy_element of anything but an array");
   }
   IrValue *index = ir_offset(&ev->ir, integer_argument(ev, builtin, arguments, 1), -1);
-  return one_value(ev, array_copy(ev, (ArrayInfo *)array->identity, index));
+  Schema *schema = schema_of(ev, (ArrayInfo *)array->identity);
+  const Value *source = value_at(ev, arguments, 2);
+  if (!schema || !is_captured(source, SEEN_SOURCE)) {
+    return one_value(ev, array_copy(ev, (ArrayInfo *)array->identity, index));
+  }
+  Values values = call_bound(ev, (Capture *)source->identity, one_value(ev, arguments.items[1]));
+  IrValue *columns[MAX_COLUMNS];
+  for (int i = 0; i < schema->column_count; i++) {
+    columns[i] = value_at(ev, values, i)->parts[0];
+  }
+  return one_value(ev, assemble(ev, schema, index, columns));
 }
 
 typedef struct Copying {

@@ -35,7 +35,12 @@ Values reference_keys(Evaluator *ev, const Value *table, bool *has_others);
 Value *reference_sequence(Evaluator *ev, Value *table);
 Value *reference_metatable(Evaluator *ev, const Value *table);
 void reference_set_metatable(Evaluator *ev, Value *table, Value *metatable);
-// One of the two is a reference.
-IrValue *same_reference(Evaluator *ev, const Value *a, const Value *b);
+// Of any value: where it is a reference, a table made in the function with the same fields and metatable.
+Value *without_references(Evaluator *ev, Value *value);
+
+// origin.c
+
+// Whether two tables or two functions are the same record of an array, or copies of it.
+IrValue *same_origin(Evaluator *ev, const Value *a, const Value *b);
 
 #endif

@@ -83,7 +83,7 @@ static Value *new_table(Evaluator *ev, const Schema *schema) {
 }
 
 // A faulted kernel leaves garbage, which must not lead a later one out of the items.
-static Value *list_reference(const Assembler *from, const Schema *schema, ElementAccess access) {
+static Value *list_in_columns(const Assembler *from, const Schema *schema, ElementAccess access) {
   IrBuilder *ir = &from->ev->ir;
   IrValue *count = list_items(from->ev, schema)->extents[0], *zero = ir_integer(ir, 0);
   bool is_fixed = schema->size != VARIABLE_LENGTH;
@@ -94,8 +94,7 @@ static Value *list_reference(const Assembler *from, const Schema *schema, Elemen
                             ir_binary(ir, IR_BELOW, length, ir_binary(ir, IR_SUB, limit, start)));
   start = ir_ternary(ir, IR_SELECT, fits, start, zero);
   length = is_fixed ? length : ir_ternary(ir, IR_SELECT, fits, length, zero);
-  return value_new(from->ev,
-                   (Value){VALUE_LIST, .identity = schema, .level = (int)access, .parts = {start, length}});
+  return list_reference(from->ev, schema, start, length, access);
 }
 
 static Value *assemble_record(const Assembler *from, Schema *schema, const Ancestry *outer) {
@@ -112,7 +111,7 @@ static Value *assemble_record(const Assembler *from, Schema *schema, const Ances
   for (int i = 1; i < schema->members.count; i++) {
     const SchemaMember *member = &schema->members.items[i];
     if (member->key == &SEQUENCE_KEY) {
-      Value *list = list_reference(from, member->schema, ACCESS_COPIED);
+      Value *list = list_in_columns(from, member->schema, ACCESS_COPIED);
       call_standard(ev, "copy_list", (Values){(Value *[]){list, table}, 2});
       continue;
     }
@@ -123,6 +122,7 @@ static Value *assemble_record(const Assembler *from, Schema *schema, const Ances
   if (!is_nil(metatable)) {
     field_set(ev, table, &METATABLE_KEY, metatable);
   }
+  note_origin(ev, table, schema, from->index);
   if (from->access != ACCESS_COPIED) {
     watch_copy(ev, schema, table);
   }
@@ -133,12 +133,12 @@ static Value *assemble_record(const Assembler *from, Schema *schema, const Ances
 static Value *assemble_list(const Assembler *from, const Schema *schema) {
   Evaluator *ev = from->ev;
   if (from->access != ACCESS_COPIED) {
-    return list_reference(from, schema, from->access);
+    return list_in_columns(from, schema, from->access);
   }
   if (schema->size == VARIABLE_LENGTH && !list_items(ev, schema)->is_copied) {
-    return list_reference(from, schema, ACCESS_BORROWED);
+    return list_in_columns(from, schema, ACCESS_BORROWED);
   }
-  Value *list = list_reference(from, schema, ACCESS_COPIED), *copy = new_table(ev, schema);
+  Value *list = list_in_columns(from, schema, ACCESS_COPIED), *copy = new_table(ev, schema);
   for (int64_t key = 1; key <= schema->size; key++) {
     Value *item = raw_get(ev, list, integer_constant(ev, key));
     raw_set(ev, copy, integer_constant(ev, key), item);
@@ -184,8 +184,8 @@ static Value *assemble_value(const Assembler *from, Schema *schema, const Ancest
   }
 }
 
-Value *assemble(Evaluator *ev, Schema *schema, IrValue *const *columns) {
-  return assemble_value(&(Assembler){ev, columns, ev->element, ACCESS_COPIED}, schema, NULL);
+Value *assemble(Evaluator *ev, Schema *schema, IrValue *index, IrValue *const *columns) {
+  return assemble_value(&(Assembler){ev, columns, index, ACCESS_COPIED}, schema, NULL);
 }
 
 Value *read_element(Evaluator *ev, Schema *schema, IrValue *index, ElementAccess access) {

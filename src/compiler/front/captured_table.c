@@ -301,11 +301,13 @@ Values captured_keys(Evaluator *ev, Value *table) {
   const Seen *names = is_on_host(ev, table, (Key){KEY_ORDER, read.index})
                           ? &capture_step(ev, capture_of(table), read, NULL)->read.seen
                           : NULL;
-  if (!names || names->kind != SEEN_STRING) {
-    return row_keys(ev, row_of(ev, table));
+  bool is_named = names && names->kind == SEEN_STRING;
+  Values of_row = is_named ? (Values){0} : row_keys(ev, row_of(ev, table));
+  if (of_row.count < 0 || table->kind == VALUE_ROW) {
+    return of_row;
   }
-  LIST(Value *) keys = {0};
-  for (size_t at = 0; at < names->length;) {
+  LIST(Value *) keys = {of_row.items, of_row.count, of_row.count};
+  for (size_t at = 0; is_named && at < names->length;) {
     Value *name = take_name(ev, names, &at);
     LIST_APPEND(ev->job, keys, name);
   }

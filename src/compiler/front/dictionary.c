@@ -60,7 +60,7 @@ IrValue *dictionary_code(Evaluator *ev, Capture *dictionary, const Value *string
   if (source == dictionary) {
     return string->parts[0];
   }
-  source = source ? source : listed_strings(ev, string);
+  source = source || !strings ? source : listed_strings(ev, string);
   if (source) {
     return recode(ev, dictionary, (Read){STEP_RECODING, .index = source->number}, string->parts[0]);
   }

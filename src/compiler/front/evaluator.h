@@ -33,7 +33,7 @@ typedef enum {
   VALUE_ROW_FUNCTION,  // a captured closure, likewise
   VALUE_ROW_UPVALUE,   // upvalue `level` of such a closure, in the place of a cell
   VALUE_RECORD,        // of an array; identity: its Schema; part: its index; `level`: an ElementAccess
-  VALUE_LIST,          // the same; parts: where it starts among the items, and its length
+  VALUE_LIST,          // the same; part: where it starts among the items, and its length
   VALUE_TABLE,         // identity: an Object
   VALUE_STORED_TABLE,  // these three are objects in memory; identity: a StoredClass; part: the handle
   VALUE_STORED_CLOSURE,
@@ -246,6 +246,7 @@ typedef struct {
   Lessons lessons;
   LIST(Obstacle) obstacles;
   IrValue *item_counts; // of the lists in the results
+  bool has_origins;     // some table is a copy of an array's record
   IrValues any_tags;    // that were read from arrays of any
   LIST(Assumption) assumptions;
   int lasting_assumptions; // so many are of outlines, which outlast an abandoned attempt

@@ -239,8 +239,9 @@ static void flatten_plain(Evaluator *ev, Destination to, Value *value) {
     build_list(ev, to, value);
   } else if (schema->kind == SCHEMA_LIST) {
     value = reference_sequence(ev, value);
-    for (int i = 0; i < schema->column_count; i++) {
-      to.columns[i] = value->parts[i];
+    to.columns[0] = list_start(ev, value);
+    if (schema->size == VARIABLE_LENGTH) {
+      to.columns[1] = list_length(ev, value);
     }
   }
 }

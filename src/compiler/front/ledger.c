@@ -1,6 +1,7 @@
 // Writes to captured tables in gpu.each. They go to a ledger, where only the element that made them finds
 // them again, and the host plays them back. A read of a written column leaves a mark, from which the host
 // tells whether it should have seen another element's write.
+#include "compiler/front/array.h"
 #include "compiler/front/rows.h"
 #include "compiler/front/schema.h"
 
@@ -96,12 +97,6 @@ static int code_of_strings(Evaluator *ev, const Value *string) {
     return code_of_read(ev, string);
   }
   return code_of(ev, (Form){is_stored_as(string, STRINGS_OF_A_BYTE) ? FORM_BYTE : FORM_STORED_STRING});
-}
-
-Value *detached(Evaluator *ev, Value *value) {
-  return value->kind == VALUE_RECORD
-             ? read_element(ev, (Schema *)value->identity, value->parts[0], ACCESS_COPIED)
-             : value;
 }
 
 Coded coded_of(Evaluator *ev, const Value *value) {
@@ -319,7 +314,7 @@ static void stash(Evaluator *ev, const Write *write, Value *table) {
 
 static Values write_value(Evaluator *ev, Values operands, const void *data) {
   const Write *write = data;
-  Value *value = detached(ev, operands.items[0]);
+  Value *value = without_references(ev, operands.items[0]);
   if (is_own_table(value)) {
     stash(ev, write, value);
     return (Values){0};

@@ -7,8 +7,6 @@ int part_count(const Value *value) {
   switch (value->kind) {
   case VALUE_MISSING:
     return 3;
-  case VALUE_LIST:
-    return 2;
   case VALUE_MESSAGE:
   case VALUE_STORED_STRING:
   case VALUE_STORED_TABLE:
@@ -19,6 +17,7 @@ int part_count(const Value *value) {
   case VALUE_FLOAT:
   case VALUE_ARRAY:
   case VALUE_RECORD:
+  case VALUE_LIST:
   case VALUE_ROW:
   case VALUE_ROW_FUNCTION:
   case VALUE_ROW_UPVALUE:

@@ -44,6 +44,35 @@ Value *record_reference(Evaluator *ev, const Schema *record, IrValue *index, Ele
   return value_new(ev, (Value){VALUE_RECORD, .identity = record, .level = (int)access, .parts = {index}});
 }
 
+// A list is one integer, so that a table in memory can hold it. Its length is in this many low bits.
+static int length_bits(Evaluator *ev, const Schema *list) {
+  return list->size != VARIABLE_LENGTH ? 0 : list_items(ev, list)->capture->read.seen.detail ? 31 : 26;
+}
+
+Value *list_reference(Evaluator *ev, const Schema *list, IrValue *start, IrValue *length,
+                      ElementAccess access) {
+  IrBuilder *ir = &ev->ir;
+  int bits = length_bits(ev, list);
+  if (bits > 0 && !list_items(ev, list)->capture->read.seen.detail) {
+    fault(ev, ir_binary(ir, IR_BELOW, length, ir_integer(ir, INT64_C(1) << bits)),
+          "an array of more than 2^31 items can have rows of at most 2^26 as its elements");
+  }
+  IrValue *part =
+      bits > 0 ? ir_binary(ir, IR_OR, ir_binary(ir, IR_SHL, start, ir_integer(ir, bits)), length) : start;
+  return value_new(ev, (Value){VALUE_LIST, .identity = list, .level = (int)access, .parts = {part}});
+}
+
+IrValue *list_start(Evaluator *ev, const Value *list) {
+  int bits = length_bits(ev, list->identity);
+  return bits > 0 ? ir_binary(&ev->ir, IR_SHR, list->parts[0], ir_integer(&ev->ir, bits)) : list->parts[0];
+}
+
+IrValue *list_length(Evaluator *ev, const Value *list) {
+  int bits = length_bits(ev, list->identity);
+  return bits > 0 ? ir_binary(&ev->ir, IR_AND, list->parts[0], ir_integer(&ev->ir, (INT64_C(1) << bits) - 1))
+                  : ir_integer(&ev->ir, ((const Schema *)list->identity)->size);
+}
+
 static IrValue *unstamped(Evaluator *ev, const Value *record) {
   IrValue *mask = ir_integer(&ev->ir, (INT64_C(1) << STAMP_SHIFT) - 1);
   return ((const Schema *)record->identity)->replacements ? ir_binary(&ev->ir, IR_AND, record->parts[0], mask)
@@ -170,8 +199,8 @@ static Value *access_field(Evaluator *ev, Value *record, Value *key, Value *valu
 }
 
 static Slot list_slot(Evaluator *ev, const Value *list, IrValue *key) {
-  Slot slot = find_slot(ev, key, ir_integer(&ev->ir, 1), list->parts[1]);
-  slot.offset = ir_binary(&ev->ir, IR_ADD, list->parts[0], slot.offset);
+  Slot slot = find_slot(ev, key, ir_integer(&ev->ir, 1), list_length(ev, list));
+  slot.offset = ir_binary(&ev->ir, IR_ADD, list_start(ev, list), slot.offset);
   return slot;
 }
 
@@ -263,7 +292,7 @@ static Value *fields_as_table(Evaluator *ev, const Value *record) {
 
 Value *reference_length(Evaluator *ev, Value *table) {
   table = reference_sequence(ev, table);
-  return table->kind == VALUE_LIST ? integer_value(ev, table->parts[1])
+  return table->kind == VALUE_LIST ? integer_value(ev, list_length(ev, table))
                                    : raw_length(ev, fields_as_table(ev, table));
 }
 
@@ -275,18 +304,27 @@ Values reference_next(Evaluator *ev, Value *table, Value *previous) {
              : table_next(ev, fields, previous);
 }
 
-IrValue *same_reference(Evaluator *ev, const Value *a, const Value *b) {
-  IrBuilder *ir = &ev->ir;
-  if (!same_class(a, b)) {
-    return ir_boolean(ir, false);
+static Values copy_reference(Evaluator *ev, Values operands, const void *data) {
+  (void)data;
+  Value *table = operands.items[0];
+  if (!is_reference(table)) {
+    return operands;
   }
-  IrValue *is_same = ir_binary(ir, IR_EQ, a->parts[0], b->parts[0]);
-  if (a->kind == VALUE_RECORD) {
-    return is_same;
+  Value *list = reference_sequence(ev, table), *metatable = reference_metatable(ev, table);
+  Value *copy = table->kind == VALUE_LIST ? table_new_for(ev, (uint64_t)(uintptr_t)table->identity)
+                                          : fields_as_table(ev, table);
+  if (list->kind == VALUE_LIST) {
+    call_standard(ev, "copy_list", (Values){(Value *[]){list, copy}, 2});
   }
-  IrValue *is_empty = ir_binary(ir, IR_EQ, a->parts[1], ir_integer(ir, 0));
-  is_same = ir_binary(ir, IR_AND, is_same, ir_binary(ir, IR_EQ, a->parts[1], b->parts[1]));
-  fault(ev, ir_unary(ir, IR_NOT, ir_binary(ir, IR_AND, is_same, is_empty)),
-        "attempt to tell whether two empty lists of an array are the same table: compare their indices");
-  return is_same;
+  field_set(ev, copy, &METATABLE_KEY, metatable);
+  return one_value(ev, copy);
+}
+
+Value *without_references(Evaluator *ev, Value *value) {
+  for (int i = 0; i < alternative_count(value); i++) {
+    if (is_reference(alternative(value, i))) {
+      return value_at(ev, dispatch(ev, (Values){&value, 1}, copy_reference, NULL), 0);
+    }
+  }
+  return value;
 }

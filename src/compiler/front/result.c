@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { SCRATCH_DEPTH = 4 };
+
 static Wanted take_wanted(Evaluator *ev, SchemaText *text) {
   Wanted wanted = {*text->next++};
   int64_t number = take_integer(text);
@@ -137,26 +139,18 @@ static Capture *capture_of(const Evaluator *ev, const Value *value) {
   return NULL;
 }
 
-static bool has_scratch_field(const Capture *table) {
-  for (const Capture *child = table->first_child; child; child = child->sibling) {
-    if (child->is_scratch) {
-      return true;
-    }
-  }
-  return false;
-}
-
-// A captured table stays itself in a field, unless it is a value such as a vector.
+// A captured table stays itself in a field, unless it is written, or is a value such as a vector.
 static bool is_kept_whole(Evaluator *ev, const Place *place, Value *table) {
   const Capture *capture = table->identity;
-  if (table->kind != VALUE_CAPTURED || has_scratch_field(capture)) {
+  if (table->kind != VALUE_CAPTURED || place->is_metatable) {
+    return table->kind == VALUE_CAPTURED;
+  }
+  if (!place->name || place->wanted.kind == WANT_FIELDS || is_scratch_table(capture, SCRATCH_DEPTH) ||
+      is_written_as_row(ev, capture)) {
     return false;
   }
-  if (place->is_metatable || capture->read.step == STEP_PART) {
-    return true;
-  }
-  return place->name && place->wanted.kind != WANT_FIELDS && is_nil(metafield(ev, table, "__add")) &&
-         is_nil(metafield(ev, table, "__eq"));
+  return capture->read.step == STEP_PART ||
+         (is_nil(metafield(ev, table, "__add")) && is_nil(metafield(ev, table, "__eq")));
 }
 
 // How many levels out the table is among those that lead to it, or 0.

@@ -117,8 +117,6 @@ typedef struct {
 
 void begin_ledger(Evaluator *ev);
 int code_of(Evaluator *ev, Form form);
-// Of any plain value: a copy if it is a record of an array, else itself.
-Value *detached(Evaluator *ev, Value *value);
 // Of any plain value but an own table. The code is -1 if the host cannot make such a value.
 Coded coded_of(Evaluator *ev, const Value *value);
 _Noreturn void refuse_to_write_back(Evaluator *ev, const Value *value, const char *where);

@@ -39,7 +39,7 @@ typedef struct {
   Evaluator *ev;
   ArrayInfo *array;
   SchemaText text;
-  int part_count, column_count;
+  int part_count, column_count, record_count;
 } Parser;
 
 static Capture *take_part(Parser *parser, const char *name) {
@@ -53,6 +53,7 @@ static Schema *parse(Parser *parser, Schema *parent, const char *name) {
   *schema = (Schema){.kind = (SchemaKind)*parser->text.next++, .name = name, .parent = parent};
   schema->size = take_integer(&parser->text);
   schema->array = parser->array;
+  schema->record_number = schema->kind == SCHEMA_RECORD ? ++parser->record_count : 0;
   schema->first_column = parser->column_count;
   for (int i = 0; i < own_column_count(schema); i++, parser->column_count++) {
     schema->columns[i] = take_part(parser, parser->array->capture->name);

@@ -38,6 +38,7 @@ struct Schema {
   int64_t size;
   const char *name; // "field 'pos.x'", or NULL for a whole element
   Schema *parent;
+  int record_number; // from 1, among those of its array
   LIST(SchemaMember) members;
   int first_column, column_count; // its own come first, then its members'
   Capture *part;                  // the constant, the dictionary or the items
@@ -119,8 +120,8 @@ typedef enum {
   ACCESS_COPIED
 } ElementAccess;
 
-// The value that these columns hold; its tables are copies.
-Value *assemble(Evaluator *ev, Schema *schema, IrValue *const *columns);
+// The value that these columns of element `index` hold; its tables are copies.
+Value *assemble(Evaluator *ev, Schema *schema, IrValue *index, IrValue *const *columns);
 // What the array holds at `index`, from 0, which must be in range.
 Value *read_element(Evaluator *ev, Schema *schema, IrValue *index, ElementAccess access);
 // Whether the value is an integer or a float just as an array of any gave it.
@@ -134,6 +135,10 @@ typedef struct {
   bool is_long;      // those, or too many numbered keys for a column each
 } TableParts;
 
+// Whether the function writes the table, or one that it reaches from there in fewer than `depth` steps.
+bool is_scratch_table(const Capture *table, int depth);
+// Whether the function may write the table at keys that are known only at run time.
+bool is_written_as_row(Evaluator *ev, const Capture *table);
 // Whether a member's key is an integer from 1 on.
 bool is_position(const Value *key);
 // Refuses a table that may have any other keys.
@@ -157,10 +162,18 @@ void write_element(Evaluator *ev, Schema *schema, IrValue *index, Value *value);
 // Sets up what earlier passes learnt, at the start of one.
 void begin_references(Evaluator *ev);
 Value *record_reference(Evaluator *ev, const Schema *record, IrValue *index, ElementAccess access);
+Value *list_reference(Evaluator *ev, const Schema *list, IrValue *start, IrValue *length,
+                      ElementAccess access);
+IrValue *list_start(Evaluator *ev, const Value *list);
+IrValue *list_length(Evaluator *ev, const Value *list);
 // Makes a copy tell if it is written, which a reference would have passed on to the array.
 void watch_copy(Evaluator *ev, Schema *record, const Value *copy);
 // To be called after the write.
 void note_replacement(Evaluator *ev, Schema *schema, IrValue *index, const Value *value);
+
+// origin.c
+
+void note_origin(Evaluator *ev, const Value *copy, const Schema *record, IrValue *index);
 
 // result.c
 

@@ -55,7 +55,7 @@ static Value *composite_element(Evaluator *ev, Routine *routine, Capture *input)
   IrValue *columns[MAX_COLUMNS];
   Schema *schema = schema_of(ev, (ArrayInfo *)capture_value(ev, input)->identity);
   add_columns(ev, routine, schema, columns);
-  return assemble(ev, schema, columns);
+  return assemble(ev, schema, ev->element, columns);
 }
 
 Values make_inputs(Evaluator *ev, Routine *routine) {
@@ -186,6 +186,26 @@ void return_results(Evaluator *ev, Routine *routine, Values results) {
   ir_exit(&ev->ir, IR_RETURN, routine->result_count, columns);
 }
 
+static void find_unchanged_columns(const IrFunction *function, Routine *routine) {
+  const IrValues *parameters = &function->blocks.items[0]->parameters;
+  const IrValue *exit = NULL;
+  for (int b = 0; b < function->blocks.count; b++) {
+    if (function->blocks.items[b]->exit->op == IR_RETURN) {
+      if (exit) {
+        return;
+      }
+      exit = function->blocks.items[b]->exit;
+    }
+  }
+  for (int r = 0; exit && r < routine->result_count; r++) {
+    for (int i = 0; i < routine->input_count; i++) {
+      if (exit->operands[r] == parameters->items[i + 1] && routine->inputs[i] == routine->results[r]) {
+        routine->unchanged[r] = (uint8_t)(i + 1);
+      }
+    }
+  }
+}
+
 void drop_unread_columns(IrModule *module, Routine *routine) {
   IrFunction *function = module->functions.items[0];
   bool *is_read = JOB_NEW(module->job, bool, module->value_count);
@@ -208,4 +228,7 @@ void drop_unread_columns(IrModule *module, Routine *routine) {
   }
   parameters->count -= routine->input_count - kept;
   routine->input_count = kept;
+  if (routine->schemas.bytes && routine->list_count == 0) {
+    find_unchanged_columns(function, routine);
+  }
 }

@@ -1,15 +1,65 @@
 // What an array stores of a table, whichever kind it is: its fields, its metatable and its sequence.
 #include "compiler/front/array.h"
-#include "compiler/front/captured_table.h"
+#include "compiler/front/rows.h"
 #include "compiler/front/schema.h"
 #include "compiler/front/stored.h"
 
-enum { MAX_NUMBERED_KEYS = 32 }; // more are a sequence
+// Past these many numbered keys, of a table made in the function and of a captured one, they make a list.
+enum { MAX_NUMBERED_KEYS = 32, MAX_SHORT_SEQUENCE = 16 };
 
-const Value SEQUENCE_KEY = {VALUE_NIL, .level = 2};
+const Value SEQUENCE_KEY = {VALUE_NIL, .level = 3};
 
 bool is_position(const Value *key) {
   return key && key->kind == VALUE_INTEGER && key->parts[0]->constant.integer > 0;
+}
+
+bool is_scratch_table(const Capture *table, int depth) {
+  for (const Capture *child = table->first_child; child && depth > 0; child = child->sibling) {
+    bool is_field = child->read.step == STEP_FIELD || child->read.step == STEP_ELEMENT;
+    if (child->is_scratch || (is_field && child->value && is_captured(child->value, SEEN_TABLE) &&
+                              is_scratch_table(child->value->identity, depth - 1))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool is_written_as_row(Evaluator *ev, const Capture *table) {
+  const Atlas *atlas = &ev->lessons.captured->atlas;
+  for (int c = 0; c < atlas->columns.count; c++) {
+    const Column *column = atlas->columns.items[c];
+    if (!column->is_written) {
+      continue;
+    }
+    // A class of several rows may have any table among them.
+    const RowClass *owner = atlas->classes.items[column->owner];
+    if (!owner->is_sole || atlas->columns.items[owner->column]->key.index == table->number) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// Where the keys are too many to be constants, they may still be some names and a sequence.
+static TableParts captured_parts(Evaluator *ev, Value *table) {
+  TableParts parts = {captured_keys(ev, table)};
+  if (parts.keys.count >= 0 || (table->kind == VALUE_CAPTURED && is_scratch_table(table->identity, 1))) {
+    return parts;
+  }
+  // A traversal has the host list the keys, and refuses a table that gains some.
+  const Value *row = table->kind == VALUE_ROW ? table : root_row(ev, (Capture *)table->identity);
+  entry_after(ev, row, nil_value(ev));
+  const Column *column = column_to_read(ev, row, (Key){KEY_KEYS});
+  Values names = {values_new(ev, column->forms.count).items, 0};
+  for (int i = 0; i < column->forms.count; i++) {
+    const Form *form = &column->forms.items[i];
+    if (form->kind == FORM_STRING) {
+      names.items[names.count++] = string_value(ev, form->text, form->length);
+    } else if (form->kind != FORM_INTEGER) {
+      return parts;
+    }
+  }
+  return (TableParts){names, names.count < column->forms.count};
 }
 
 static TableParts stored_parts(Evaluator *ev, const Value *table) {
@@ -33,8 +83,8 @@ TableParts table_parts(Evaluator *ev, Value *table, const char *name) {
     parts = stored_parts(ev, table);
   } else if (table->kind == VALUE_TABLE) {
     parts.keys = table_keys(ev, table);
-  } else if (table->kind == VALUE_CAPTURED || table->kind == VALUE_ROW) {
-    parts.keys = captured_keys(ev, table);
+  } else if (table->kind != VALUE_SHAPE) {
+    parts = captured_parts(ev, table);
   }
   if (parts.keys.count < 0) {
     refuse(ev, job_format(ev->job,
@@ -51,7 +101,8 @@ TableParts table_parts(Evaluator *ev, Value *table, const char *name) {
                             place_name(name)));
     }
   }
-  parts.is_long = parts.has_sequence || positions > MAX_NUMBERED_KEYS;
+  parts.is_long =
+      parts.has_sequence || positions > (table->kind == VALUE_TABLE ? MAX_NUMBERED_KEYS : MAX_SHORT_SEQUENCE);
   return parts;
 }
 
@@ -90,6 +141,9 @@ IrValue *sequence_size(Evaluator *ev, Value *table) {
   IrBuilder *ir = &ev->ir;
   IrValue *length = raw_length(ev, table)->parts[0], *zero = ir_integer(ir, 0);
   table = settled(current_heap(ev), table);
+  if (table->kind == VALUE_ROW || table->kind == VALUE_CAPTURED) {
+    call_standard(ev, "require_sequence", (Values){(Value *[]){table, integer_value(ev, length)}, 2});
+  }
   if (!ir->block || !is_stored(table)) {
     return ir->block ? length : zero;
   }

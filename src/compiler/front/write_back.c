@@ -1,5 +1,6 @@
 // The end of an element of gpu.each: the variables that it assigned, and the tables that it made and stored,
 // go in the ledger as they are now.
+#include "compiler/front/array.h"
 #include "compiler/front/rows.h"
 #include "compiler/front/signature.h"
 #include "compiler/front/stored.h"
@@ -44,7 +45,7 @@ static void copy_metatable(Evaluator *ev, Copier *copier, Coded table, Value *me
 static Coded copy_table(Evaluator *ev, Copier *copier, Value *table, int number);
 
 static Coded coded_value(Evaluator *ev, Copier *copier, Value *value) {
-  value = detached(ev, value);
+  value = without_references(ev, value);
   Coded coded = is_own_table(value) ? copy_table(ev, copier, value, -1) : coded_of(ev, value);
   if (coded.code < 0 && !copier->may_skip) {
     refuse_to_write_back(ev, value, copier->where);
