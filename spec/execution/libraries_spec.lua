@@ -177,25 +177,21 @@ end)
 describe("the Mersenne Twister", function()
   local Twister = require "spec.libraries.twister"
 
-  local function with_room_for_the_state(f, matches)
-    check.results({ check.map({ COUNTS }, f, { capacity = 624 }) }, f, { COUNTS }, matches)
-  end
-
   it("draws words and shuffles", function()
     assert.equal(3499211612, Twister.new():word())
-    with_room_for_the_state(function(seed)
+    check.strictly_as_lua(function(seed)
       local generator, sum = Twister.new(seed), 0
       for _ = 1, seed * 7 do sum = sum + generator:word() end
-      return sum, generator(), generator(-5, 5), table.unpack(generator:shuffle { 1, 2, 3, 4, 5 })
-    end, check.is_identical)
+      return sum, generator(), generator(-5, 5), table.unpack(generator:shuffle { 1, 2, 3, 4, 5 }, 1, 5)
+    end, COUNTS)
   end)
 
   it("draws normal deviates", function()
-    with_room_for_the_state(function(seed)
+    nearly_as_lua(function(seed)
       local generator, squares = Twister.new(seed), 0
       for _ = 0, seed % 5 do squares = squares + generator:normal() ^ 2 end
       return squares
-    end, check.within(1e-12))
+    end, COUNTS)
   end)
 end)
 

@@ -21,7 +21,8 @@ describe("memory", function()
       end
       for _ = 1, n do m[1], m[2] = m[2], m[1] end
       for _, row in ipairs(m) do sum = sum + row[n % 3 + 1] end
-      return sum
+      m[n % 3 + 1][(n & 1) + 1] = sum
+      return m[2][2]
     end))
     local function nearer(a, b) return a.at.x < b.at.x and a or b end
     assert.is_false(uses_memory(function(n)
@@ -126,6 +127,12 @@ describe("a table in memory", function()
       end
       return sum
     end, SMALL)
+  end)
+
+  it("gives nil for a key that it lacks, and names the key if that nil is used", function()
+    local source = "return function(n)\n local t = {} for i = 1, n do t[i] = i end return t[3] %s end"
+    assert.same({ nil, 3 }, run(source:format "", { 2, 3 })())
+    raises(run(source:format "+ 1", { 2, 3 }), "user:2:", "nil value", "index 3", "element 1")
   end)
 
   it("raises where Lua's length is unspecified", function()

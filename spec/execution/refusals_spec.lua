@@ -22,7 +22,7 @@ describe("the call refuses, by name and line,", function()
     { "strings built at run time", "return #tostring(x)", "built at run time" },
     { "userdata other than arrays", "file:write(x) return x", "userdata" },
     { "what lies on a path that no element takes", "if x > 100 then io.write(x) end return x", "write" },
-    { "a key built at run time", "return find({}, x)", "nested tables",
+    { "a key built at run time", "return find({}, x)", "built at run time",
       helper = "local function find(set, x) return set[x .. ','] or 0 end" },
   } do
     it(case[1], function()

@@ -302,6 +302,9 @@ Value *value_at(Evaluator *ev, Values values, int index);
 Precision plain_precision(const Evaluator *ev);
 IrType precision_type(Precision precision);
 bool is_nil(const Value *value);
+// A missing value that may not be stored or returned: one that did not come from a table made in the
+// function.
+bool is_out_of_range(const Value *value);
 bool may_be_nil(const Value *value);
 bool is_number(const Value *value);
 bool is_captured(const Value *value, SeenKind kind);
@@ -574,6 +577,8 @@ typedef struct {
 } Slot;
 
 Slot find_slot(Evaluator *ev, IrValue *key, IrValue *first, IrValue *count);
+// What a table made in the function gives for an integer key that it lacks.
+Value *own_missing(Evaluator *ev, IrValue *key, IrValue *length);
 // Faults unless the slot is inside.
 void require_slot(Evaluator *ev, Slot slot);
 

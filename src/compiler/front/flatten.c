@@ -38,7 +38,7 @@ static bool suits(Evaluator *ev, Destination to, const Value *value) {
   const Schema *schema = to.schema;
   switch (schema->kind) {
   case SCHEMA_NIL:
-    return value->kind < VALUE_MISSING;
+    return is_nil(value) && !is_out_of_range(value);
   case SCHEMA_CONSTANT:
     return same_class(capture_value(ev, schema->part), value);
   case SCHEMA_ANCESTOR:
@@ -46,7 +46,7 @@ static bool suits(Evaluator *ev, Destination to, const Value *value) {
   case SCHEMA_PLAIN:
     return schema->dtype == DTYPE_BOOL ? value->kind == VALUE_BOOLEAN : is_number(value);
   case SCHEMA_ANY:
-    return value->kind <= VALUE_FLOAT && value->kind != VALUE_MISSING;
+    return value->kind <= VALUE_FLOAT && !is_out_of_range(value);
   case SCHEMA_STRING:
     return is_string(value);
   case SCHEMA_LIST:

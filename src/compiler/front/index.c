@@ -11,6 +11,10 @@ Slot find_slot(Evaluator *ev, IrValue *key, IrValue *first, IrValue *count) {
   return (Slot){offset, is_inside, value_new(ev, (Value){VALUE_MISSING, .parts = {key, first, last}})};
 }
 
+Value *own_missing(Evaluator *ev, IrValue *key, IrValue *length) {
+  return value_new(ev, (Value){VALUE_MISSING, .level = 1, .parts = {key, ir_integer(&ev->ir, 1), length}});
+}
+
 void require_slot(Evaluator *ev, Slot slot) {
   IrBlock *outside = ir_branch(&ev->ir, slot.is_inside), *inside = ev->ir.block;
   ev->ir.block = outside;

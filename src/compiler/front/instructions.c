@@ -153,7 +153,7 @@ static void place_results(Evaluator *ev, const Instruction *in, Values results) 
 
 static Values require_present(Evaluator *ev, Values operands, const void *data) {
   (void)data;
-  if (operands.items[0]->kind == VALUE_MISSING) {
+  if (is_out_of_range(operands.items[0])) {
     fault_about(ev, operands.items[0], "attempt to return a nil value");
   }
   return operands;
@@ -162,7 +162,7 @@ static Values require_present(Evaluator *ev, Values operands, const void *data) 
 static void return_values(Evaluator *ev, Values values) {
   Frame *frame = ev->frame;
   if (!frame->caller && ev->request->purpose == PURPOSE_MAP && ev->ir.block) {
-    for (int i = 0; i < values.count; i++) {
+    for (int i = 0; !frame->outline && i < values.count; i++) {
       if (has_class(values.items[i], &(Value){VALUE_MISSING})) {
         values.items[i] = value_at(ev, dispatch(ev, (Values){&values.items[i], 1}, require_present, NULL), 0);
       }
@@ -205,9 +205,11 @@ static Values varargs(const Frame *frame) {
 }
 
 static void require_nothing_to_close(Evaluator *ev, int index) {
-  if (!ir_is_constant(truth_of(ev, register_get(ev, index)), false)) {
-    refuse(ev, "a to-be-closed variable");
+  IrValue *is_there = truth_of(ev, register_get(ev, index));
+  if (ir_is_constant(is_there, true)) {
+    refuse(ev, "a to-be-closed variable: call what would close it yourself");
   }
+  fault(ev, ir_unary(&ev->ir, IR_NOT, is_there), "a to-be-closed variable cannot be closed on the device");
 }
 
 static void call_iterator(Evaluator *ev, const Instruction *in) {

@@ -160,7 +160,7 @@ Values call_outline(Evaluator *ev, const Outline *outline, const Edge *edge, Ren
   return layout_restore(ev, renamings, exit.values, exit.heap);
 }
 
-static bool same_interface(const Interface *a, const Interface *b) {
+bool same_interface(const Interface *a, const Interface *b) {
   bool same = a->root_count == b->root_count && a->patterns.count == b->patterns.count;
   for (int s = 0; same && s < a->layout.slots.count; s++) {
     const HeapSlot *x = &a->layout.slots.items[s], *y = &b->layout.slots.items[s];
@@ -172,12 +172,17 @@ static bool same_interface(const Interface *a, const Interface *b) {
   return same;
 }
 
-static int recursive_call_count(const Evaluator *ev) {
+int recursive_call_count(const Evaluator *ev) {
   int count = 0;
   for (const Outline *open = ev->open_recursion; open; open = open->outer) {
     count += open->call_count;
   }
   return count;
+}
+
+void keep_outline(Evaluator *ev, Outline *outline) {
+  ev->lasting_assumptions = ev->assumptions.count;
+  LIST_APPEND(ev->job, ev->outlines, outline);
 }
 
 // NULL if the function needs what only its caller knows, or is part of a recursion.
@@ -190,8 +195,7 @@ static const Outline *new_outline(Evaluator *ev, Capture *function, const Interf
   build_outline(ev, outline);
   function->must_inline |= ev->obstacles.count > obstacle_count || recursive_call_count(ev) > call_count;
   ev->obstacles.count = obstacle_count;
-  ev->lasting_assumptions = ev->assumptions.count;
-  LIST_APPEND(ev->job, ev->outlines, outline);
+  keep_outline(ev, outline);
   return function->must_inline ? NULL : outline;
 }
 

@@ -21,6 +21,7 @@ enum { CLOSURE_ROOT, SCRATCH_ROOT, FIRST_ARGUMENT_ROOT };
 struct Outline {
   Capture *source;
   Interface in, out;
+  Interface first_call; // of a recursive one: what it took before its own calls added to that
   IrFunction *function;
   bool returns;
   IrBlock *start; // where a tail call goes
@@ -39,6 +40,11 @@ Edge arrive_at(Evaluator *ev, Interface *interface, Values roots);
 // and arguments that it has always been given are built in.
 bool cover(Evaluator *ev, Interface *interface, const Edge *edge, bool keep_uniform);
 void send_edge(Evaluator *ev, const Interface *interface, const Edge *edge, IrValues *sent);
+bool same_interface(const Interface *a, const Interface *b);
+// Of the calls so far of the recursions that are being built.
+int recursive_call_count(const Evaluator *ev);
+// For later calls in this pass.
+void keep_outline(Evaluator *ev, Outline *outline);
 // Makes a new IR function for the outline, from what it takes. Returns whether what it gives had to grow.
 bool build_outline(Evaluator *ev, Outline *outline);
 // `edge` was renamed by these renamings, for what the outline takes.

@@ -103,6 +103,35 @@ static bool settle(Evaluator *ev, Outline *outline, const Edge *first_call) {
   return true;
 }
 
+// What a first call takes, with these names to start from.
+static Edge probe(Evaluator *ev, Interface *interface, const Layout *named, Values roots) {
+  *interface = (Interface){{PARAMETER_SERIAL}, roots.count};
+  for (int i = 0; i < named->names.count; i++) {
+    LIST_APPEND(ev->job, interface->layout.names, named->names.items[i]);
+  }
+  Edge edge = arrive_at(ev, interface, roots);
+  cover(ev, interface, &edge, true);
+  return edge;
+}
+
+static Values call_new_outline(Evaluator *ev, Capture *function, Values roots) {
+  int obstacle_count = ev->obstacles.count, call_count = recursive_call_count(ev);
+  Outline *outline = JOB_NEW(ev->job, Outline, 1);
+  Edge edge;
+  for (bool has_settled = false; !has_settled;) {
+    *outline = (Outline){function, .outer = ev->open_recursion, .grew = true};
+    probe(ev, &outline->in, &(Layout){0}, roots);
+    edge = probe(ev, &outline->first_call, &outline->in.layout, roots);
+    ev->open_recursion = outline;
+    has_settled = settle(ev, outline, &edge);
+    ev->open_recursion = outline->outer;
+  }
+  if (ev->obstacles.count == obstacle_count && recursive_call_count(ev) == call_count) {
+    keep_outline(ev, outline);
+  }
+  return call_outline(ev, outline, &edge, outline->first_call.layout.renamings);
+}
+
 Values call_recursive(Evaluator *ev, Capture *function, Value *closure, Values arguments) {
   Values roots = call_roots(ev, closure, arguments);
   ev->has_user_loops = true;
@@ -111,17 +140,15 @@ Values call_recursive(Evaluator *ev, Capture *function, Value *closure, Values a
       return call_again(ev, open, roots);
     }
   }
-  Outline *outline = JOB_NEW(ev->job, Outline, 1);
-  for (;;) {
-    *outline =
-        (Outline){function, {{PARAMETER_SERIAL}, roots.count}, .outer = ev->open_recursion, .grew = true};
-    Edge edge = arrive_at(ev, &outline->in, roots);
-    Renamings renamings = outline->in.layout.renamings;
-    ev->open_recursion = outline;
-    bool has_settled = settle(ev, outline, &edge);
-    ev->open_recursion = outline->outer;
-    if (has_settled) {
-      return call_outline(ev, outline, &edge, renamings);
+  for (int i = 0; i < ev->outlines.count; i++) {
+    const Outline *known = ev->outlines.items[i];
+    if (known->source == function && known->first_call.root_count == roots.count) {
+      Interface call;
+      Edge edge = probe(ev, &call, &known->first_call.layout, roots);
+      if (same_interface(&known->first_call, &call)) {
+        return call_outline(ev, known, &edge, call.layout.renamings);
+      }
     }
   }
+  return call_new_outline(ev, function, roots);
 }

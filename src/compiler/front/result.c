@@ -178,7 +178,7 @@ static void add_table(Evaluator *ev, Place *place, Value *table) {
 
 static void add_alternative(const Inference *inference, Place *place, Value *value) {
   Evaluator *ev = inference->ev;
-  if (value->kind == VALUE_MISSING) {
+  if (is_out_of_range(value)) {
     return;
   }
   if (value->kind <= VALUE_FLOAT) {

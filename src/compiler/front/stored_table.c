@@ -84,7 +84,7 @@ static Values read_key(Evaluator *ev, const Access *access, Value *key) {
   }
   Value *nil = nil_value(ev);
   if (key->kind == VALUE_INTEGER) {
-    nil = find_slot(ev, key->parts[0], ir_integer(&ev->ir, 1), table_part(ev, table, TABLE_BORDER)).missing;
+    nil = own_missing(ev, key->parts[0], table_part(ev, table, TABLE_BORDER));
   }
   IrValue *address = find(ev, table, key);
   return one_value(ev, address->op == IR_CONSTANT

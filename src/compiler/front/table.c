@@ -1,7 +1,9 @@
 // Tables made in the function, without their metatables. With constant keys they cost nothing. A key
-// known only at run time makes the loop around it unroll if it can; else a read of a small table is a choice
-// among its fields, and anything else moves the table to the thread's memory (stored.h).
+// known only at run time makes the loop around it unroll if it can; else a key with few values, or a read of
+// a small table, is a choice among fields, and anything else moves the table to the thread's memory
+// (stored.h).
 #include "compiler/front/stored.h"
+#include "compiler/passes/passes.h"
 
 #include <string.h>
 
@@ -42,6 +44,27 @@ static Value *choose_field(Evaluator *ev, Fields fields, Value *key, Value *othe
   return value_at(ev, merge(ev, outcomes, NULL), 0);
 }
 
+static bool has_few_values(const Value *key, Range *range) {
+  *range = key->kind == VALUE_INTEGER ? evident_range(key->parts[0]) : FULL_RANGE;
+  return range->low <= range->high && (uint64_t)range->high - (uint64_t)range->low < MAX_CHOSEN_NUMBERS;
+}
+
+// Reads, or writes a value, at each integer that the key may be.
+static Value *try_each_key(Evaluator *ev, Value *table, const Value *key, Range range, Value *value) {
+  Edge *outcomes = NULL;
+  for (int64_t i = 0; i <= range.high - range.low; i++) {
+    Value *constant = integer_constant(ev, range.low + i);
+    IrValue *is_this = ir_binary(&ev->ir, IR_EQ, key->parts[0], constant->parts[0]);
+    IrBlock *other = range.low + i < range.high ? ir_branch(&ev->ir, is_this) : NULL;
+    if (value) {
+      field_set(ev, table, constant, value);
+    }
+    leave_to(ev, &outcomes, one_value(ev, value ? nil_value(ev) : field_get(ev, table, constant)));
+    ev->ir.block = other;
+  }
+  return value_at(ev, merge(ev, outcomes, NULL), 0);
+}
+
 // A float with an integer value is that integer.
 static Value *normal_key(Evaluator *ev, Value *key) {
   if (key->kind == VALUE_MESSAGE) {
@@ -70,6 +93,10 @@ Value *table_get(Evaluator *ev, Value *table, Value *given) {
   }
   Fields fields = fields_of(ev, table);
   ev->constants_wanted++;
+  Range range;
+  if (has_few_values(key, &range)) {
+    return try_each_key(ev, table, key, range, NULL);
+  }
   if (is_number(key) && count_numbered(fields) > MAX_CHOSEN_NUMBERS) {
     return stored_table_get(ev, store_objects(ev, table), key);
   }
@@ -78,7 +105,7 @@ Value *table_get(Evaluator *ev, Value *table, Value *given) {
     while (field_index(&fields, integer_constant(ev, count + 1)) >= 0) {
       count++;
     }
-    otherwise = find_slot(ev, key->parts[0], ir_integer(&ev->ir, 1), ir_integer(&ev->ir, count)).missing;
+    otherwise = own_missing(ev, key->parts[0], ir_integer(&ev->ir, count));
   }
   return choose_field(ev, fields, key, otherwise);
 }
@@ -126,6 +153,11 @@ void table_set(Evaluator *ev, Value *table, Value *given, Value *value) {
     return;
   }
   ev->constants_wanted += is_object(table);
+  Range range;
+  if (is_object(table) && !is_constant_key(key) && has_few_values(key, &range)) {
+    try_each_key(ev, table, key, range, value);
+    return;
+  }
   table = store_objects(ev, table);
   if (is_stored(table)) {
     stored_table_set(ev, table, key, value);

@@ -114,6 +114,10 @@ bool is_nil(const Value *value) {
   return value->kind <= VALUE_MISSING;
 }
 
+bool is_out_of_range(const Value *value) {
+  return value->kind == VALUE_MISSING && value->level == 0;
+}
+
 bool may_be_nil(const Value *value) {
   for (int i = 0; i < alternative_count(value); i++) {
     if (is_nil(alternative(value, i))) {

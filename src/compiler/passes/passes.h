@@ -9,6 +9,8 @@
 void simplify(IrModule *module);
 // Finds each integer's range, and settles the comparisons and divisions that the ranges decide.
 void analyse_ranges(IrModule *module);
+// What the last few operations on an integer show, with no analysis: `x % 3 + 1` is from 1 to 3.
+Range evident_range(IrValue *value);
 // Gives counted inner loops a copy without range checks, taken when both ends of the count pass them.
 void hoist_checks(IrModule *module);
 // Turns float work that is the same for every element into arguments that the host computes.

@@ -3,6 +3,7 @@
 
 // Each use of a value looks through all its facts.
 enum { MAX_FACTS = 128 };
+enum { EVIDENT_DEPTH = 4 };
 
 // In the blocks that `block` dominates, `value relation other` holds.
 typedef enum { LESS, AT_MOST, GREATER, AT_LEAST, EQUAL, UNEQUAL, BELOW } Relation;
@@ -254,6 +255,27 @@ static Range instruction_range(const Analysis *analysis, IrValue *value) {
     }
   }
   return operation_range(value, in);
+}
+
+static Range expression_range(IrValue *value, int depth) {
+  if (value->op == IR_LOAD) {
+    return element_range(value->operands[0]->dtype);
+  }
+  if (depth == 0 || !(ir_ops[value->op].flags & IR_ON_HOST)) {
+    return value->range;
+  }
+  Range in[3] = {FULL_RANGE, FULL_RANGE, FULL_RANGE};
+  for (int i = 0; i < value->operand_count; i++) {
+    if (!has_range(value->operands[i])) {
+      return value->range;
+    }
+    in[i] = expression_range(value->operands[i], depth - 1);
+  }
+  return operation_range(value, in);
+}
+
+Range evident_range(IrValue *value) {
+  return expression_range(value, EVIDENT_DEPTH);
 }
 
 // Jumps to the next of a few telling bounds, so that a loop's ranges settle in a few sweeps.
