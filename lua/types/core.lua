@@ -95,6 +95,7 @@
 ---@field bind_array fun(...: gpu.Array): gpu.Bound, integer also how many elements it loads at once
 ---@field launch fun(like: gpu.Array, groups: integer, threads: integer, kernel: function, ...: any) unchecked
 ---@field on_gpu fun(array: gpu.Array): boolean whether its device takes the GPU schedules
+---@field steps fun(options: table): integer the limit that they or the configuration set, or 0
 ---@field thresholds fun(bound: gpu.Bound): number[] what a bound function compares things with
 ---@field try fun(f: function, a: any, b: any, limit: integer): any nil if f raises or passes `limit` instructions
 ---

@@ -43,6 +43,12 @@ local SAMPLES = {
         return text:byte(n) or 0
       end]])
   end,
+  ["records, strings, rows and mixed values"] = function()
+    local names = gpu.array { "a", "bc" }
+    return gpu.map({ { v = 1, row = { 1 } }, { v = true, row = {} } }, names, function(p, name)
+      return { v = p.v or 0.5, first = p.row[1] or 0, name = name < names[1] and "less" or name }
+    end)
+  end,
   ["a large helper"] = function()
     local source = "local function large(h) %s return h, h / 2 end return function(h) %s return h end"
     return gpu.map({ 1 }, check.load(source:format(("h = h * 3 + 7 // h "):rep(60), ("h = large(h) "):rep(8))))

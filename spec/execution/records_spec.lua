@@ -1,6 +1,7 @@
 -- Functions over arrays of records, strings and mixed values.
 local gpu = require "gpu"
 local check = require "spec.support.check"
+local random_records = require "spec.support.random_records"
 local records = require "spec.support.records"
 local switches = require "spec.support.switches"
 local raises, sequence = check.raises, check.sequence
@@ -131,6 +132,15 @@ describe("a record argument", function()
     assert.same({ 2, 2, 3, 100 }, { b[1].f1, b[1].f2, a[1].f3, b[2].f100 })
     local checked = gpu.map({ { x = 0, y = 1 } }, function(p) p.x = 1 // p.x; return p end)
     raises(function() return checked:field("y")[1] end, "divide by zero")
+  end)
+
+  it("comes back as it was, whatever it holds", function()
+    for seed = 1, 12 do
+      local data = random_records(seed)
+      local a = gpu.array(data)
+      equal(data, a:map(function(record) return record end):totable())
+      equal(data, gpu.generate(#a, function(i) return a[i] end):totable())
+    end
   end)
 
   it("has the class and the fields of its own element", function()
@@ -356,6 +366,7 @@ describe("reduce", function()
       identical(want, maps:reduce(compose, { init = { a = 3, b = 5 } }))
     end
     identical(vec(1), gpu.reduce({}, compose, { init = vec(1) }))
+    identical(vec(5050), gpu.generate(100, vec):reduce(records.Vec.__add, { steps = 1 }))
     raises(function() gpu.array({}, "record"):reduce(compose) end, "empty")
   end)
 

@@ -155,6 +155,13 @@ static int list_thresholds(lua_State *L) {
   return 1;
 }
 
+// (options): the limit on steps that they or the configuration set, or 0.
+static int get_steps(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_pushinteger(L, steps_option(L, 1, context_get(L)->steps));
+  return 1;
+}
+
 // (table): the Lua functions that stand in for parts of the standard library on the device.
 static int set_standard_library(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
@@ -169,6 +176,7 @@ const luaL_Reg kernel_functions[] = {
     {"bind_array", bind_array},
     {"launch", launch_kernel},
     {"on_gpu", is_on_gpu},
+    {"steps", get_steps},
     {"thresholds", list_thresholds},
     {"try", try_call},
     {NULL, NULL},

@@ -3,18 +3,15 @@
 local core = require "gpu.core"
 local dictionary = require "gpu.composite.dictionary"
 local schema = require "gpu.composite.schema"
+local sharing = require "gpu.composite.sharing"
 local tree = require "gpu.composite.tree"
 
 local pack = {}
 
-local type, math_type, next, rawget, rawlen, rawequal = type, math.type, next, rawget, rawlen, rawequal
+local type, math_type, next, rawget, rawlen = type, math.type, next, rawget, rawlen
 local metatable_of, to_cell = core.metatable_of, core.to_cell
 
--- Tables that several elements share stay themselves while there are this few at one place. Metatables that
--- each belong to one element are copied when there are more.
-local FEW_SHARED, FEW_METATABLES = 32, 8
 local FEW_TABLES = 4 -- the longest sequence of tables that has columns for each
-local SHALLOW = 2
 local MAX_FIELDS = 8 * schema.MAX_COLUMNS
 -- Lists that repeat each other can stand for far more items than the program holds.
 local MANY_ITEMS, MAX_REPEATS = 1 << 24, 64
@@ -201,7 +198,8 @@ function list_node(place, lists, is_part)
     end
     return pack.inner_name(place.name(i), pack.key_name(item - (starts[i] or 0)))
   end
-  inner_place(place, inner, place.wanted ~= "record" and not (is_part and type(place.wanted) == "table") and place.wanted or nil)
+  local is_of_outer = place.wanted == "record" or is_part and type(place.wanted) == "table"
+  inner_place(place, inner, not is_of_outer and place.wanted or nil)
   return { kind = schema.LIST, part = pack.array(inner),
     add_column(place, starts, "i64"), add_column(place, lengths, "i64") }
 end
@@ -245,103 +243,18 @@ local function table_node(place, tables)
   return record_node(place, tables, are_sequences and longest > most)
 end
 
---- Whether the table is one of those that lead to this place, in any element.
-local function leads_here(place, t)
-  local outer = place.outer
-  while outer do
-    if not outer.table_set then
-      outer.table_set = {}
-      for _, other in next, outer.tables do
-        outer.table_set[other] = true
-      end
-    end
-    if outer.table_set[t] then
-      return true
-    end
-    outer = outer.outer
-  end
-  return rawequal(t, place.job.source)
-end
-
---- How many records out the table is among those that hold value i.
-local function levels_to(place, i, t)
-  local up = 1
-  while place.owners do
-    if rawequal(place.owners[i], t) then
-      return up
-    end
-    place, up = place.outer, up + 1
-  end
-end
-
-local function refers_back(place)
-  local values, outer = place.values, place
-  while outer.owners do
-    local owners = outer.owners
-    for i = 1, place.count do
-      if rawequal(values[i], owners[i]) then
-        return true
-      end
-    end
-    outer = outer.outer
-  end
-  return false
-end
-
---- A vector is a value, which is copied even if it is shared.
-local function is_value(t)
-  local metatable = metatable_of(t)
-  return metatable ~= nil and (rawget(metatable, "__add") or rawget(metatable, "__eq")) ~= nil
-end
-
---- Whether the tables stay themselves: classes, tables that elements share, and references back.
-local function are_kept_whole(place, tables)
-  if place.is_element then
-    return false
-  end
-  local seen, distinct, repeats, is_class, cyclic = {}, 0, false, false, nil
-  for _, t in next, tables do
-    if not seen[t] then
-      seen[t], distinct = true, distinct + 1
-      is_class = is_class or rawequal(rawget(t, "__index"), t) or not place.is_metatable and rawget(t, "__index")
-      if distinct > schema.MAX_ALTERNATIVES then
-        break
-      end
-    elseif not repeats then
-      repeats = not is_value(t)
-    end
-  end
-  -- Among many tables the search is dear, and a cycle leads deeper, where it will be found.
-  if distinct <= schema.MAX_ALTERNATIVES or place.depth > SHALLOW or not place.owners then
-    for i, t in next, distinct <= schema.MAX_ALTERNATIVES and seen or tables do
-      cyclic = cyclic or leads_here(place, t == true and i or t) and i or nil
-    end
-  end
-  if distinct > schema.MAX_ALTERNATIVES then
-    if cyclic then
-      refuse(place, cyclic, "leads back to a table that holds it, or to another element: store an index instead")
-    end
-    return false
-  elseif cyclic or is_class then
-    return true
-  elseif place.is_metatable then
-    return repeats or distinct <= FEW_METATABLES
-  end
-  return repeats and distinct <= FEW_SHARED and (place.is_inherited or not place.wanted)
-end
-
 --- The values by type, each in a table by index; references to enclosing records are under their distance.
 local function split_by_type(place)
   local groups, values, owners = {}, place.values, place.owners
   local only = core.only_type(values, place.count)
-  if only and (only ~= "table" or not refers_back(place)) then
+  if only and (only ~= "table" or not sharing.refers_back(place)) then
     return { [only] = values }
   end
   for i = 1, place.count do
     if not owners or owners[i] then
       local value = values[i]
       local kind = math_type(value) or type(value)
-      kind = kind == "table" and owners and levels_to(place, i, value) or kind
+      kind = kind == "table" and owners and sharing.levels_to(place, i, value) or kind
       local group = groups[kind]
       if not group then
         group = {}
@@ -490,7 +403,10 @@ function node_of(place)
   end
   require_wanted(place, groups)
   local tables = groups.table
-  local is_whole = tables and are_kept_whole(place, tables)
+  local is_whole, cyclic = sharing.are_kept_whole(place, tables)
+  if cyclic then
+    refuse(place, cyclic, "leads back to a table that holds it, or to another element: store an index instead")
+  end
   local constants = joined(groups["function"], groups.userdata, groups.thread, is_whole and tables or nil)
   if groups.string then
     add(string_node(place, groups.string), groups.string)

@@ -155,6 +155,9 @@ end
 function reduce.reduce(array, f, options)
   local dtype = options.dtype or tree.of(array).kind == schema.ANY and "any" or nil
   local function_options = arguments.function_options(options, dtype)
+  -- A run shares one allowance of steps, and takes one for each call.
+  local steps = core.steps(function_options)
+  function_options.steps = steps > 0 and min(steps, math.maxinteger // RUN - 1) * RUN + RUN
   if #array == 0 and options.init == nil then
     arguments.refuse("reduce", "the array is empty, and there is no 'init'")
   end
@@ -224,10 +227,11 @@ local function best_of(name, array, options)
       return a
     end, options)
   end
+  local dtype = options.dtype and { value = options.dtype }
   local ranked <close> = core.map(array, function(x, i) return { value = x, index = i } end,
-    { index = true, dtype = options.dtype == "any" and { value = "any" } or nil })
+    { index = true, dtype = dtype })
   local best <close> = fold(ranked, function(a, b) return is_better(a.value, b.value) and b or a end,
-    { dtype = options.dtype == "any" and { value = "any" } or nil })
+    { dtype = dtype, steps = false })
   return core.map(best, function(pair) return pair.index end)
 end
 
@@ -251,7 +255,7 @@ function reduce.named(name, array, dtype, of_plain)
     if #flat == 0 then
       arguments.refuse(name, "the array is empty")
     end
-    local options = { dtype = dtype or is_any and "any" or nil }
+    local options = { dtype = dtype or is_any and "any" or nil, steps = false }
     if is_ranking then
       return best_of(name, flat, options)
     end
