@@ -142,6 +142,25 @@ describe("a captured structure", function()
     end))
   end)
 
+  it("may be a tree that is searched with a stack, or closures that call each other", function()
+    local root = tree(1, 200)
+    local function number(k) return function() return k end end
+    local function plus(a, b) return function(x) return a(x) + b(x) end end
+    local function times(a, b) return function(x) return a(x) * b(x) end end
+    local formulas = { function(x) return x end, number(2) }
+    for i = 3, 12 do formulas[i] = (i % 3 == 0 and times or plus)(formulas[i - 1], i % 2 == 0 and number(i) or formulas[1]) end
+    strictly_as_lua(function(n)
+      local stack, total = { root }, 0
+      while #stack > 0 do
+        local node = table.remove(stack)
+        total = total * 3 + node.key
+        if node.key > n then stack[#stack + 1] = node.left end
+        if node.key < n * 9 then stack[#stack + 1] = node.right end
+      end
+      return total, formulas[n](n)
+    end, upto(12))
+  end)
+
   it("may be lists nested to any depth", function()
     local nested = { 1 }
     for i = 2, 40 do nested = { i, nested, { i * 2 } } end
@@ -219,6 +238,20 @@ describe("scratch state in map", function()
     end, { 0, 1, 5, 30 })
   end)
 
+  it("may be two buffers that trade places", function()
+    local previous, current, a, b = {}, {}, "kitten", "sitting"
+    strictly_as_lua(function(n)
+      local p, c = previous, current
+      for j = 0, #b do p[j] = j end
+      for i = 1, n do
+        c[0] = i
+        for j = 1, #b do c[j] = math.min(p[j] + 1, c[j - 1] + 1, p[j - 1] + (a:byte(i) == b:byte(j) and 0 or 1)) end
+        p, c = c, p
+      end
+      return p[#b]
+    end, upto(6))
+  end)
+
   it("may be a buffer that every element fills alike, then sorts or traverses; or be returned", function()
     local window, full, point, size = {}, { 0, 0, 0 }, vec(0, 0), 5
     local function f(n)
@@ -238,7 +271,7 @@ describe("scratch state in map", function()
   for name, case in pairs {
     ["a key that the element has not written"] = { "t[x] = x return t[x - 1] or 0", "'t[]'", "carries" },
     ["a memo"] = { "t[x] = t[x] or x * x return t[x]", "'t[]'", "carries" },
-    ["a length that the element changes"] = { "t[#t + 1] = x return t[#t]", "'t[]'", "carries" },
+    ["a length that the element changes"] = { "t[#t + 1] = x return t[#t]", "length of 't'", "carries" },
     ["a buffer whose length differs by element"] = { "for i = 1, 3 - x do t[i] = x end return #t", "'t[]'", "carries" },
     ["a field of a row that is read first"] = { "rows[x].n = rows[x].n + 1 return 1", "'rows[].n'", "carries" },
     ["a write that nothing reads"] = { "t[x] = x return x", "'t'", "gpu.each" },
@@ -259,6 +292,15 @@ describe("scratch state in map", function()
     strictly_as_lua(f, { -1, 2 })
     gpu.each(7, f)
     assert.equal(7, kept.forgotten)
+  end)
+
+  it("is not made by a constructor that sets __index again", function()
+    local Account = { balance = 0 }
+    function Account:new(o) self.__index = self return setmetatable(o, self) end
+    function Account:plus(n) return self.balance + n end
+    local Savings = Account:new {}
+    local accounts = { Savings:new { balance = 5 }, Account:new {} }
+    strictly_as_lua(function(i) return accounts[i]:plus(1), Savings:new({}):plus(i), Account:new({}):plus(2) end, upto(2))
   end)
 
   it("is seen through every way to its table", function()

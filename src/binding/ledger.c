@@ -12,7 +12,7 @@ enum {
   GROWTH = 8,
   MAX_ENTRIES = 1 << 28
 };
-enum { WORD = sizeof(int64_t), DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+enum { WORD = sizeof(int64_t) };
 
 static int64_t head_words(const Walk *walk) {
   return LEDGER_HEADER + (walk->mark_count + 1) / 2;
@@ -85,27 +85,29 @@ static void undo_launch(Walk *walk) {
   array_release(walk->ledger);
 }
 
-// A radix sort, which keeps each element's entries in their order. Returns one of the two lists.
-static uint32_t *sort_by_element(const LedgerEntry *entries, size_t count, int64_t elements, uint32_t *order,
-                                 uint32_t *spare) {
-  for (size_t i = 0; i < count; i++) {
-    order[i] = (uint32_t)i;
+// A counting sort by some bits of the element, which keeps the order of equals. `from` may be NULL.
+static void sort_by_digit(const Ledger *ledger, int shift, uint32_t digits, const uint32_t *from,
+                          uint32_t *to, uint32_t *starts) {
+  memset(starts, 0, (digits + 1) * sizeof *starts);
+  for (size_t i = 0; i < ledger->count; i++) {
+    starts[(ledger->entries[i].element >> shift & (digits - 1)) + 1]++;
   }
-  for (int shift = 0; (elements - 1) >> shift > 0; shift += DIGIT_BITS) {
-    uint32_t starts[DIGITS + 1] = {0}, *sorted = spare;
-    for (size_t i = 0; i < count; i++) {
-      starts[(entries[i].element >> shift) % DIGITS + 1]++;
-    }
-    for (int digit = 0; digit < DIGITS; digit++) {
-      starts[digit + 1] += starts[digit];
-    }
-    for (size_t i = 0; i < count; i++) {
-      sorted[starts[(entries[order[i]].element >> shift) % DIGITS]++] = order[i];
-    }
-    spare = order;
-    order = sorted;
+  for (uint32_t digit = 0; digit < digits; digit++) {
+    starts[digit + 1] += starts[digit];
   }
-  return order;
+  for (size_t i = 0; i < ledger->count; i++) {
+    uint32_t number = from ? from[i] : (uint32_t)i;
+    to[starts[ledger->entries[number].element >> shift & (digits - 1)]++] = number;
+  }
+}
+
+// One pass if there are about as many entries as elements; else two.
+static int digit_bits(int64_t elements, size_t count) {
+  int bits = 0;
+  while (INT64_C(1) << bits < elements) {
+    bits++;
+  }
+  return (size_t)elements <= 2 * count ? bits : (bits + 1) / 2;
 }
 
 // Only code without range checks, which can write anywhere, leads here.
@@ -207,52 +209,95 @@ static void push_value(const Walk *walk, const Form *code, int64_t bits) {
   }
 }
 
+static void push_written(const Ledger *ledger, uint32_t number) {
+  const Walk *walk = ledger->walk;
+  const LedgerEntry *entry = &ledger->entries[number];
+  const Form *code = &walk->atlas->codes.items[entry_code(entry)];
+  if (code->kind != FORM_STASHED) {
+    push_value(walk, code, entry->bits);
+    return;
+  }
+  push_fresh(walk, 0);
+  lua_rawgeti(walk->call->L, -1, entry->bits ? entry->bits : (lua_Integer)number + 1);
+  lua_remove(walk->call->L, -2);
+}
+
+// The entry's table, or function, is at the top of the stack.
 static void play(const Ledger *ledger, uint32_t number) {
   const Walk *walk = ledger->walk;
   lua_State *L = walk->call->L;
   const LedgerEntry *entry = &ledger->entries[number];
-  const LedgerTarget *target = entry_target(ledger, entry);
-  const Form *codes = walk->atlas->codes.items, *key = &codes[target->key],
-             *value = &codes[entry_code(entry)];
-  push_value(walk, &codes[target->table], entry_row(entry));
-  push_value(walk, key, entry->key);
-  if (value->kind == FORM_STASHED) {
-    push_fresh(walk, 0);
-    lua_rawgeti(L, -1, entry->bits ? entry->bits : (lua_Integer)number + 1);
-    lua_remove(L, -2);
-  } else {
-    push_value(walk, value, entry->bits);
+  const Form *key = &walk->atlas->codes.items[entry_target(ledger, entry)->key];
+  if (key->kind != FORM_INTEGER && key->kind != FORM_UPVALUE && key->kind != FORM_METATABLE) {
+    push_value(walk, key, entry->key);
   }
-  if (key->kind == FORM_UPVALUE) {
-    lua_setupvalue(L, -3, entry_upvalue(ledger, entry));
-  } else if (key->kind == FORM_GLOBAL) {
+  push_written(ledger, number);
+  switch (key->kind) {
+  case FORM_INTEGER:
+    lua_rawseti(L, -2, entry->key);
+    break;
+  case FORM_UPVALUE:
+    lua_setupvalue(L, -2, entry_upvalue(ledger, entry));
+    break;
+  case FORM_METATABLE:
+    if (!lua_istable(L, -1)) {
+      raise_damaged_ledger(L);
+    }
+    lua_setmetatable(L, -2);
+    break;
+  case FORM_GLOBAL:
     lua_settable(L, -3);
-  } else if (key->kind != FORM_METATABLE) {
+    break;
+  default:
     lua_rawset(L, -3);
-  } else if (lua_istable(L, -1)) {
-    lua_setmetatable(L, -3);
   }
-  lua_settop(L, walk->anchors_index + 1);
+}
+
+// Plays the writes among these entries to fresh tables, or else those to all others.
+static void play_run(const Ledger *ledger, size_t first, size_t end, bool to_fresh) {
+  const Walk *walk = ledger->walk;
+  uint64_t pushed = UINT64_MAX;
+  for (size_t i = first; i < end; i++) {
+    const LedgerEntry *entry = &ledger->entries[ledger->order[i]];
+    const LedgerTarget *target = entry_target(ledger, entry);
+    const Form *table = &walk->atlas->codes.items[target->table];
+    if (target->is_probe || (table->kind == FORM_FRESH) != to_fresh) {
+      continue;
+    }
+    uint64_t wanted = (uint64_t)target->table << 32 | entry_row(entry);
+    if (pushed != wanted) {
+      lua_settop(walk->call->L, walk->anchors_index + 1);
+      push_value(walk, table, entry_row(entry));
+      pushed = wanted;
+    }
+    play(ledger, ledger->order[i]);
+  }
+}
+
+static bool has_fresh_tables(const Atlas *atlas) {
+  for (int i = 0; i < atlas->codes.count; i++) {
+    if (atlas->codes.items[i].kind == FORM_FRESH) {
+      return true;
+    }
+  }
+  return false;
 }
 
 // An element's fresh tables are filled first, since they come last in its entries.
 static void play_all(const Ledger *ledger) {
   const Walk *walk = ledger->walk;
-  for (size_t first = 0, end = 0; first < ledger->count; first = end) {
+  bool by_element = has_fresh_tables(walk->atlas);
+  for (size_t first = 0, end = by_element ? 0 : ledger->count; first < ledger->count; first = end) {
     uint32_t element = ledger->entries[ledger->order[first]].element;
     while (end < ledger->count && ledger->entries[ledger->order[end]].element == element) {
       end++;
     }
     lua_settop(walk->call->L, walk->anchors_index);
     lua_pushnil(walk->call->L);
-    for (int is_fresh = 1; is_fresh >= 0; is_fresh--) {
-      for (size_t i = first; i < end; i++) {
-        const LedgerTarget *target = entry_target(ledger, &ledger->entries[ledger->order[i]]);
-        if (!target->is_probe && (walk->atlas->codes.items[target->table].kind == FORM_FRESH) == is_fresh) {
-          play(ledger, ledger->order[i]);
-        }
-      }
+    if (by_element) {
+      play_run(ledger, first, end, true);
     }
+    play_run(ledger, first, end, false);
   }
 }
 
@@ -270,13 +315,20 @@ bool ledger_finish(Call *call) {
     undo_launch(walk);
     return false;
   }
-  int64_t *image = image_of_size(walk, (words + count) * WORD);
+  int bits = digit_bits(call->shape.count, count);
+  uint32_t digits = UINT32_C(1) << bits;
+  int64_t *image = image_of_size(walk, words * WORD + (2 * count + digits + 1) * sizeof(uint32_t));
   content_download(L, call->context, content, 0, count ? (int64_t)words : 0, image);
   double started = runtime_clock();
   Ledger ledger = {walk, (const LedgerEntry *)(image + head), NULL, count,
                    (const int32_t *)(image + LEDGER_HEADER)};
-  uint32_t *order = (uint32_t *)(image + words);
-  ledger.order = sort_by_element(ledger.entries, count, call->shape.count, order, order + count);
+  uint32_t *order = (uint32_t *)(image + words), *spare = order + count, *starts = spare + count;
+  bool is_one_pass = digits >= call->shape.count;
+  sort_by_digit(&ledger, 0, digits, NULL, is_one_pass ? order : spare, starts);
+  if (!is_one_pass) {
+    sort_by_digit(&ledger, bits, digits, spare, order, starts);
+  }
+  ledger.order = order;
   walk_push_anchors(call);
   ledger_check(&ledger);
   play_all(&ledger);

@@ -110,7 +110,7 @@ void ledger_check(const Ledger *ledger) {
   const Atlas *atlas = walk->atlas;
   bool has_probes = check_entries(ledger);
   for (size_t i = 0; i < ledger->count; i++) {
-    const LedgerEntry *entry = &ledger->entries[ledger->order[i]];
+    const LedgerEntry *entry = &ledger->entries[has_probes ? ledger->order[i] : i];
     const LedgerTarget *target = entry_target(ledger, entry);
     if (target->column == NO_COLUMN) {
       continue;

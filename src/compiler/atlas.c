@@ -5,7 +5,7 @@
 #include <xxhash.h>
 
 // Past these a structure is taken to be recursive, and its levels share a family.
-enum { MAX_FAMILY_DEPTH = 8, MAX_INDEX_DEPTH = 3 };
+enum { MAX_FAMILY_DEPTH = 32, MAX_INDEX_DEPTH = 3 };
 
 static uint64_t mix(uint64_t a, uint64_t b) {
   return XXH3_64bits_withSeed(&b, sizeof b, a) | 1;

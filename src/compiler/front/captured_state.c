@@ -41,6 +41,11 @@ Value *overlay_of(Evaluator *ev, const Column *column) {
   return ev->ir.block ? field_get(ev, ev->scratch, integer_constant(ev, column->number)) : nil_value(ev);
 }
 
+const char *table_label(Evaluator *ev, const Column *column) {
+  const Atlas *atlas = atlas_of(ev);
+  return atlas->columns.items[atlas->classes.items[column->owner]->column]->label;
+}
+
 bool is_in_loop(const Evaluator *ev) {
   for (const Frame *frame = ev->frame; frame; frame = frame->caller) {
     int block = frame->proto->block_at[frame->pc];

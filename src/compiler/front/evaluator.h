@@ -167,6 +167,7 @@ typedef struct Capture {
   Value *value;
   struct Capture *first_child, *sibling;
   bool is_scratch, was_read; // was written; was read where it may not have been
+  bool was_restated;         // was given the value that it had
   bool is_read_back;         // was read where it had been written
   // Of a function
   Proto *proto;

@@ -2,6 +2,8 @@
 // its own. It may read only what it has written, or find no value at a key that no element writes.
 #include "compiler/front/rows.h"
 
+#include <inttypes.h>
+
 enum { KEY_BITS = 32, CLAIMS_PER_COLUMN = 1 << 13, CLAIMS_PER_ROW = 67 };
 enum { CLAIM_ABSENT = 1, CLAIM_WRITTEN = 2 };
 
@@ -79,15 +81,21 @@ Value *overlay_get(Evaluator *ev, Spot at) {
   Value *overlay = overlay_of(ev, at.column), *key = overlay_key(ev, at);
   // A memo, say: no write can come before this read.
   if (ev->ir.block && !column_use(ev, at.column)->was_written && !is_in_loop(ev)) {
-    refuse(ev, carried_state(ev, job_format(ev->job, "'%s'", at.column->label)));
+    refuse(ev, carried_state(ev, at.key && at.key->op == IR_CONSTANT
+                                     ? job_format(ev->job, "'%s[%" PRId64 "]'", table_label(ev, at.column),
+                                                  at.key->constant.integer)
+                                     : job_format(ev->job, "'%s'", at.column->label)));
   }
   Value *own = index_value(ev, overlay, key, NO_ORIGIN);
   return value_at(ev, dispatch(ev, (Values){&own, 1}, require_written, &at), 0);
 }
 
-Value *overlay_length(Evaluator *ev, const Value *row) {
+Value *overlay_length(Evaluator *ev, const Value *row, const Column *elements) {
   Value *arguments[] = {(Value *)row, integer_value(ev, original_length(ev, row))};
-  return value_at(ev, call_standard(ev, "border", (Values){arguments, 2}), 0);
+  Value *length = value_at(ev, call_standard(ev, "border", (Values){arguments, 2}), 0);
+  ColumnUse *use = column_use(ev, elements);
+  use->first_length = use->was_written ? NULL : length->parts[0];
+  return length;
 }
 
 static Value *nil_as_cleared(Evaluator *ev, Value *value, void *data) {
@@ -103,7 +111,7 @@ static void keep_length(Evaluator *ev, Spot at, IrValue *clears) {
                     job_format(ev->job,
                                "the function carries the length of '%s' from one element to the next, but "
                                "elements run at once: make the table inside the function. It clears index ",
-                               atlas_of(ev)->columns.items[at.column->lengths]->label),
+                               table_label(ev, at.column)),
                     integer_value(ev, at.key));
 }
 
@@ -118,6 +126,10 @@ static void claim_unless_cleared(Evaluator *ev, Spot at, IrValue *clears) {
 }
 
 void overlay_set(Evaluator *ev, Spot at, Value *value) {
+  if (at.key && at.key->op == IR_ADD && at.key->operands[0] == column_use(ev, at.column)->first_length &&
+      ir_is_constant(at.key->operands[1], 1) && !is_nil(value)) {
+    refuse(ev, carried_state(ev, job_format(ev->job, "the length of '%s'", table_label(ev, at.column))));
+  }
   IrValue *clears = truth_of(ev, equals(ev, value, nil_value(ev)));
   if (at.column->lengths != NO_COLUMN) {
     keep_length(ev, at, clears);
@@ -135,13 +147,11 @@ void overlay_set(Evaluator *ev, Spot at, Value *value) {
 
 void check_overlay(Evaluator *ev, const Column *column) {
   if (column->key.kind == KEY_ELEMENTS && !column->is_read) {
-    const char *table =
-        atlas_of(ev)->columns.items[atlas_of(ev)->classes.items[column->owner]->column]->label;
     refuse_at_column(
         ev, column,
         job_format(ev->job,
                    "a write to '%s' that nothing reads, since gpu.map copies no table back: return "
                    "the value, or use gpu.each",
-                   table));
+                   table_label(ev, column)));
   }
 }

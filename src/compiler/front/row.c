@@ -113,7 +113,7 @@ static void write_other(Evaluator *ev, const Value *row, const Value *key, Value
     refuse(ev, job_format(ev->job,
                           "a write to '%s' at a %s key that is known only at run time: make the table inside "
                           "the function, or use gpu.each",
-                          column_of(ev, row, (Key){KEY_LENGTH})->label, type_name(key)));
+                          table_label(ev, column_of(ev, row, (Key){KEY_OTHER})), type_name(key)));
   }
   ledger_set_other(ev, row, key, value);
 }
@@ -191,7 +191,7 @@ Value *row_length(Evaluator *ev, const Value *row) {
   ev->must_restart |= elements->lengths == NO_COLUMN;
   elements->lengths = lengths->number;
   lengths->is_written = true;
-  return is_map(ev) ? overlay_length(ev, row) : integer_value(ev, ledger_length(ev, row, elements));
+  return is_map(ev) ? overlay_length(ev, row, elements) : integer_value(ev, ledger_length(ev, row, elements));
 }
 
 Capture *row_function(Evaluator *ev, const Value *function) {

@@ -12,8 +12,9 @@ typedef struct {
   bool needs_overlay, has_overlay, was_written; // the last two in this pass
   bool is_traversed;                            // of KEY_ORDER, as the next is
   unsigned ranks_sought;
-  int claims_end;    // of its words among the claims; 0 if no absent key is read
-  Position position; // of its first read, or else of its first write
+  const IrValue *first_length; // of elements: one that was read before any write
+  int claims_end;              // of its words among the claims; 0 if no absent key is read
+  Position position;           // of its first read, or else of its first write
 } ColumnUse;
 
 // A class with a row that is being indexed, perhaps through __index.
@@ -95,6 +96,8 @@ Values entry_after(Evaluator *ev, const Value *row, const Value *key);
 // An own table: in gpu.map all that the element has written to the column; in gpu.each, the own tables among
 // that. If this pass has none it ends, and the next has one.
 Value *overlay_of(Evaluator *ev, const Column *column);
+// Of the table whose column it is.
+const char *table_label(Evaluator *ev, const Column *column);
 // Whether the running code is inside a loop, of its own function or a caller.
 bool is_in_loop(const Evaluator *ev);
 _Noreturn void refuse_at_column(Evaluator *ev, const Column *column, const char *what);
@@ -102,7 +105,7 @@ _Noreturn void refuse_at_column(Evaluator *ev, const Column *column, const char 
 // overlay.c: writes in gpu.map
 
 Value *overlay_get(Evaluator *ev, Spot at);
-Value *overlay_length(Evaluator *ev, const Value *row);
+Value *overlay_length(Evaluator *ev, const Value *row, const Column *elements);
 void overlay_set(Evaluator *ev, Spot at, Value *value);
 // Refuses a table whose elements are only written.
 void check_overlay(Evaluator *ev, const Column *column);

@@ -19,8 +19,8 @@ const char *carried_state(Evaluator *ev, const char *name) {
 
 static _Noreturn void refuse_carried_state(Evaluator *ev, const Capture *place) {
   Key key;
-  // In gpu.each a field may belong to one element, which the ledger can tell.
-  if (ev->request->purpose == PURPOSE_EACH && key_read_by(&place->read, &key)) {
+  // Only the run can tell whether a buffer is written first, or in gpu.each that a field is one element's.
+  if (key_read_by(&place->read, &key) && (ev->request->purpose == PURPOSE_EACH || key.kind == KEY_INDEX)) {
     retry_with(ev, ADVICE_ROUTED, route_name(ev->captures.items[place->read.parent]->read.seen.object, &key));
   }
   refuse(ev, carried_state(ev, capture_text(ev, place, "a captured variable")));
@@ -69,7 +69,18 @@ void learn_scratch(Evaluator *ev) {
   ir_exit(&ev->ir, IR_UNREACHABLE, 0, NULL);
 }
 
+// As `self.__index = self` in a constructor does.
+static bool restates(Evaluator *ev, Capture *place, const Value *value) {
+  return !place->read.is_assigned && value->kind == VALUE_CAPTURED &&
+         place->read.seen.object == ((const Capture *)value->identity)->read.seen.object &&
+         same_class(capture_value(ev, place), value);
+}
+
 void place_set(Evaluator *ev, Capture *place, Value *value) {
+  if (restates(ev, place, value)) {
+    place->was_restated = true;
+    return;
+  }
   if (ev->request->purpose == PURPOSE_KERNEL) {
     refuse(ev, job_format(ev->job, "an assignment to %s in a kernel: make it a local, or write to an array",
                           capture_text(ev, place, "a captured variable")));
@@ -81,8 +92,9 @@ void place_set(Evaluator *ev, Capture *place, Value *value) {
   if (place->was_read) {
     refuse_carried_state(ev, place);
   }
-  // A copy of its table, made earlier in a loop, lacks a new key.
-  ev->must_restart |= !place->read.is_assigned && place->read.seen.kind == SEEN_NIL && is_in_loop(ev);
+  // Earlier code has dropped a write that now matters, or in a loop has copied the table without its new key.
+  ev->must_restart |= !place->read.is_assigned &&
+                      (place->was_restated || (place->read.seen.kind == SEEN_NIL && is_in_loop(ev)));
   place->is_scratch = place->read.is_assigned = true;
   field_set(ev, ev->scratch, place_key(ev, place), map_alternatives(ev, value, as_written, NULL));
 }
