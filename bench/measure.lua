@@ -1,12 +1,13 @@
 -- Times and checks workloads on the device that LUAGPU_DEVICE names, and prints records for report.lua.
 --   lua5.4 bench/measure.lua [--once] ROW...
--- A row is a workload's name, or "memory". --once makes one unchecked call of each workload, for a profiler.
+-- A row is a workload's name, "memory" or "500 lines". --once makes one unchecked call of each, for a profiler.
 local folder = arg[0]:match("^(.*/)") or "./"
-package.path = folder .. "?.lua;" .. package.path
+package.path = folder .. "?.lua;" .. folder .. "../examples/?.lua;" .. package.path
 package.cpath = package.cpath .. ";" .. folder .. "../build/?.so"
 
 local gpu = require "gpu"
 local memory = require "memory"
+local translation = require "translation"
 local verify = require "verify"
 local workloads = require "workloads"
 
@@ -46,6 +47,7 @@ local function measure(workload)
 end
 
 local rows = { memory = function() memory(scale, record) end }
+rows["500 lines"] = function() translation(record) end
 for _, workload in ipairs(workloads) do
   rows[workload.name] = function() measure(workload) end
 end

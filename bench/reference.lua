@@ -11,12 +11,37 @@ local function new_array(count, is_single, compute)
   return setmetatable({ count = count, is_single = is_single, at = is_single and rounded or compute }, Array)
 end
 
+local MOST_DRAWS = 4000
+
+-- Calls f with math.random giving what it gives on the device to that element.
+local function with_draws(seed, element, f, ...)
+  local gpu, random, used = require "gpu", math.random, 0
+  local draws = gpu.zeros(MOST_DRAWS)
+  gpu.each(element, function(i)
+    for k = 1, i == element and MOST_DRAWS or 0 do draws[k] = random() end
+  end, { seed = seed })
+  rawset(math, "random", function()
+    used = used + 1
+    return draws[used]
+  end)
+  local results = table.pack(f(...))
+  rawset(math, "random", random)
+  return table.unpack(results, 1, results.n)
+end
+
 function reference.generate(shape, f, options)
   local is_single = options.dtype == "f32"
   if type(shape) == "number" then return new_array(shape, is_single, f) end
   local columns = shape[2]
   local function at(i) return f((i - 1) // columns + 1, (i - 1) % columns + 1) end
-  return new_array(shape[1] * columns, is_single, at)
+  local results = {}
+  for r = 1, select("#", at(1)) do
+    results[r] = new_array(shape[1] * columns, is_single, function(i)
+      if options.seed then return (select(r, with_draws(options.seed, i, at, i))) end
+      return (select(r, at(i)))
+    end)
+  end
+  return table.unpack(results)
 end
 
 -- Not by __index: Lua allows metamethods to nest only 200 deep, and a chain may be longer.

@@ -7,6 +7,7 @@ local PEERS = {
 }
 
 -- Our time may be at most this multiple of the peer's: on CUDA, on a CPU, and on a GPU's OpenCL against our CUDA.
+-- A third item names the peer's row, where that is another.
 local TARGETS = {
   { "saxpy", cuda = { "native", 1.05 }, cpu = { "c", 1.2 }, opencl = { "cuda", 1.15 } },
   { "sum", cuda = { "cub", 1.05 }, cpu = { "c", 1.2 }, opencl = { "cuda", 1.15 } },
@@ -14,8 +15,11 @@ local TARGETS = {
   { "black-scholes", cuda = { "torch", 1.15 }, cpu = { "c", 1.7 }, opencl = { "cuda", 1.15 } },
   { "mandelbrot", cuda = { "unfused", 1.05 }, cpu = { "c", 1.2 }, opencl = { "cuda", 1.15 } },
   { "nbody", cuda = { "native", 1.1 }, cpu = { "c", 1.2 }, opencl = { "cuda", 1.15 } },
+  { "nbody of objects", cuda = { "cuda", 1.1, "nbody" }, cpu = { "cpu", 1.1, "nbody" }, opencl = { "cuda" } },
+  { "path tracer", cuda = { "lua" }, cpu = { "lua", nil, "small path tracer" }, opencl = { "cuda" }, translate = 100 },
   { "1000 launches", cuda = { "native", 1.3 }, opencl = { "cuda" } },
   { "list round trip", cuda = { "cupy", 0.5 }, cpu = { "lua", 3 }, opencl = { "cuda" } },
+  { "500 lines", translate = 100 },
   { "start, warm cache", cuda = { "context", 1.15 } },
   { "start, cold cache", cuda = { "cupy", 0.6 } },
 }
@@ -41,8 +45,8 @@ local function samples(who, row, quantity)
   return numbers
 end
 
-local function median_and_mean(who, row)
-  local times, total = samples(who, row, "ms"), 0
+local function median_and_mean(who, row, quantity)
+  local times, total = samples(who, row, quantity or "ms"), 0
   if #times == 0 then return nil end
   table.sort(times)
   for _, ms in ipairs(times) do total = total + ms end
@@ -59,28 +63,30 @@ local function print_header(cells)
   print(("|---"):rep(#cells) .. "|")
 end
 
-local function print_time(who, row, peer, target)
+local function print_time(who, entry)
+  local row, peer, target, peer_row = entry[1], table.unpack(entry[who] or {}, 1, 3)
   local median, mean = median_and_mean(who, row)
   local result = text(who, row, "check")
   if not median and not result then return end
-  local peer_median = peer and median_and_mean(peer, row)
+  local peer_median = peer and median_and_mean(peer, peer_row or row)
   local ratio = median and peer_median and median / peer_median
-  local translate = samples(who, row, "translate ms")[1]
+  local translate, limit = median_and_mean(who, row, "translate ms"), entry.translate or TRANSLATE_MS
   print_row {
-    row, figure(median), figure(mean), peer and (PEERS[peer] or "our CUDA") or "",
-    peer and not peer_median and "missing" or figure(peer_median), ratio and ("%.3f"):format(ratio) or "",
+    row, figure(median), figure(mean), peer and (PEERS[peer] or "our " .. (peer_row or "CUDA")) or "",
+    peer and not peer_median and "missing" or figure(peer_median),
+    ratio and (ratio < 0.1 and ("1 / %.0f"):format(1 / ratio) or ("%.3f"):format(ratio)) or "",
     figure(target), ratio and target and verdict(ratio <= target) or "",
-    translate and ("%.2f%s"):format(translate, translate < TRANSLATE_MS and "" or " **over**") or "", result or "",
+    translate and ("%.2f (%s%d)"):format(translate, translate < limit and "" or "**over** ", limit) or "", result or "",
   }
 end
 
 local function print_times(who)
   print_header {
     "workload", "median ms", "mean ms", "peer", "peer's median", "ratio", "at most", "holds",
-    ("translation ms (under %d)"):format(TRANSLATE_MS), "result",
+    "translation ms (limit)", "result",
   }
-  for _, target in ipairs(TARGETS) do print_time(who, target[1], table.unpack(target[who] or {})) end
-  print_time(who, "memory")
+  for _, entry in ipairs(TARGETS) do print_time(who, entry) end
+  print_time(who, { "memory" })
 end
 
 local function print_memory(who)
@@ -109,7 +115,7 @@ local function print_peers()
   for _, target in ipairs(TARGETS) do
     for _, device in ipairs { "cuda", "cpu" } do
       local peer = target[device] and target[device][1]
-      if peer and text(peer, target[1], "ms") then
+      if PEERS[peer] and text(peer, target[1], "ms") then
         local median, mean = median_and_mean(peer, target[1])
         print_row { target[1], PEERS[peer], figure(median), figure(mean) }
       end

@@ -35,7 +35,18 @@ local function summed(mean, deviation)
   end
 end
 
-local CHECKS = {
+local CHECKS
+
+local function as_scalar_nbody(_, scale, results)
+  local forces = results[1]
+  for _, workload in ipairs(require "workloads") do
+    if workload.name == "nbody" then
+      CHECKS.nbody(workload, scale, { forces:field "x", forces:field "y", forces:field "z" })
+    end
+  end
+end
+
+CHECKS = {
   saxpy = sampled(200, 0),
   sum = summed(0.5, 0.289),
   fused = summed((math.sqrt(2) + math.log(1 + math.sqrt(2))) / 3, 0.285),
@@ -44,6 +55,8 @@ local CHECKS = {
   mandelbrot = sampled(200, 0),
   -- Forces reach 1e5, and are sums of up to 65,536 terms in f32.
   nbody = sampled(6, 2),
+  ["nbody of objects"] = as_scalar_nbody,
+  ["path tracer"] = sampled(100, 0),
   ["1000 launches"] = sampled(20, 0),
   ["list round trip"] = sampled(200, 0),
 }

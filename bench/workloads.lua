@@ -27,6 +27,26 @@ local function option_prices(spot, strike, years)
   return spot * a - e * b, e * (1 - b) - spot * (1 - a)
 end
 
+local Vec = {}
+Vec.__index = Vec
+
+function Vec.new(x, y, z) return setmetatable({ x = x, y = y, z = z }, Vec) end
+function Vec.__add(a, b) return Vec.new(a.x + b.x, a.y + b.y, a.z + b.z) end
+function Vec.__sub(a, b) return Vec.new(a.x - b.x, a.y - b.y, a.z - b.z) end
+function Vec.__mul(a, k) return Vec.new(a.x * k, a.y * k, a.z * k) end
+function Vec:dot(b) return self.x * b.x + self.y * b.y + self.z * b.z end
+
+local Body = {}
+Body.__index = Body
+
+function Body.new(x, y, z, mass) return setmetatable({ position = Vec.new(x, y, z), mass = mass }, Body) end
+
+function Body:pull_on(other)
+  local offset = self.position - other.position
+  local r2 = offset:dot(offset) + 0.01
+  return offset * (self.mass / (r2 * sqrt(r2)))
+end
+
 local N, M = 1 << 28, 1 << 26
 
 return {
@@ -81,6 +101,26 @@ return {
     return function()
       local ax, ay, az = gpu.map(x, y, z, pull)
       return ax:eval(), ay:eval(), az:eval()
+    end
+  end },
+  { name = "nbody of objects", setup = function(gpu, scale)
+    local n = side(65536, scale)
+    local x, y, z, mass = uniform(gpu, n, 1), uniform(gpu, n, 2), uniform(gpu, n, 3), uniform(gpu, n, 4)
+    local bodies = gpu.map(x, y, z, mass, Body.new):eval()
+    local function pull(body)
+      local force = Vec.new(0, 0, 0)
+      for j = 1, #bodies do force = force + bodies[j]:pull_on(body) end
+      return force
+    end
+    return function() return bodies:map(pull):eval() end
+  end },
+  { name = "path tracer", setup = function(gpu, scale)
+    local scene = require "tracer"
+    local view = { width = side(1280, scale), height = side(720, scale), samples = 16, bounces = 8 }
+    local function pixel(row, column) return scene:pixel(row, column, view) end
+    return function()
+      local red, green, blue = gpu.generate({ view.height, view.width }, pixel, { dtype = "u8", seed = 1 })
+      return red:eval(), green:eval(), blue:eval()
     end
   end },
   { name = "1000 launches", setup = function(gpu)

@@ -1,4 +1,5 @@
 -- Whole libraries, written with no thought for a device, give what they give in the interpreter.
+local gpu = require "gpu"
 local check = require "spec.support.check"
 
 local COUNTS = check.sequence(200, function(i) return i - 1 end)
@@ -240,5 +241,27 @@ describe("the ray tracer", function()
       local colour = scene:trace(camera_ray(pixel), 2)
       return colour.x, colour.y, colour.z
     end, COUNTS)
+  end)
+end)
+
+describe("the path tracer", function()
+  local scene, view = require "examples.tracer", { width = 20, height = 10, samples = 3, bounces = 6 }
+
+  it("gives each pixel what Lua gives with the same random numbers #compiled", function()
+    local function pixel(n) return scene:pixel(n // 20 + 1, n % 20 + 1, view) end
+    local random, draws, row, used = math.random, gpu.zeros { #COUNTS, 500 }, nil, 0
+    gpu.each(#COUNTS, function(i)
+      for k = 1, #draws[i] do draws[i][k] = random() end
+    end, { seed = 5 })
+    local results = { gpu.map(COUNTS, pixel, { seed = 5 }) }
+    finally(function() rawset(math, "random", random) end)
+    rawset(math, "random", function()
+      used = used + 1
+      return row[used]
+    end)
+    check.results(results, function(n)
+      row, used = draws[n + 1], 0
+      return pixel(n)
+    end, { COUNTS }, check.is_identical)
   end)
 end)

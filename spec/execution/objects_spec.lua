@@ -128,13 +128,15 @@ describe("scratch state", function()
   end)
 
   it("is refused when some path reads it first", function()
-    raises(run("local seen = 0 return function(x)\n if x > 1 then seen = x end return seen end", { 1 }), "user:2:", "seen")
+    local source = "local seen = 0 return function(x)\n if x > 1 then seen = x end return seen end"
+    raises(run(source, { 1 }), "user:2:", "seen")
   end)
 
   it("is not stale when two tables become one", function()
     local written, read = {}, { v = 1 }
     local function f(x) written.v = x return read.v end
     assert.same({ 1 }, gpu.map({ 5 }, f):totable())
+    assert.is_nil(written.v)
     written = read
     assert.same({ 5 }, gpu.map({ 5 }, f):totable())
   end)

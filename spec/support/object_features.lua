@@ -328,7 +328,7 @@ local function height(t) return t and 1 + math.max(height(t.less), 2 * height(t.
 local function grow(n) local t for i = 0, n & 7 do t = insert(t, (n * i) % 11) end return t end]],
     [[local ping, pong
 function ping(t, n) if n <= 0 then return t end return n & 1 == 0 and ping(bump(t, 1), n - 1) or pong(t, n - 1) end
-function pong(t, n) if n <= 0 then return new(t.n) end return bump(n & 2 == 0 and pong(t, n - 1) or ping(t, n), 2) end]],
+function pong(t, n) return n <= 0 and new(t.n) or bump(n & 2 == 0 and pong(t, n - 1) or ping(t, n), 2) end]],
     [[local function visits(t, n)
   local count = 0
   local function visit(k) count = count + t.n if k > 0 then visit(k - 1) t.n = t.n + 1 visit(k - 2) end end
