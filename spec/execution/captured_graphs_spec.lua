@@ -74,8 +74,8 @@ describe("a captured list", function()
     local arrays, mixed = { gpu.array { 1, 2 }, gpu.array { 3, 4, 5 } }, { 1, "two", { 3 }, false, n = 4 }
     strictly_as_lua(function(i)
       local other = mixed[i % 5]
-      return #few[i % 3 + 1], #many[i], many[i]:byte(-1) or 0, many[i] == "xx2", steps[i % 3 + 1](-i), #arrays[i % 2 + 1],
-        type(other) == "table" and other[1] or #type(other) + mixed.n
+      return #few[i % 3 + 1], #many[i], many[i]:byte(-1) or 0, many[i] == "xx2", steps[i % 3 + 1](-i),
+        #arrays[i % 2 + 1], type(other) == "table" and other[1] or #type(other) + mixed.n
     end, upto(200))
   end)
 
@@ -86,7 +86,8 @@ describe("a captured list", function()
   end)
 
   it("gives copies of its tables, and its strings, as results", function()
-    local points, names = sequence(9, function(i) return vec(i, i / 2) end), sequence(99, function(i) return "n" .. i end)
+    local points = sequence(9, function(i) return vec(i, i / 2) end)
+    local names = sequence(99, function(i) return "n" .. i end)
     local palette, black = { { 1, 2, 3 }, { 4, 5, 6 } }, { 0, 0, 0 }
     local function f(i) return { at = points[i], name = names[i * 11] }, palette[i] or black, names[i] end
     local records, colours, words = gpu.map(upto(9), f)
@@ -148,7 +149,9 @@ describe("a captured structure", function()
     local function plus(a, b) return function(x) return a(x) + b(x) end end
     local function times(a, b) return function(x) return a(x) * b(x) end end
     local formulas = { function(x) return x end, number(2) }
-    for i = 3, 12 do formulas[i] = (i % 3 == 0 and times or plus)(formulas[i - 1], i % 2 == 0 and number(i) or formulas[1]) end
+    for i = 3, 12 do
+      formulas[i] = (i % 3 == 0 and times or plus)(formulas[i - 1], i % 2 == 0 and number(i) or formulas[1])
+    end
     strictly_as_lua(function(n)
       local stack, total = { root }, 0
       while #stack > 0 do
@@ -177,7 +180,9 @@ describe("a captured structure", function()
     local red, blue = { shine = 1 }, { shine = 1 }
     local scene = sequence(9, function(i) return { paint = i % 2 == 0 and red or blue } end)
     local lights, sun = { scene[4], scene[2] }, scene[2]
-    local function f(i) return scene[i] == sun, scene[i] == lights[i % 2 + 1], scene[i].paint == red, scene[i] == red end
+    local function f(i)
+      return scene[i] == sun, scene[i] == lights[i % 2 + 1], scene[i].paint == red, scene[i] == red
+    end
     strictly_as_lua(f, upto(9))
     sun, red = scene[5], {}
     strictly_as_lua(f, upto(9))
@@ -193,7 +198,8 @@ describe("a captured table", function()
     strictly_as_lua(function(i)
       local at = i % 4 + 1
       return ranks[things[i]] or 0, ranks[words[i]] or 0, ranks[things[4]] or 0, ranks[i > 3] or 0, ranks[{}] or 0,
-        digits[text:sub(at, at)] or -1, (sparse[i / 4 - 2.5] or 0) * 1.0, parts(sparse[1 << i] or sparse[i] or sparse[i << 63])
+        digits[text:sub(at, at)] or -1, (sparse[i / 4 - 2.5] or 0) * 1.0,
+        parts(sparse[1 << i] or sparse[i] or sparse[i << 63])
     end, upto(40))
   end)
 
@@ -216,7 +222,8 @@ describe("a captured table", function()
     local squares = setmetatable({ [2] = -1 }, { __index = function(_, i) return i * i end })
     local heir = setmetatable({ [2] = 5 }, { __index = base })
     local fresh = setmetatable({}, { __index = function(_, name) return { size = #name } end })
-    local sized = sequence(3, function(i) return setmetatable({ n = i }, { __len = function(t) return t.n * 2 end }) end)
+    local function size(t) return t.n * 2 end
+    local sized = sequence(3, function(i) return setmetatable({ n = i }, { __len = size }) end)
     strictly_as_lua(function(i)
       return squares[i], rawget(squares, i) or 0, heir[i] or 0, fresh.four.size, #sized[i], rawlen(sized[i])
     end, upto(3))
@@ -300,16 +307,20 @@ describe("scratch state in map", function()
     function Account:plus(n) return self.balance + n end
     local Savings = Account:new {}
     local accounts = { Savings:new { balance = 5 }, Account:new {} }
-    strictly_as_lua(function(i) return accounts[i]:plus(1), Savings:new({}):plus(i), Account:new({}):plus(2) end, upto(2))
+    strictly_as_lua(function(i)
+      return accounts[i]:plus(1), Savings:new({}):plus(i), Account:new({}):plus(2)
+    end, upto(2))
   end)
 
   it("is seen through every way to its table", function()
     local rows = { { v = 1 }, { v = 2 } }
     local first = { v = 0 }
     local function f(x)
-      first.v, rows[2].v = x * 10, x
-      return rows[x].v
+      rows[1].v, rows[2].v = x * 10, x * 100
+      first.v = x
+      return rows[x].v, first.v
     end
+    strictly_as_lua(f, { 1, 2 })
     first = rows[1]
     strictly_as_lua(f, { 1, 2 })
   end)

@@ -32,6 +32,15 @@ local SAMPLES = {
       return s
     end, { steps = 100, dtype = "f32" })
   end,
+  ["captured objects, keys and scratch buffers"] = function()
+    local list, names, buffer = { value = 1, next = { value = 2.5 } }, { [0.5] = 1, one = 2 }, {}
+    list.next.next = { value = 3, next = { value = 4 } }
+    return gpu.map({ 1 }, function(n)
+      local node = list
+      for i = 1, n do buffer[i], node = node.value, node.next end
+      return #buffer + (names[n / 2] or 0) + (names[("one"):sub(n)] or 0)
+    end)
+  end,
   ["strings, messages and print"] = function()
     return gpu.map({ 1 }, check.load [[
       local text = "some text"
@@ -63,6 +72,11 @@ end
 
 describe("nvcc compiles", function()
   if not process.run("command -v nvcc") then return pending("the CUDA text: nvcc is not installed") end
+
+  it("the ledger of gpu.each, which leaves no pending array to ask for its text", function()
+    local preludes = "cat src/compiler/prelude/cuda.inc src/compiler/prelude/ledger.inc"
+    assert.is_true(process.run(preludes .. " | nvcc -x cu -DREAL=float -cubin -arch=sm_90 -w -o /dev/null -"))
+  end)
 
   for name, pending_array in pairs(SAMPLES) do
     it(name, function()

@@ -16,7 +16,8 @@ local function writes_as_lua(shape, build)
   end
   local f, written = build()
   gpu.each(shape, f)
-  same_graph(type(expected) == "function" and expected() or expected, type(written) == "function" and written() or written)
+  if type(written) == "function" then expected, written = expected(), written() end
+  same_graph(expected, written)
 end
 
 describe("each writes back", function()

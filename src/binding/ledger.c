@@ -27,7 +27,7 @@ static void choose_capacity(Walk *walk) {
   const Atlas *atlas = walk->atlas;
   int64_t wanted =
       call->shape.count * (atlas->writes_per_element + atlas->writes_in_loops * GUESS_PER_ELEMENT);
-  wanted += atlas->writes_in_loops ? LEAST_GUESS + walk->mark_count : 0;
+  wanted += atlas->writes_of_the_last + (atlas->writes_in_loops ? LEAST_GUESS + walk->mark_count : 0);
   // A launch that is repeated prints again.
   wanted = atlas->writes_in_loops && call->routine->prints ? GREATEST_GUESS : wanted;
   walk->ledger_capacity = wanted < GREATEST_GUESS ? wanted : GREATEST_GUESS;
@@ -169,7 +169,7 @@ void push_coded(const Walk *walk, const Form *code, int64_t bits) {
     break;
   case FORM_LISTED:
     lua_getfield(L, call->first_read_index + code->index, "strings");
-    lua_rawgeti(L, -1, (lua_Integer)(number + 1));
+    lua_rawgeti(L, -1, (lua_Integer)(uint32_t)number + 1);
     lua_replace(L, -2);
     break;
   case FORM_ROW:

@@ -80,7 +80,8 @@ static int compare_keys(const void *first, const void *second) {
   if (a->rank != b->rank) {
     return a->rank < b->rank ? -1 : 1;
   }
-  int order = a->text ? memcmp(a->text, b->text, (size_t)(a->bits < b->bits ? a->bits : b->bits)) : 0;
+  int order =
+      a->text && b->text ? memcmp(a->text, b->text, (size_t)(a->bits < b->bits ? a->bits : b->bits)) : 0;
   return order ? order : (a->bits > b->bits) - (a->bits < b->bits);
 }
 

@@ -134,7 +134,7 @@ typedef struct {
   LIST(Column *) columns;
   LIST(Form) codes; // the first is nil
   LIST(LedgerTarget) targets;
-  int writes_per_element;
+  int writes_per_element, writes_of_the_last; // outside loops; the latter are its alone
   bool writes_in_loops;
   int walk_read;
   int claim_count; // words, all zero, in which the elements of gpu.map say which keys they write or find

@@ -38,7 +38,7 @@ static IrValue *bucket_mask(Evaluator *ev) {
 
 void begin_ledger(Evaluator *ev) {
   CapturedLessons *lessons = ev->lessons.captured;
-  lessons->atlas.writes_per_element = lessons->stash_count = 0;
+  lessons->atlas.writes_per_element = lessons->atlas.writes_of_the_last = lessons->stash_count = 0;
   if (lessons->buckets) {
     operation(ev, IR_LEDGER_OPEN, IR_VOID, 2, (IrValue *[]){lessons->buckets, bucket_mask(ev)});
   }
@@ -96,7 +96,10 @@ static int code_of_strings(Evaluator *ev, const Value *string) {
   if (is_stored_as(string, STRINGS_CAPTURED)) {
     return code_of_read(ev, string);
   }
-  return code_of(ev, (Form){is_stored_as(string, STRINGS_OF_A_BYTE) ? FORM_BYTE : FORM_STORED_STRING});
+  if (is_stored_as(string, STRINGS_OF_A_BYTE)) {
+    return code_of(ev, (Form){FORM_BYTE});
+  }
+  return string->identity == ev->lessons.captured->strings ? code_of(ev, (Form){FORM_STORED_STRING}) : -1;
 }
 
 Coded coded_of(Evaluator *ev, const Value *value) {

@@ -154,7 +154,13 @@ static void copy_place(Evaluator *ev, Copier *copier, Capture *place) {
   copier->where = capture_text(ev, place, "a captured variable");
   copier->may_skip = place->is_read_back;
   Coded holder = {code_of(ev, (Form){FORM_READ, place->read.parent}), ir_integer(ir, 0)};
+  Atlas *atlas = atlas_of(ev);
+  int writes_before = atlas->writes_per_element;
   copy_to(ev, (Destination){copier, holder, place_key(ev, &place->read)}, value);
+  if (is_always_assigned) {
+    atlas->writes_of_the_last += atlas->writes_per_element - writes_before;
+    atlas->writes_per_element = writes_before;
+  }
   Edge *outcomes = NULL;
   leave_to(ev, &outcomes, (Values){0});
   ir->block = others;
