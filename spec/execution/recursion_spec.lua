@@ -63,6 +63,24 @@ describe("recursion", function()
     end, SMALL)
   end)
 
+  it("makes tail calls among several functions into one loop", function()
+    local idle, busy
+    local function resting(n, tally) return idle(n - 1, tally, 7) end
+    function idle(n, tally, gain)
+      tally.sum = tally.sum + gain
+      if n <= 0 then return tally.sum elseif n % 3 == 0 then return idle(n - 1, tally, 1) end
+      return busy(tally, n - 1)
+    end
+    function busy(tally, n)
+      if n <= 0 then return -tally.sum elseif n % 5 == 0 then return busy(tally, n - 1) end
+      return resting(n, tally)
+    end
+    as_lua(function(n)
+      local tally = { sum = 0 }
+      return idle(n * 10007, tally, 0), tally.sum
+    end, SMALL)
+  end)
+
   it("walks down tables whose fields differ by level", function()
     local function leaf(t, path) return t.n and t or leaf(t[(path & 1) + 1], path >> 1) end
     as_lua(function(n) return leaf({ { { n = 1 }, { n = n } }, { n = 3 } }, n).n end, SMALL)

@@ -217,7 +217,8 @@ typedef struct Frame {
 typedef struct {
   CapturedLessons *captured;
   LIST(StoredClass *) classes;
-  LIST(Birthplace) unsettled; // of objects that cannot stay out of memory at a loop's head or a call
+  LIST(Birthplace) unsettled;  // of objects that cannot stay out of memory at a loop's head or a call
+  LIST(Birthplace) long_loops; // that proved too long to unroll
   int pass;
 } Lessons;
 
@@ -487,6 +488,7 @@ Value *table_length(Evaluator *ev, Value *table);
 Values table_keys(Evaluator *ev, const Value *table);
 Values table_next(Evaluator *ev, Value *table, Value *previous);
 
+int count_numbered(Fields fields);
 // The order of constant keys: integers first, as Lua gives a sequence.
 bool key_precedes(const Value *a, const Value *b);
 

@@ -120,29 +120,32 @@ Edge layout_rename(Evaluator *ev, Layout *layout, const Edge *edge) {
   return renamed;
 }
 
-static bool has_slot(const Layout *layout, int guess, const Object *object, const Value *key) {
-  for (int n = 0; n < layout->slots.count; n++) {
-    const HeapSlot *slot = &layout->slots.items[(guess + n) % layout->slots.count];
-    if (slot->object == object && same_key(slot->key, key)) {
-      return true;
+// Heaps that meet mostly have their fields in one order, so each search starts where the last ended.
+static int slot_index(const Layout *layout, int guess, const Object *object, const Value *key) {
+  for (int n = 0, index = guess; n < layout->slots.count; n++, index++) {
+    index = index < layout->slots.count ? index : 0;
+    if (layout->slots.items[index].object == object && same_key(layout->slots.items[index].key, key)) {
+      return index;
     }
   }
-  return false;
+  return -1;
 }
 
 bool layout_admit(Evaluator *ev, Layout *layout, const Heap *heap) {
-  int before = layout->slots.count, guess = 0;
+  int before = layout->slots.count, index = 0;
   for (int o = 0; heap && o < heap->count; o++) {
     const Fields *fields = &heap->items[o];
+    bool is_known = false;
     // Every object has a slot for its metatable, so an empty one is not forgotten.
     for (int f = -1; f < fields->count; f++) {
       const Value *key = f < 0 ? &METATABLE_KEY : fields->items[f].key;
-      if (!has_slot(layout, guess, fields->object, key)) {
-        LIST_APPEND(ev->job, layout->slots, ((HeapSlot){fields->object, key}));
+      if (f < 0 || key != &METATABLE_KEY) {
+        index = before > 0 && (f < 0 || is_known) ? slot_index(layout, index + 1, fields->object, key) : -1;
+        is_known |= index >= 0;
+        index = index >= 0 ? index : LIST_APPEND(ev->job, layout->slots, ((HeapSlot){fields->object, key}));
       }
-      guess += f < 0 || key != &METATABLE_KEY;
     }
-    spend_effort(ev, layout->slots.count / 256 * (1 + fields->count / 16));
+    spend_effort(ev, 1 + fields->count / 16);
   }
   return layout->slots.count > before;
 }
@@ -155,10 +158,11 @@ Values layout_flatten(Evaluator *ev, const Layout *layout, const Edge *edge, int
     row.items[r] = edge_value(edge, r);
   }
   const Fields *fields = NULL;
-  for (int s = 0; s < layout->slots.count; s++) {
+  for (int s = 0, index = -1; s < layout->slots.count; s++) {
     const HeapSlot *slot = &layout->slots.items[s];
     fields = fields && fields->object == slot->object ? fields : heap_fields(edge->heap, slot->object);
-    int index = field_index(fields, slot->key);
+    bool is_next = fields && index + 1 < fields->count && same_key(fields->items[index + 1].key, slot->key);
+    index = is_next ? index + 1 : field_index(fields, slot->key);
     row.items[root_count + s] = index >= 0 ? fields->items[index].value : (Value *)(fields ? &nil : &vacant);
   }
   return row;

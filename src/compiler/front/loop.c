@@ -9,7 +9,13 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_PEELS = 2, MAX_PEELED_VALUES = 8000, MAX_UNROLLED = 64, MAX_UNROLLED_VALUES = 30000 };
+enum {
+  MAX_PEELS = 2,
+  MAX_PEELED_VALUES = 8000,
+  MAX_UNROLLED = 64,
+  MAX_UNROLLED_VALUES = 30000,
+  MAX_UNROLLED_ELEMENTS = 128 // more would not stay in registers
+};
 
 // A row is the frame's registers, then the heap's slots.
 typedef struct {
@@ -231,25 +237,60 @@ static bool is_entered_from_the_side(const Frame *frame, int head) {
   return false;
 }
 
-// Peels one iteration. If constants did better there than the attempt did, and the code stays small or
-// cannot do without them, peels the rest too.
-static void unroll(Evaluator *ev, Loop *loop) {
+static Birthplace loop_place(const Evaluator *ev, const Loop *loop) {
+  return hash_step(ev->frame->context, (uint64_t)loop->head);
+}
+
+static bool may_unroll(const Evaluator *ev, const Loop *loop) {
+  bool is_long = false;
+  for (int i = 0; ev->obstacles.count == loop->obstacle_count && i < ev->lessons.long_loops.count; i++) {
+    is_long |= ev->lessons.long_loops.items[i] == loop_place(ev, loop);
+  }
+  return !is_long && ev->constants_wanted > loop->constants_wanted && steps_left(ev, loop) <= MAX_UNROLLED;
+}
+
+// Of the tables that the edge still needs at the loop's head.
+static int count_elements(Evaluator *ev, const Loop *loop, const Edge *edge) {
+  Edge live = {edge->block, live_values(ev, edge->values, &head_block(ev, loop)->live), .heap = edge->heap};
+  const Heap *heap = layout_rename(ev, &(Layout){loop->layout.first_free}, &live).heap;
+  int count = 0;
+  for (int o = 0; heap && o < heap->count; o++) {
+    count += heap->items[o].object->kind == VALUE_TABLE ? count_numbered(heap->items[o]) : 0;
+  }
+  return count;
+}
+
+// Peels one iteration, and then the rest if constants did better there than the attempt did, and the code
+// stays small or cannot do without them. Else takes that one back, and returns false.
+static bool unroll(Evaluator *ev, Loop *loop) {
   int wanted = ev->constants_wanted, obstacles = ev->obstacles.count, head = loop->head;
   int values_before = ev->ir.module->value_count;
   double steps = steps_left(ev, loop);
+  IrBlock entry = *loop->entry.block;
   abandon(ev, loop);
   peel(ev, loop);
-  bool is_needed = ev->obstacles.count < obstacles, helps = is_needed || ev->constants_wanted < wanted;
-  for (int count = 1; helps && count < MAX_UNROLLED && ev->frame->pending[head]; count++) {
-    double size = (ev->ir.module->value_count - values_before) * fmax(steps / count, 1);
-    if (!is_needed && size > MAX_UNROLLED_VALUES) {
-      return;
+  bool is_needed = ev->obstacles.count < obstacles;
+  const Edge *back = ev->frame->pending[head];
+  int gained = back ? count_elements(ev, loop, back) - count_elements(ev, loop, &loop->entry) : 0;
+  bool is_long = (ev->ir.module->value_count - values_before) * steps > MAX_UNROLLED_VALUES ||
+                 gained * steps > MAX_UNROLLED_ELEMENTS;
+  if (!is_needed && (is_long || ev->constants_wanted >= wanted)) {
+    if (is_long) {
+      LIST_APPEND(ev->job, ev->lessons.long_loops, loop_place(ev, loop));
     }
+    *loop->entry.block = entry;
+    ev->constants_wanted = wanted;
+    return false;
+  }
+  for (int count = 1; count < MAX_UNROLLED && steps <= MAX_UNROLLED && ev->frame->pending[head] &&
+                      (is_needed || ev->ir.module->value_count - values_before < 2 * MAX_UNROLLED_VALUES);
+       count++) {
     enter_block(ev, head);
     begin_loop(ev, loop, head);
-    helps = steps_left(ev, loop) <= MAX_UNROLLED;
+    steps = steps_left(ev, loop);
     peel(ev, loop);
   }
+  return true;
 }
 
 static bool holds_stored(const Value *value) {
@@ -314,10 +355,11 @@ static void try_loop(Evaluator *ev, int head, Tactics *tactics) {
     int name_count = loop.layout.names.count;
     attempt(ev, &loop);
     bool grew = admit_back_edges(ev, &loop);
-    if (!tactics->has_unrolled && ev->constants_wanted > loop.constants_wanted &&
-        steps_left(ev, &loop) <= MAX_UNROLLED) {
+    if (!tactics->has_unrolled && may_unroll(ev, &loop)) {
       tactics->has_unrolled = true;
-      unroll(ev, &loop);
+      if (!unroll(ev, &loop)) {
+        start_again(ev, &loop, (Values){0});
+      }
       return;
     }
     Values to_store = ev->memory[0] ? objects_to_store(ev, &loop) : (Values){0};

@@ -3,19 +3,58 @@
 
 #include "compiler/front/stored.h"
 
+#include <string.h>
+
 enum {
   SPECIALISED_OUTLINES = 4, // how many of a function's may have constant arguments built in
   MAX_PASSED_FIELDS = 200
 };
 
-Values call_roots(Evaluator *ev, Value *closure, Values arguments) {
-  Values roots = values_new(ev, FIRST_ARGUMENT_ROOT + arguments.count);
-  roots.items[CLOSURE_ROOT] = closure ? closure : nil_value(ev);
-  roots.items[SCRATCH_ROOT] = ev->scratch ? ev->scratch : nil_value(ev);
-  for (int i = 0; i < arguments.count; i++) {
-    roots.items[FIRST_ARGUMENT_ROOT + i] = arguments.items[i];
+// What a body is given when another is called.
+static const Value VACANT = {VALUE_UNION};
+
+int outline_add_body(Evaluator *ev, Outline *outline, Capture *function, int argument_count) {
+  Interface *in = &outline->in;
+  int first = in->root_count, added = 1 + argument_count, moved = in->patterns.count - first;
+  in->root_count += added;
+  for (int i = 0; moved >= 0 && i < added; i++) {
+    LIST_APPEND(ev->job, in->patterns, (Pattern){0});
   }
+  if (moved > 0) {
+    memmove(in->patterns.items + in->root_count, in->patterns.items + first, (size_t)moved * sizeof(Pattern));
+    memset(in->patterns.items + first, 0, (size_t)added * sizeof(Pattern));
+  }
+  return LIST_APPEND(ev->job, outline->bodies, ((Body){function, first, argument_count}));
+}
+
+Outline *outline_new(Evaluator *ev, Capture *function, int argument_count) {
+  Outline *outline = JOB_NEW(ev->job, Outline, 1);
+  *outline = (Outline){function, .in = {{PARAMETER_SERIAL}, FIRST_CLOSURE_ROOT}};
+  outline_add_body(ev, outline, function, argument_count);
+  return outline;
+}
+
+Values call_roots(Evaluator *ev, int body, int closure_root, Value *closure, Values arguments) {
+  Values roots = values_new(ev, closure_root + 1 + arguments.count);
+  for (int i = FIRST_CLOSURE_ROOT; i < roots.count; i++) {
+    roots.items[i] = i > closure_root ? arguments.items[i - closure_root - 1] : (Value *)&VACANT;
+  }
+  roots.items[SCRATCH_ROOT] = ev->scratch ? ev->scratch : nil_value(ev);
+  roots.items[BODY_ROOT] = integer_constant(ev, body);
+  roots.items[closure_root] = closure ? closure : nil_value(ev);
   return roots;
+}
+
+static bool is_exit(const Interface *interface) {
+  return interface->layout.first_free != PARAMETER_SERIAL;
+}
+
+static Values row_for(Evaluator *ev, const Interface *interface, const Edge *edge) {
+  Values row = layout_flatten(ev, &interface->layout, edge, interface->root_count);
+  for (int i = edge->values.count; !is_exit(interface) && i < interface->root_count; i++) {
+    row.items[i] = (Value *)&VACANT;
+  }
+  return row;
 }
 
 // A parameter that was never written need not come back.
@@ -30,16 +69,15 @@ static const Heap *changed_objects(Evaluator *ev, const Heap *heap) {
 }
 
 Edge arrive_at(Evaluator *ev, Interface *interface, Values roots) {
-  bool is_exit = interface->layout.first_free != PARAMETER_SERIAL;
-  roots = is_exit ? fuse_choices(ev, roots, interface->layout.first_free) : roots;
+  roots = is_exit(interface) ? fuse_choices(ev, roots, interface->layout.first_free) : roots;
   store_unsettled(ev, roots, interface->layout.first_free);
-  const Heap *heap = is_exit ? changed_objects(ev, current_heap(ev)) : current_heap(ev);
+  const Heap *heap = is_exit(interface) ? changed_objects(ev, current_heap(ev)) : current_heap(ev);
   return layout_rename(ev, &interface->layout, &(Edge){ev->ir.block, roots, .heap = heap});
 }
 
 bool cover(Evaluator *ev, Interface *interface, const Edge *edge, bool keep_uniform) {
   bool grew = layout_admit(ev, &interface->layout, edge->heap);
-  Values row = layout_flatten(ev, &interface->layout, edge, interface->root_count);
+  Values row = row_for(ev, interface, edge);
   for (int i = 0; i < row.count; i++) {
     if (i == interface->patterns.count) {
       LIST_APPEND(ev->job, interface->patterns, (Pattern){0});
@@ -58,7 +96,7 @@ bool cover(Evaluator *ev, Interface *interface, const Edge *edge, bool keep_unif
 }
 
 void send_edge(Evaluator *ev, const Interface *interface, const Edge *edge, IrValues *sent) {
-  Values row = layout_flatten(ev, &interface->layout, edge, interface->root_count);
+  Values row = row_for(ev, interface, edge);
   for (int i = 0; i < row.count; i++) {
     pattern_send(ev, &interface->patterns.items[i], row.items[i], sent);
   }
@@ -119,15 +157,31 @@ static bool leave(Evaluator *ev, Outline *outline, Values results) {
   return grew || is_first;
 }
 
+static Values run_bodies(Evaluator *ev, const Outline *outline, Values roots) {
+  IrBuilder *ir = &ev->ir;
+  Edge *returns = NULL;
+  for (int b = 0, count = outline->bodies.count; b < count && ir->block; b++) {
+    Body body = outline->bodies.items[b];
+    IrValue *is_this = ir_binary(ir, IR_EQ, roots.items[BODY_ROOT]->parts[0], ir_integer(ir, b));
+    IrBlock *other = b + 1 < count ? ir_branch(ir, is_this) : NULL;
+    Value **given = roots.items + body.closure_root;
+    if (ir->block) {
+      Values arguments = {given + 1, body.argument_count};
+      leave_to(ev, &returns,
+               run_function(ev, body.source, is_nil(*given) ? NULL : *given, arguments, outline));
+    }
+    ir->block = other;
+  }
+  return merge_renaming(ev, returns, NULL, 0);
+}
+
 bool build_outline(Evaluator *ev, Outline *outline) {
   IrBuilder caller = ev->ir;
   IrValue *element = ev->element;
   Value *scratch = ev->scratch;
   Values roots = enter(ev, outline).values;
   ev->scratch = scratch ? roots.items[SCRATCH_ROOT] : NULL;
-  Value *closure = is_nil(roots.items[CLOSURE_ROOT]) ? NULL : roots.items[CLOSURE_ROOT];
-  Values arguments = {roots.items + FIRST_ARGUMENT_ROOT, roots.count - FIRST_ARGUMENT_ROOT};
-  Values results = run_function(ev, outline->source, closure, arguments, outline);
+  Values results = run_bodies(ev, outline, roots);
   bool grew = ev->ir.block && leave(ev, outline, results);
   ev->ir = caller;
   ev->element = element;
@@ -186,8 +240,9 @@ void keep_outline(Evaluator *ev, Outline *outline) {
 }
 
 // NULL if the function needs what only its caller knows, or is part of a recursion.
-static const Outline *new_outline(Evaluator *ev, Capture *function, const Interface *in) {
-  Outline *outline = job_copy(ev->job, &(Outline){function, *in}, sizeof *outline);
+static const Outline *build_for(Evaluator *ev, Capture *function, const Interface *in) {
+  Outline *outline = outline_new(ev, function, in->root_count - FIRST_CLOSURE_ROOT - 1);
+  outline->in = *in;
   int obstacle_count = ev->obstacles.count, call_count = recursive_call_count(ev);
   for (int i = 0; i < in->layout.names.count; i++) {
     in->layout.names.items[i].object->was_written = false;
@@ -201,7 +256,8 @@ static const Outline *new_outline(Evaluator *ev, Capture *function, const Interf
 
 // A function's outlines share their names, so that their patterns can be compared.
 bool call_outlined(Evaluator *ev, Capture *function, Value *closure, Values arguments, Values *results) {
-  Interface in = {{PARAMETER_SERIAL}, FIRST_ARGUMENT_ROOT + arguments.count};
+  Values roots = call_roots(ev, 0, FIRST_CLOSURE_ROOT, closure, arguments);
+  Interface in = {{PARAMETER_SERIAL}, roots.count};
   int count = 0;
   for (int i = 0; i < ev->outlines.count; i++) {
     if (ev->outlines.items[i]->source == function) {
@@ -209,7 +265,7 @@ bool call_outlined(Evaluator *ev, Capture *function, Value *closure, Values argu
       count++;
     }
   }
-  Edge edge = arrive_at(ev, &in, call_roots(ev, closure, arguments));
+  Edge edge = arrive_at(ev, &in, roots);
   cover(ev, &in, &edge, count < SPECIALISED_OUTLINES || function->needs_constants);
   const Outline *outline = NULL;
   for (int i = 0; i < ev->outlines.count; i++) {
@@ -217,7 +273,7 @@ bool call_outlined(Evaluator *ev, Capture *function, Value *closure, Values argu
     outline = known->source == function && same_interface(&known->in, &in) ? known : outline;
   }
   if (!outline && in.layout.slots.count <= MAX_PASSED_FIELDS) {
-    outline = new_outline(ev, function, &in);
+    outline = build_for(ev, function, &in);
   }
   if (outline) {
     *results = call_outline(ev, outline, &edge, in.layout.renamings);

@@ -15,11 +15,18 @@ typedef struct {
   LIST(Pattern) patterns; // for the roots, then the layout's slots
 } Interface;
 
-// The roots of what a function takes.
-enum { CLOSURE_ROOT, SCRATCH_ROOT, FIRST_ARGUMENT_ROOT };
+// The roots of what a function takes: these, then a closure and arguments for each of its bodies.
+enum { SCRATCH_ROOT, BODY_ROOT, FIRST_CLOSURE_ROOT };
+
+// A recursion that ends in a call of another takes that in, so that their tail calls are all jumps.
+typedef struct {
+  Capture *source;
+  int closure_root, argument_count;
+} Body;
 
 struct Outline {
   Capture *source;
+  LIST(Body) bodies; // the source's first
   Interface in, out;
   Interface first_call; // of a recursive one: what it took before its own calls added to that
   IrFunction *function;
@@ -33,7 +40,11 @@ struct Outline {
 
 // outline.c
 
-Values call_roots(Evaluator *ev, Value *closure, Values arguments);
+Outline *outline_new(Evaluator *ev, Capture *function, int argument_count);
+// Returns its number.
+int outline_add_body(Evaluator *ev, Outline *outline, Capture *function, int argument_count);
+// For body number `body`, whose closure goes at that root.
+Values call_roots(Evaluator *ev, int body, int closure_root, Value *closure, Values arguments);
 // The current block as an edge with these values, renamed for the interface.
 Edge arrive_at(Evaluator *ev, Interface *interface, Values roots);
 // Makes the interface take the edge too, and returns whether it had to grow. With `keep_uniform`, constants

@@ -40,8 +40,9 @@ static void require_same_parameters(Evaluator *ev, const Outline *outline) {
   }
 }
 
-static Values call_again(Evaluator *ev, Outline *outline, Values roots) {
+static Values call_again(Evaluator *ev, Outline *outline, int body, Value *closure, Values arguments) {
   IrBuilder *ir = &ev->ir;
+  Values roots = call_roots(ev, body, outline->bodies.items[body].closure_root, closure, arguments);
   outline->call_count++;
   Edge edge = arrive_at(ev, &outline->in, roots);
   outline->grew |= cover(ev, &outline->in, &edge, true);
@@ -116,10 +117,12 @@ static Edge probe(Evaluator *ev, Interface *interface, const Layout *named, Valu
 
 static Values call_new_outline(Evaluator *ev, Capture *function, Values roots) {
   int obstacle_count = ev->obstacles.count, call_count = recursive_call_count(ev);
-  Outline *outline = JOB_NEW(ev->job, Outline, 1);
+  Outline *outline = NULL;
   Edge edge;
   for (bool has_settled = false; !has_settled;) {
-    *outline = (Outline){function, .outer = ev->open_recursion, .grew = true};
+    outline = outline_new(ev, function, roots.count - FIRST_CLOSURE_ROOT - 1);
+    outline->outer = ev->open_recursion;
+    outline->grew = true;
     probe(ev, &outline->in, &(Layout){0}, roots);
     edge = probe(ev, &outline->first_call, &outline->in.layout, roots);
     ev->open_recursion = outline;
@@ -132,14 +135,30 @@ static Values call_new_outline(Evaluator *ev, Capture *function, Values roots) {
   return call_outline(ev, outline, &edge, outline->first_call.layout.renamings);
 }
 
+// -1 if it has none for the function.
+static int body_of(const Outline *outline, const Capture *function, Values arguments) {
+  int body = outline->bodies.count - 1;
+  while (body >= 0 && (outline->bodies.items[body].source != function ||
+                       outline->bodies.items[body].argument_count != arguments.count)) {
+    body--;
+  }
+  return body;
+}
+
 Values call_recursive(Evaluator *ev, Capture *function, Value *closure, Values arguments) {
-  Values roots = call_roots(ev, closure, arguments);
   ev->has_user_loops = true;
-  for (Outline *open = ev->open_recursion; open; open = open->outer) {
-    if (open->source == function && open->in.root_count == roots.count) {
-      return call_again(ev, open, roots);
+  Outline *innermost = ev->open_recursion;
+  if (innermost && is_tail_of(ev, innermost)) {
+    int body = body_of(innermost, function, arguments);
+    body = body >= 0 ? body : outline_add_body(ev, innermost, function, arguments.count);
+    return call_again(ev, innermost, body, closure, arguments);
+  }
+  for (Outline *open = innermost; open; open = open->outer) {
+    if (body_of(open, function, arguments) == 0) {
+      return call_again(ev, open, 0, closure, arguments);
     }
   }
+  Values roots = call_roots(ev, 0, FIRST_CLOSURE_ROOT, closure, arguments);
   for (int i = 0; i < ev->outlines.count; i++) {
     const Outline *known = ev->outlines.items[i];
     if (known->source == function && known->first_call.root_count == roots.count) {

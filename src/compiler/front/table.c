@@ -21,7 +21,7 @@ static bool is_constant_key(const Value *key) {
   return key->kind == VALUE_STRING || (key->kind <= VALUE_FLOAT && key->parts[0]->op == IR_CONSTANT);
 }
 
-static int count_numbered(Fields fields) {
+int count_numbered(Fields fields) {
   int count = 0;
   for (int f = 0; f < fields.count; f++) {
     count += is_number(fields.items[f].key);
