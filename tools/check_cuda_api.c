@@ -16,6 +16,10 @@ CUDA_CONSTANTS(CHECK_CONSTANT)
   _Static_assert(__builtin_strcmp(EXPANDED_NAME(name), #name suffix) == 0, "symbol of " #name);
 CUDA_FUNCTIONS(CHECK_CUDA_FUNCTION)
 
+#define CHECK_OLDER_FUNCTION(name, suffix, ...) \
+  _Static_assert(HAS_TYPE(name, CudaResult(*)(__VA_ARGS__)), "type of " #name);
+CUDA_OLDER_FUNCTIONS(CHECK_OLDER_FUNCTION)
+
 #define CHECK_NVRTC_FUNCTION(result, name, ...) \
   _Static_assert(HAS_TYPE(name, result(*)(__VA_ARGS__)), "type of " #name);
 NVRTC_FUNCTIONS(CHECK_NVRTC_FUNCTION)

@@ -12,10 +12,11 @@
 #define DECLARE(name, suffix, ...) CudaResult (*name)(__VA_ARGS__);
 typedef struct {
   CUDA_FUNCTIONS(DECLARE)
+  CUDA_OLDER_FUNCTIONS(DECLARE)
 } CudaApi;
 
 #define SYMBOL(name, suffix, ...) {#name suffix, offsetof(CudaApi, name)},
-static const LibrarySymbol symbols[] = {CUDA_FUNCTIONS(SYMBOL){NULL, 0}};
+static const LibrarySymbol symbols[] = {CUDA_FUNCTIONS(SYMBOL) CUDA_OLDER_FUNCTIONS(SYMBOL){NULL, 0}};
 
 enum { MAX_PARAMETER_BYTES = 4096 };
 
@@ -248,6 +249,52 @@ static Status stream_wait(Stream *stream) {
   return CALL(stream->connection, cuStreamSynchronize, stream->handle);
 }
 
+// Events: an Event is the driver's own handle.
+
+static Status event_record(Stream *stream, Moment moment, Event **event) {
+  Connection *connection = stream->connection;
+  if (!*event) {
+    CudaEvent handle = NULL;
+    Status status =
+        CALL(connection, cuEventCreate, &handle, moment == MOMENT_UNTIMED ? CUDA_UNTIMED_EVENT : 0);
+    if (status != STATUS_OK) {
+      return status;
+    }
+    *event = (Event *)handle;
+  }
+  return CALL(connection, cuEventRecord, (CudaEvent)*event, stream->handle);
+}
+
+static void event_free(Connection *connection, Event *event) {
+  CALL(connection, cuEventDestroy, (CudaEvent)event);
+}
+
+static Status event_wait(Connection *connection, Event *event) {
+  return CALL(connection, cuEventSynchronize, (CudaEvent)event);
+}
+
+static CudaResult query(Event *event, bool *is_reached) {
+  CudaResult result = api.cuEventQuery((CudaEvent)event);
+  *is_reached = result == 0;
+  return result == CUDA_NOT_READY ? 0 : result;
+}
+
+static Status event_poll(Connection *connection, Event *event, bool *is_reached) {
+  *is_reached = false;
+  return IN_TURN(connection, "cuEventQuery", query(event, is_reached));
+}
+
+static Status event_seconds(Connection *connection, Event *earlier, Event *later, double *seconds) {
+  float milliseconds = 0;
+  Status status = CALL(connection, cuEventElapsedTime, &milliseconds, (CudaEvent)earlier, (CudaEvent)later);
+  *seconds = milliseconds / 1e3;
+  return status;
+}
+
+static Status stream_follow(Stream *stream, Event *event) {
+  return CALL(stream->connection, cuStreamWaitEvent, stream->handle, (CudaEvent)event, 0);
+}
+
 // Memory
 
 static CudaAddress address_of(Location location) {
@@ -276,7 +323,7 @@ static void pinned_free(Stream *stream, Pinned pinned) {
   CALL(stream->connection, cuMemFreeHost, pinned.bytes);
 }
 
-// The driver copies pageable memory aside before it returns.
+// The driver copies pageable memory aside before it returns, and reads pinned memory later.
 static Status upload(Stream *stream, Location target, const void *source, size_t bytes) {
   return CALL(stream->connection, cuMemcpyHtoDAsync, address_of(target), source, bytes, stream->handle);
 }
@@ -447,4 +494,10 @@ const Driver cuda_driver = {
     .kernel_take_binary = kernel_take_binary,
     .kernel_free = kernel_free,
     .launch = launch,
+    .event_record = event_record,
+    .event_free = event_free,
+    .event_wait = event_wait,
+    .event_poll = event_poll,
+    .event_seconds = event_seconds,
+    .stream_follow = stream_follow,
 };

@@ -10,6 +10,7 @@ typedef int CudaDevice;
 typedef unsigned long long CudaAddress;
 typedef struct CUctx_st *CudaContext;
 typedef struct CUstream_st *CudaStream;
+typedef struct CUevent_st *CudaEvent;
 typedef struct CUmod_st *CudaModule;
 typedef struct CUfunc_st *CudaFunction;
 typedef unsigned NvrtcResult;               // 0 is success
@@ -19,6 +20,8 @@ typedef struct _nvrtcProgram *NvrtcProgram; // NOLINT(bugprone-reserved-identifi
 #define CUDA_CONSTANTS(X)                                                    \
   X(CUDA_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY, 2)                         \
   X(CUDA_INVALID_CONTEXT, CUDA_ERROR_INVALID_CONTEXT, 201)                   \
+  X(CUDA_NOT_READY, CUDA_ERROR_NOT_READY, 600)                               \
+  X(CUDA_UNTIMED_EVENT, CU_EVENT_DISABLE_TIMING, 2)                          \
   X(CUDA_NON_BLOCKING_STREAM, CU_STREAM_NON_BLOCKING, 1)                     \
   X(CUDA_MAX_THREADS, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)          \
   X(CUDA_SHARED_MEMORY, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8)  \
@@ -49,6 +52,12 @@ enum { CUDA_CONSTANTS(CUDA_DEFINE_CONSTANT) };
   X(cuStreamCreate, "", CudaStream *, unsigned)                                                             \
   X(cuStreamDestroy, "_v2", CudaStream)                                                                     \
   X(cuStreamSynchronize, "", CudaStream)                                                                    \
+  X(cuStreamWaitEvent, "", CudaStream, CudaEvent, unsigned)                                                 \
+  X(cuEventCreate, "", CudaEvent *, unsigned)                                                               \
+  X(cuEventDestroy, "_v2", CudaEvent)                                                                       \
+  X(cuEventRecord, "", CudaEvent, CudaStream)                                                               \
+  X(cuEventQuery, "", CudaEvent)                                                                            \
+  X(cuEventSynchronize, "", CudaEvent)                                                                      \
   X(cuMemAlloc, "_v2", CudaAddress *, size_t)                                                               \
   X(cuMemFree, "_v2", CudaAddress)                                                                          \
   X(cuMemAllocHost, "_v2", void **, size_t)                                                                 \
@@ -62,6 +71,9 @@ enum { CUDA_CONSTANTS(CUDA_DEFINE_CONSTANT) };
   X(cuModuleGetFunction, "", CudaFunction *, CudaModule, const char *)                                      \
   X(cuLaunchKernel, "", CudaFunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
     CudaStream, void **, void **)
+
+// The same, for those whose newest version came too late for the drivers that we support.
+#define CUDA_OLDER_FUNCTIONS(X) X(cuEventElapsedTime, "", float *, CudaEvent, CudaEvent)
 
 // X(result, name, parameters)
 #define NVRTC_FUNCTIONS(X)                                                                                 \

@@ -12,6 +12,7 @@ Device *device_new(Runtime *runtime, const Driver *driver, const DeviceDescripti
     device->number = number;
     device->info = description->info;
     snprintf(device->info.id, sizeof device->info.id, "%s:%d", driver->name, number);
+    queues_init(device);
     verdicts_init(&device->verdicts);
     pool_init(&device->pool);
     programs_init(&device->programs);
@@ -23,11 +24,13 @@ Device *device_new(Runtime *runtime, const Driver *driver, const DeviceDescripti
 void device_free(Device *device) {
   programs_close(device);
   pool_close(device);
+  pinned_close(device);
+  markers_close(device);
+  if (device_is_usable(device) && device->staging.bytes) {
+    device->driver->pinned_free(device->queue->stream, device->staging);
+  }
+  queues_close(device);
   if (device_is_usable(device)) {
-    if (device->staging.bytes) {
-      device->driver->pinned_free(device->stream, device->staging);
-    }
-    device->driver->stream_free(device->stream);
     device->driver->disconnect(device->connection);
   }
   free(device);
@@ -54,11 +57,12 @@ Status device_open(Device *device) {
   double start = runtime_clock();
   status = device->driver->connect(device->number, &runtime->error, &device->connection);
   if (status == STATUS_OK) {
-    status = device->driver->stream_new(device->connection, &device->stream);
+    status = device->driver->stream_new(device->connection, &device->queues.main.stream);
     if (status != STATUS_OK) {
       device->driver->disconnect(device->connection);
     }
   }
+  device->is_open = status == STATUS_OK;
   runtime->stats.seconds.setup += runtime_clock() - start;
   if (status != STATUS_OK) {
     message_set(&runtime->error, "cannot open %s: %s", device->info.id, message_text(&runtime->error));
@@ -67,15 +71,27 @@ Status device_open(Device *device) {
 }
 
 void device_wait_quietly(Device *device) {
-  if (device_is_usable(device)) {
-    device->driver->wait(device->stream);
+  for (Queue *queue = LIST_FIRST(&device->queues.all); queue && device_is_usable(device);
+       queue = LIST_NEXT(queue, in_all)) {
+    queue_wait(queue);
   }
 }
 
 Status device_staging(Device *device, Staging **staging) {
   Status status = device->staging.bytes
                       ? STATUS_OK
-                      : device->driver->pinned_new(device->stream, sizeof(Staging), &device->staging);
+                      : device->driver->pinned_new(device->queue->stream, sizeof(Staging), &device->staging);
   *staging = (Staging *)device->staging.bytes;
   return status;
+}
+
+Status device_record(Queue *queue, Moment moment, Event **event) {
+  const Driver *driver = queue->device->driver;
+  return driver->event_record ? driver->event_record(queue->stream, moment, event) : STATUS_OK;
+}
+
+void device_free_event(Device *device, Event *event) {
+  if (event && device_is_usable(device)) {
+    device->driver->event_free(device->connection, event);
+  }
 }

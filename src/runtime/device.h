@@ -4,18 +4,24 @@
 
 #include "runtime/disk_cache.h"
 #include "runtime/pool.h"
+#include "runtime/profile.h"
 #include "runtime/program.h"
 #include "runtime/system.h"
 #include "runtime/verdict.h"
 
 enum { BACKENDS = BACKEND_OPENCL + 1 };
 
+typedef struct Recorder Recorder;
+
 struct Runtime {
   Message error;
   Stats stats;
   uint64_t memory_limit; // UINT64_MAX for none
   DiskCache disk_cache;
-  FaultBacklog backlog;
+  Queue *selected;    // or NULL
+  Recorder *recorder; // while a profile is open
+  uint64_t verdict_count;
+  Verdict *offered;                        // counted: the fault that was last offered
   const Inventory *inventories[BACKENDS];  // NULL until loaded
   Device *devices[BACKENDS * MAX_DEVICES]; // by back end, then by number
   int device_count;
@@ -28,14 +34,23 @@ typedef struct {
   FaultRecord records[MAX_UNSETTLED];
 } Staging;
 
+// An event of the device's, and when the host saw it; 0 until a profile needs it.
+typedef struct {
+  Event *event;
+  double time;
+} Origin;
+
 struct Device {
   Runtime *runtime;
   const Driver *driver;
   const DeviceDescription *description;
   int number;
   DeviceInfo info;
+  bool is_open;
   Connection *connection;
-  Stream *stream; // the current one; NULL until the device is opened
+  Queue *queue; // the current one
+  Queues queues;
+  Origin origin;
   Pinned staging;
   Verdicts verdicts;
   Pool pool;
@@ -49,7 +64,7 @@ void device_free(Device *device);
 
 // Whether the driver may be called.
 static inline bool device_is_usable(const Device *device) {
-  return device->stream && !system_is_forked();
+  return device->is_open && !system_is_forked();
 }
 
 // Fails in a process that may not call the drivers.
@@ -65,9 +80,12 @@ static inline Status device_prepare(Device *device) {
 void device_wait_quietly(Device *device);
 Status device_staging(Device *device, Staging **staging);
 
-// A place in the buffer, for work about to go to its device's current stream.
-static inline Location buffer_use(Buffer *buffer, size_t offset) {
-  buffer->stream = buffer->device->stream;
+// Leaves `*event` NULL on a device that does its work at once.
+Status device_record(Queue *queue, Moment moment, Event **event);
+// Takes NULL.
+void device_free_event(Device *device, Event *event);
+
+static inline Location buffer_location(const Buffer *buffer, size_t offset) {
   return (Location){buffer->location.memory, buffer->location.offset + offset};
 }
 

@@ -10,6 +10,7 @@
 typedef struct Connection Connection; // to one device
 typedef struct Stream Stream;
 typedef struct Kernel Kernel;
+typedef struct Event Event;
 
 // One allocation on a device.
 typedef union {
@@ -34,6 +35,9 @@ typedef struct {
   uint64_t bits; // a scalar, or an offset into `memory`
   unsigned size; // of the scalar; 0 for memory
 } KernelArgument;
+
+// What an event stands for. The last two come as a pair around one command, even if that fails.
+typedef enum { MOMENT_UNTIMED, MOMENT_NOW, MOMENT_COMMAND_START, MOMENT_COMMAND_END } Moment;
 
 // The default device is the first with the highest rank.
 typedef enum { RANK_ONLY_BY_ID, RANK_SIMULATOR, RANK_CPU, RANK_INTEGRATED_GPU, RANK_GPU } Rank;
@@ -88,6 +92,22 @@ typedef struct {
   // No count in `geometry` is 0.
   Status (*launch)(Stream *stream, Kernel *kernel, const Geometry *geometry, const KernelArgument *arguments,
                    int count);
+
+  // A driver that does its work at once leaves all the rest NULL.
+
+  // Only the events of such a stream have times. NULL if those of any do.
+  Status (*timed_stream_new)(Connection *connection, Stream **stream);
+  // Reads `source` later. NULL if `upload` does so with pinned memory.
+  Status (*pinned_upload)(Stream *stream, Location target, const void *source, size_t bytes);
+  // Makes `*event` if it is NULL, and may do so even on failure. Else it was recorded for the same moment.
+  Status (*event_record)(Stream *stream, Moment moment, Event **event);
+  void (*event_free)(Connection *connection, Event *event);
+  Status (*event_wait)(Connection *connection, Event *event);
+  Status (*event_poll)(Connection *connection, Event *event, bool *is_reached);
+  // Both are timed, and reached.
+  Status (*event_seconds)(Connection *connection, Event *earlier, Event *later, double *seconds);
+  // Holds the stream's later work back until the event, as it is recorded now.
+  Status (*stream_follow)(Stream *stream, Event *event);
 } Driver;
 
 extern const Driver cuda_driver, opencl_driver;

@@ -21,7 +21,14 @@ struct Connection {
 struct Stream {
   Connection *connection;
   cl_command_queue queue;
-  int queued; // commands since the last wait
+  int queued;     // commands since the last wait
+  cl_mem scratch; // NULL until its first timed event
+  Event *watcher; // takes the event of the next command
+};
+
+struct Event {
+  cl_event handle;
+  cl_profiling_info moment;
 };
 
 struct Kernel {
@@ -101,9 +108,10 @@ static void disconnect(Connection *connection) {
 
 // Streams
 
-static Status stream_new(Connection *connection, Stream **stream) {
+static Status add_stream(Connection *connection, cl_command_queue_properties properties, Stream **stream) {
   cl_int code;
-  cl_command_queue queue = opencl.clCreateCommandQueue(connection->context, connection->device->id, 0, &code);
+  cl_command_queue queue =
+      opencl.clCreateCommandQueue(connection->context, connection->device->id, properties, &code);
   if (code != CL_SUCCESS) {
     return check(connection, "clCreateCommandQueue", code);
   }
@@ -116,8 +124,19 @@ static Status stream_new(Connection *connection, Stream **stream) {
   return STATUS_OK;
 }
 
+static Status stream_new(Connection *connection, Stream **stream) {
+  return add_stream(connection, 0, stream);
+}
+
+static Status timed_stream_new(Connection *connection, Stream **stream) {
+  return add_stream(connection, CL_QUEUE_PROFILING_ENABLE, stream);
+}
+
 static void stream_free(Stream *stream) {
   opencl.clFinish(stream->queue);
+  if (stream->scratch) {
+    opencl.clReleaseMemObject(stream->scratch);
+  }
   opencl.clReleaseCommandQueue(stream->queue);
   free(stream);
 }
@@ -134,14 +153,20 @@ static Status check_queued(Stream *stream, const char *function, cl_int code) {
   return check(stream->connection, function, code);
 }
 
-// Queues a command that waits for no event and makes none, and gives a Status.
-#define ENQUEUE(stream, function, ...) \
-  check_queued(stream, #function, opencl.function((stream)->queue, __VA_ARGS__, 0, NULL, NULL))
+// Queues a command that waits for no event, and gives a Status.
+#define ENQUEUE(stream, function, ...)                                \
+  check_queued(stream, #function,                                     \
+               opencl.function((stream)->queue, __VA_ARGS__, 0, NULL, \
+                               (stream)->watcher ? &(stream)->watcher->handle : NULL))
 
 // Memory
 
 static Status upload(Stream *stream, Location target, const void *source, size_t bytes) {
   return ENQUEUE(stream, clEnqueueWriteBuffer, target.memory.object, CL_TRUE, target.offset, bytes, source);
+}
+
+static Status pinned_upload(Stream *stream, Location target, const void *source, size_t bytes) {
+  return ENQUEUE(stream, clEnqueueWriteBuffer, target.memory.object, CL_FALSE, target.offset, bytes, source);
 }
 
 static Status download(Stream *stream, void *target, Location source, size_t bytes) {
@@ -204,6 +229,97 @@ static void pinned_free(Stream *stream, Pinned pinned) {
   ENQUEUE(stream, clEnqueueUnmapMemObject, pinned.memory.object, pinned.bytes);
   stream_wait(stream);
   opencl.clReleaseMemObject(pinned.memory.object);
+}
+
+// Events
+
+// Not every driver gives a marker a time, so this is the least command that must have one.
+static Status record_time(Stream *stream, Event *event) {
+  Connection *connection = stream->connection;
+  cl_int code = CL_SUCCESS;
+  if (!stream->scratch) {
+    stream->scratch =
+        opencl.clCreateBuffer(connection->context, CL_MEM_READ_WRITE, sizeof(cl_uint), NULL, &code);
+  }
+  if (code != CL_SUCCESS) {
+    return check(connection, "clCreateBuffer", code);
+  }
+  stream->watcher = event;
+  Status status = zero(stream, (Location){{.object = stream->scratch}, 0}, sizeof(cl_uint));
+  stream->watcher = NULL;
+  return status;
+}
+
+static void clear_event(Event *event) {
+  if (event->handle) {
+    opencl.clReleaseEvent(event->handle);
+  }
+  *event = (Event){NULL, CL_PROFILING_COMMAND_END};
+}
+
+static Status event_record(Stream *stream, Moment moment, Event **result) {
+  Connection *connection = stream->connection;
+  const Event *watcher = stream->watcher;
+  stream->watcher = NULL;
+  Event *event = *result = *result ? *result : calloc(1, sizeof *event);
+  if (!event) {
+    return fail_for_host_memory(connection->error);
+  }
+  clear_event(event);
+  Status status = STATUS_OK;
+  switch (moment) {
+  case MOMENT_COMMAND_START:
+    event->moment = CL_PROFILING_COMMAND_START;
+    stream->watcher = event;
+    return STATUS_OK;
+  case MOMENT_COMMAND_END:
+    event->handle = watcher->handle;
+    return event->handle ? check(connection, "clRetainEvent", opencl.clRetainEvent(event->handle))
+                         : STATUS_OK;
+  case MOMENT_NOW:
+    status = record_time(stream, event);
+    break;
+  case MOMENT_UNTIMED:
+    status = check_queued(stream, "clEnqueueMarkerWithWaitList",
+                          opencl.clEnqueueMarkerWithWaitList(stream->queue, 0, NULL, &event->handle));
+  }
+  // Another queue may wait only for what has been flushed.
+  return status == STATUS_OK ? check(connection, "clFlush", opencl.clFlush(stream->queue)) : status;
+}
+
+static void event_free(Connection *connection, Event *event) {
+  (void)connection;
+  clear_event(event);
+  free(event);
+}
+
+static Status event_wait(Connection *connection, Event *event) {
+  return check(connection, "clWaitForEvents", opencl.clWaitForEvents(1, &event->handle));
+}
+
+static Status event_poll(Connection *connection, Event *event, bool *is_reached) {
+  cl_int state = CL_QUEUED; // negative if the command failed
+  cl_int code =
+      opencl.clGetEventInfo(event->handle, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+  *is_reached = state == CL_COMPLETE;
+  return check(connection, "clGetEventInfo", state < 0 ? state : code);
+}
+
+static cl_int read_time(const Event *event, cl_ulong *nanoseconds) {
+  return opencl.clGetEventProfilingInfo(event->handle, event->moment, sizeof *nanoseconds, nanoseconds, NULL);
+}
+
+static Status event_seconds(Connection *connection, Event *earlier, Event *later, double *seconds) {
+  cl_ulong start = 0, end = 0;
+  cl_int code = read_time(earlier, &start);
+  code = code == CL_SUCCESS ? read_time(later, &end) : code;
+  *seconds = (double)(int64_t)(end - start) / 1e9;
+  return check(connection, "clGetEventProfilingInfo", code);
+}
+
+static Status stream_follow(Stream *stream, Event *event) {
+  return check_queued(stream, "clEnqueueBarrierWithWaitList",
+                      opencl.clEnqueueBarrierWithWaitList(stream->queue, 1, &event->handle, NULL));
 }
 
 // Kernels
@@ -356,4 +472,12 @@ const Driver opencl_driver = {
     .kernel_take_binary = kernel_take_binary,
     .kernel_free = kernel_free,
     .launch = launch,
+    .timed_stream_new = timed_stream_new,
+    .pinned_upload = pinned_upload,
+    .event_record = event_record,
+    .event_free = event_free,
+    .event_wait = event_wait,
+    .event_poll = event_poll,
+    .event_seconds = event_seconds,
+    .stream_follow = stream_follow,
 };

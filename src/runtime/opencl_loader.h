@@ -6,34 +6,41 @@
 
 #include <CL/cl.h>
 
-#define OPENCL_FUNCTIONS(X)    \
-  X(clGetPlatformIDs)          \
-  X(clGetPlatformInfo)         \
-  X(clGetDeviceIDs)            \
-  X(clGetDeviceInfo)           \
-  X(clCreateContext)           \
-  X(clReleaseContext)          \
-  X(clCreateCommandQueue)      \
-  X(clReleaseCommandQueue)     \
-  X(clFlush)                   \
-  X(clFinish)                  \
-  X(clCreateBuffer)            \
-  X(clReleaseMemObject)        \
-  X(clEnqueueMapBuffer)        \
-  X(clEnqueueUnmapMemObject)   \
-  X(clEnqueueWriteBuffer)      \
-  X(clEnqueueReadBuffer)       \
-  X(clEnqueueCopyBuffer)       \
-  X(clEnqueueFillBuffer)       \
-  X(clCreateProgramWithSource) \
-  X(clCreateProgramWithBinary) \
-  X(clBuildProgram)            \
-  X(clGetProgramBuildInfo)     \
-  X(clGetProgramInfo)          \
-  X(clReleaseProgram)          \
-  X(clCreateKernel)            \
-  X(clReleaseKernel)           \
-  X(clSetKernelArg)            \
+#define OPENCL_FUNCTIONS(X)       \
+  X(clGetPlatformIDs)             \
+  X(clGetPlatformInfo)            \
+  X(clGetDeviceIDs)               \
+  X(clGetDeviceInfo)              \
+  X(clCreateContext)              \
+  X(clReleaseContext)             \
+  X(clCreateCommandQueue)         \
+  X(clReleaseCommandQueue)        \
+  X(clFlush)                      \
+  X(clFinish)                     \
+  X(clEnqueueMarkerWithWaitList)  \
+  X(clEnqueueBarrierWithWaitList) \
+  X(clWaitForEvents)              \
+  X(clGetEventInfo)               \
+  X(clGetEventProfilingInfo)      \
+  X(clRetainEvent)                \
+  X(clReleaseEvent)               \
+  X(clCreateBuffer)               \
+  X(clReleaseMemObject)           \
+  X(clEnqueueMapBuffer)           \
+  X(clEnqueueUnmapMemObject)      \
+  X(clEnqueueWriteBuffer)         \
+  X(clEnqueueReadBuffer)          \
+  X(clEnqueueCopyBuffer)          \
+  X(clEnqueueFillBuffer)          \
+  X(clCreateProgramWithSource)    \
+  X(clCreateProgramWithBinary)    \
+  X(clBuildProgram)               \
+  X(clGetProgramBuildInfo)        \
+  X(clGetProgramInfo)             \
+  X(clReleaseProgram)             \
+  X(clCreateKernel)               \
+  X(clReleaseKernel)              \
+  X(clSetKernelArg)               \
   X(clEnqueueNDRangeKernel)
 
 #define OPENCL_DECLARE(name) __typeof__(name) *(name);

@@ -1,6 +1,6 @@
 // Buffers are carved from blocks, each one allocation of the driver's and of one size class. A block of
-// small buffers holds many, and any other holds one. A freed buffer can be reused at once, because work
-// on a stream runs in order.
+// small buffers holds many, and any other holds one. A freed buffer can be reused at once, because the
+// work of its next owner follows that of its last.
 #include "runtime/device.h"
 
 #include <stdlib.h>
@@ -16,6 +16,8 @@ enum {
   // Larger ones divide each doubling into 2^STEP_POWER steps.
   STEP_POWER = 4,
   STEPS = 1 << STEP_POWER,
+  // A class grows, rather than make one queue wait for another, until this many of its free buffers are busy.
+  MAX_BUSY = 16,
 };
 _Static_assert(BUFFER_ALIGNMENT == 1 << SMALLEST_POWER, "every class is a multiple of the alignment");
 _Static_assert(SMALL_CLASSES + (64 - SMALL_POWER) * STEPS <= SIZE_CLASSES, "every size has a class");
@@ -31,7 +33,7 @@ struct Block {
   Memory memory;
   size_t bytes;
   SizeClass size_class;
-  int live_count;
+  int live_count, buffer_count;
   Buffer *first_free;
   Buffer buffers[];
 };
@@ -77,6 +79,9 @@ static void unmark_idle(Pool *pool, Block *block) {
 static void block_free(Device *device, Block *block) {
   if (device_is_usable(device)) {
     device->driver->memory_free(device->connection, block->memory);
+  }
+  for (int i = 0; i < block->buffer_count; i++) {
+    free(block->buffers[i].uses.items);
   }
   device->pool.reserved -= block->bytes;
   device->runtime->stats.bytes_reserved -= block->bytes;
@@ -129,8 +134,8 @@ static Status add_block(Device *device, SizeClass size_class) {
   if (!block) {
     return fail_for_host_memory(&device->runtime->error);
   }
-  *block = (Block){.bytes = bytes, .size_class = size_class};
-  Status status = device->driver->memory_new(device->stream, bytes, &block->memory);
+  *block = (Block){.bytes = bytes, .size_class = size_class, .buffer_count = (int)count};
+  Status status = device->driver->memory_new(device->queue->stream, bytes, &block->memory);
   if (status != STATUS_OK) {
     free(block);
     return status;
@@ -232,6 +237,31 @@ static Status make_room(Device *device, size_t bytes, Collector collector) {
              : fail_for_device_memory(device, bytes, "memory_limit is", device->runtime->memory_limit);
 }
 
+// The link to a free buffer of the class that no other queue is still using, if one can be had cheaply.
+static Buffer **find_unhindered(Device *device, SizeClass size_class) {
+  Pool *pool = &device->pool;
+  Buffer **link = NULL;
+  int busy = 0;
+  for (Block *block = LIST_FIRST(&pool->with_room[size_class.index]); block;
+       block = LIST_NEXT(block, in_class)) {
+    for (Buffer **next = &block->first_free; *next; next = &(*next)->next_free) {
+      link = next;
+      if (!uses_hold_up(&(*link)->uses, device->queue) || ++busy == MAX_BUSY) {
+        return link;
+      }
+    }
+  }
+  uint64_t bytes = buffers_per_block(size_class) * size_class.bytes;
+  double start = runtime_clock();
+  if (pool->idle_bytes <= device->info.memory / 8 &&
+      pool->reserved + bytes <= device->runtime->memory_limit && device_is_usable(device) &&
+      add_block(device, size_class) == STATUS_OK) {
+    link = &LIST_FIRST(&pool->with_room[size_class.index])->first_free;
+  }
+  device->runtime->stats.seconds.allocate += runtime_clock() - start;
+  return link;
+}
+
 // Buffers
 
 Status buffer_new(Device *device, size_t bytes, Collector collector, Buffer **result) {
@@ -252,8 +282,10 @@ Status buffer_new(Device *device, size_t bytes, Collector collector, Buffer **re
     }
     block = LIST_FIRST(&pool->with_room[index]);
   }
-  Buffer *buffer = block->first_free;
-  block->first_free = buffer->next_free;
+  Buffer **link = device->queues.is_shared ? find_unhindered(device, block->size_class) : &block->first_free;
+  Buffer *buffer = *link;
+  *link = buffer->next_free;
+  block = buffer->block;
   if (!block->first_free) {
     LIST_REMOVE(block, in_class);
   }
@@ -261,7 +293,6 @@ Status buffer_new(Device *device, size_t bytes, Collector collector, Buffer **re
     unmark_idle(pool, block);
   }
   buffer->bytes = bytes;
-  buffer->stream = device->stream;
   pool->used += block->size_class.bytes;
   pool->recent_peak = larger(pool->recent_peak, pool->used);
   pool->live += bytes;

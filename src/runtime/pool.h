@@ -2,17 +2,15 @@
 #ifndef LUAGPU_POOL_H
 #define LUAGPU_POOL_H
 
-#include "runtime/driver.h"
-
-#include <sys/queue.h>
+#include "runtime/queue.h"
 
 typedef struct Block Block;
 
 struct Buffer {
   Device *device;
   Location location;
-  Stream *stream; // the last that used it
-  size_t bytes;   // as asked for
+  Uses uses;    // they outlast its owner, and so order the next
+  size_t bytes; // as asked for
   Block *block;
   Buffer *next_free;
 };

@@ -1,5 +1,5 @@
 // Programs are found in memory, else on disk, else built; and launched.
-#include "runtime/device.h"
+#include "runtime/command.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -176,14 +176,14 @@ Status program_launch(Program *program, const Geometry *geometry, const LaunchAr
     if (!buffer) {
       resolved[i] = (KernelArgument){.bits = arguments[i].bits, .size = arguments[i].size};
     } else if (buffer->device == device) {
-      Location location = buffer_use(buffer, arguments[i].bits);
+      Location location = buffer_location(buffer, arguments[i].bits);
       resolved[i] = (KernelArgument){.memory = location.memory, .bits = location.offset};
     } else {
       return FAIL(error, STATUS_FAILED, "a kernel on %s cannot use memory on %s", device->info.id,
                   buffer->device->info.id);
     }
   }
-  status = device->driver->launch(device->stream, program->kernel, geometry, resolved, count);
+  status = command_launch(device, program->kernel, geometry, arguments, resolved, count);
   if (status != STATUS_OK) {
     return status;
   }

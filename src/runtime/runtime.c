@@ -10,13 +10,15 @@ Runtime *runtime_new(void) {
     return NULL;
   }
   runtime->memory_limit = UINT64_MAX;
-  STAILQ_INIT(&runtime->backlog.waiting);
   return runtime;
 }
 
 void runtime_free(Runtime *runtime) {
   if (!runtime) {
     return;
+  }
+  while (runtime->recorder) {
+    profile_close(runtime);
   }
   // Verdicts go first, on every device: their legends may hold programs and buffers on any.
   for (int i = 0; i < runtime->device_count; i++) {

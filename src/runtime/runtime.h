@@ -1,7 +1,7 @@
 // Devices, their memory, programs and launches. The runtime knows neither Lua nor the compiler.
 //
 // One Runtime belongs to one Lua state. A call that can fail returns a Status and leaves its
-// message in runtime_error. Work goes to the device's current stream, in order.
+// message in runtime_error. Work goes to the device's current queue, in order; see streams.h.
 #ifndef LUAGPU_RUNTIME_H
 #define LUAGPU_RUNTIME_H
 
@@ -21,8 +21,10 @@ typedef struct {
   uint64_t builds, disk_hits, launches, bytes_up, bytes_down;
   uint64_t bytes_live;     // asked for by the buffers that are alive
   uint64_t bytes_reserved; // held from the drivers: live and pooled
+  uint64_t bytes_pinned;
   struct {
     double setup, translate, build, marshal, allocate, transfer;
+    double kernel; // only while profiling
   } seconds;
 } Stats;
 
@@ -84,7 +86,7 @@ Status buffer_new(Device *device, size_t bytes, Collector collector, Buffer **bu
 void buffer_free(Buffer *buffer);
 // `source` may be reused as soon as this returns.
 Status buffer_upload(Buffer *buffer, size_t offset, const void *source, size_t bytes);
-// Waits for the data, and settles the device's verdicts with the same wait.
+// Waits for the data, and settles the current queue's verdicts with the same wait.
 Status buffer_download(Buffer *buffer, size_t offset, void *target, size_t bytes);
 // On one device; the two ranges do not overlap.
 Status buffer_copy(Buffer *target, size_t target_offset, Buffer *source, size_t source_offset, size_t bytes);
@@ -103,6 +105,9 @@ typedef struct {
   Buffer *buffer; // NULL for a scalar
   uint64_t bits;  // a buffer's offset in bytes
   unsigned size;
+  // What the kernel does with a buffer, which orders it among queues. Left zero, it may write all of it.
+  bool only_reads;
+  size_t bytes; // from the offset
 } LaunchArgument;
 
 enum { LAUNCH_MAX_ARGUMENTS = 256 };
@@ -153,10 +158,14 @@ bool verdict_is_settled(const Verdict *verdict);
 // The fault of a settled verdict, a parent's before its own; NULL if there is none or it is unsettled.
 Fault *verdict_fault(const Verdict *verdict);
 
+// Waits for the work that the verdict is about, unless it is settled. Takes NULL.
+Status verdict_settle(Verdict *verdict);
+
 // Waits for the device and settles its verdicts.
 Status device_finish(Device *device);
 // Does so for every open device. `*fault` is the earliest that has not been raised, or NULL; it lasts
-// until the next such call, and the other unraised ones are not offered again.
+// until the next such call, and the other unraised ones of its queue are not offered again. With NULL for
+// `fault` all are kept.
 Status runtime_finish(Runtime *runtime, Fault **fault);
 
 #endif

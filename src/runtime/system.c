@@ -54,6 +54,10 @@ int system_processor_count(void) {
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
+uint64_t system_memory(void) {
+  return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
 bool system_start_thread(pthread_t *thread, void *(*run)(void *data), void *data) {
   sigset_t all, before;
   sigfillset(&all);

@@ -11,6 +11,8 @@
 const char *system_variable(const char *name);
 // How many this thread may run on.
 int system_processor_count(void);
+// Bytes of physical memory.
+uint64_t system_memory(void);
 // The thread takes no signals: those are the host's.
 bool system_start_thread(pthread_t *thread, void *(*run)(void *data), void *data);
 // Runs `background` on another thread while this one runs `foreground`, and waits for both.

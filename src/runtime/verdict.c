@@ -1,6 +1,6 @@
-// Slots are handed out in order, so one copy reads all that are in use. A wait settles every verdict of
-// the device, and so frees every slot.
-#include "runtime/device.h"
+// Slots are handed out in order, so one copy reads all that are in use, and they are free again once every
+// verdict of the device is settled. A wait for one queue settles its own and their ancestors.
+#include "runtime/command.h"
 
 #include <stdlib.h>
 
@@ -8,10 +8,12 @@ enum { NO_SLOT = -1 };
 
 struct Verdict {
   LIST_ENTRY(Verdict) in_all;
-  STAILQ_ENTRY(Verdict) in_queue; // of the unsettled, and then perhaps of the backlog
-  Device *device;
+  TAILQ_ENTRY(Verdict) in_list; // of the unsettled, and then perhaps of its owner's backlog
+  Queue *owner;
+  Point launch;
+  uint64_t serial;
   int holders;
-  bool settled;
+  bool settled, is_wanted;
   int slot;
   Verdict *culprit; // once settled: NULL, itself, or a counted ancestor that is its own culprit
   Fault fault;
@@ -21,7 +23,7 @@ struct Verdict {
 
 void verdicts_init(Verdicts *verdicts) {
   *verdicts = (Verdicts){0};
-  STAILQ_INIT(&verdicts->unsettled);
+  TAILQ_INIT(&verdicts->unsettled);
 }
 
 static void release_legend(FaultLegend *legend) {
@@ -47,6 +49,7 @@ void verdicts_close(Device *device) {
   if (verdicts->slots.bytes && device_is_usable(device)) {
     device->driver->memory_free(device->connection, verdicts->slots.location.memory);
   }
+  free(verdicts->slots.uses.items);
 }
 
 Verdict *verdict_retain(Verdict *verdict) {
@@ -83,9 +86,9 @@ static Status make_slots(Device *device) {
   const Driver *driver = device->driver;
   const size_t bytes = MAX_UNSETTLED * sizeof(FaultRecord);
   Memory memory;
-  Status status = driver->memory_new(device->stream, bytes, &memory);
+  Status status = driver->memory_new(device->queue->stream, bytes, &memory);
   if (status == STATUS_NO_DEVICE_MEMORY && pool_drain(device)) {
-    status = driver->memory_new(device->stream, bytes, &memory);
+    status = driver->memory_new(device->queue->stream, bytes, &memory);
   }
   if (status != STATUS_OK) {
     return status;
@@ -95,28 +98,39 @@ static Status make_slots(Device *device) {
   return STATUS_OK;
 }
 
+// Kernels count as readers of the slots: each has its own, and they need only follow this.
+static Status zero_slots(Device *device) {
+  Verdicts *verdicts = &device->verdicts;
+  size_t bytes = (size_t)verdicts->slots_dirty * sizeof(FaultRecord);
+  Status status = command_begin(device);
+  status = status == STATUS_OK ? command_uses(&verdicts->slots, 0, bytes, true) : status;
+  status = status == STATUS_OK ? device->driver->zero(device->queue->stream, verdicts->slots.location, bytes)
+                               : status;
+  if (status != STATUS_OK) {
+    return status;
+  }
+  verdicts->slots_dirty = 0;
+  return device->queues.is_shared ? queue_mark(device->queue) : STATUS_OK;
+}
+
 static Status prepare_slots(Device *device) {
   Verdicts *verdicts = &device->verdicts;
   Status status = verdicts->slots.bytes ? STATUS_OK : make_slots(device);
-  if (status == STATUS_OK && verdicts->slots_dirty > 0) {
-    status = device->driver->zero(device->stream, verdicts->slots.location,
-                                  (size_t)verdicts->slots_dirty * sizeof(FaultRecord));
-    if (status == STATUS_OK) {
-      verdicts->slots_dirty = 0;
-    }
-  }
-  return status;
+  return status == STATUS_OK && verdicts->slots_dirty > 0 && verdicts->slots_used == 0 ? zero_slots(device)
+                                                                                       : status;
 }
 
 // Makes room for one more verdict, and settles the parents that this device's waits would not.
 static Status prepare_for_verdict(Device *device, Verdict *const *parents, int count, bool needs_slot) {
   Status status = device_prepare(device);
   for (int i = 0; i < count && status == STATUS_OK; i++) {
-    if (!verdict_is_settled(parents[i]) && parents[i]->device != device) {
-      status = device_finish(parents[i]->device);
+    if (!verdict_is_settled(parents[i]) && parents[i]->owner->device != device) {
+      status = verdict_settle(parents[i]);
     }
   }
-  if (status == STATUS_OK && device->verdicts.unsettled_count == MAX_UNSETTLED) {
+  const Verdicts *verdicts = &device->verdicts;
+  if (status == STATUS_OK &&
+      (verdicts->unsettled_count == MAX_UNSETTLED || verdicts->slots_used == MAX_UNSETTLED)) {
     status = device_finish(device);
   }
   return status == STATUS_OK && needs_slot ? prepare_slots(device) : status;
@@ -133,7 +147,11 @@ static Status add_verdict(Device *device, Verdict *const *parents, int count, co
     return fail_for_host_memory(&device->runtime->error);
   }
   Verdicts *verdicts = &device->verdicts;
-  *verdict = (Verdict){.device = device, .holders = 2, .slot = NO_SLOT}; // the caller and the queue
+  *verdict = (Verdict){.owner = device->queue,
+                       .launch = {device->queue},
+                       .serial = device->runtime->verdict_count++,
+                       .holders = 2, // the caller and the list
+                       .slot = NO_SLOT};
   for (int i = 0; i < count; i++) {
     if (may_be_faulty(parents[i])) {
       verdict->parents[verdict->parent_count++] = verdict_retain(parents[i]);
@@ -142,11 +160,13 @@ static Status add_verdict(Device *device, Verdict *const *parents, int count, co
   if (legend) {
     verdict->fault.legend = *legend;
     verdict->slot = verdicts->slots_used++;
-    *slot =
-        (LaunchArgument){.buffer = &verdicts->slots, .bits = (uint64_t)verdict->slot * sizeof(FaultRecord)};
+    *slot = (LaunchArgument){.buffer = &verdicts->slots,
+                             .bits = (uint64_t)verdict->slot * sizeof(FaultRecord),
+                             .only_reads = true};
+    verdicts->unlaunched = verdict;
   }
   LIST_INSERT_HEAD(&verdicts->all, verdict, in_all);
-  STAILQ_INSERT_TAIL(&verdicts->unsettled, verdict, in_queue);
+  TAILQ_INSERT_TAIL(&verdicts->unsettled, verdict, in_list);
   verdicts->unsettled_count++;
   *result = verdict;
   return STATUS_OK;
@@ -175,30 +195,36 @@ Status verdict_new(Device *device, Verdict *const *parents, int count, const Fau
   return STATUS_OK;
 }
 
-// Settling
-
-static Verdict *dequeue(VerdictQueue *queue) {
-  Verdict *verdict = STAILQ_FIRST(queue);
-  if (verdict) {
-    STAILQ_REMOVE_HEAD(queue, in_queue);
-  }
-  return verdict;
+void verdicts_note_launch(Device *device) {
+  device->verdicts.unlaunched->launch = (Point){device->queue, device->queue->tick};
+  device->verdicts.unlaunched = NULL;
 }
+
+void verdicts_disown(Queue *queue) {
+  Device *device = queue->device;
+  Queue *main = &device->queues.main;
+  for (Verdict *verdict = TAILQ_FIRST(&device->verdicts.unsettled); verdict;
+       verdict = TAILQ_NEXT(verdict, in_list)) {
+    verdict->owner = verdict->owner == queue ? main : verdict->owner;
+  }
+  TAILQ_CONCAT(&main->backlog, &queue->backlog, in_list);
+}
+
+// Settling
 
 // Keeps only faults that could be the earliest unraised one. One that nobody else holds will never be
 // raised, and so rules out all that follow it.
-static void prune_backlog(FaultBacklog *backlog) {
-  VerdictQueue kept = STAILQ_HEAD_INITIALIZER(kept);
+static void prune_backlog(VerdictList *backlog) {
   bool decided = false;
-  for (Verdict *verdict; (verdict = dequeue(&backlog->waiting));) {
+  for (Verdict *verdict = TAILQ_FIRST(backlog), *next; verdict; verdict = next) {
+    next = TAILQ_NEXT(verdict, in_list);
     if (decided || verdict->fault.raised) {
+      TAILQ_REMOVE(backlog, verdict, in_list);
       verdict_release(verdict);
     } else {
       decided = verdict->holders == 1;
-      STAILQ_INSERT_TAIL(&kept, verdict, in_queue);
     }
   }
-  STAILQ_CONCAT(&backlog->waiting, &kept);
 }
 
 // Its parents are settled. A fault of its own that follows a parent's is an echo of that, and is dropped.
@@ -214,74 +240,151 @@ static void settle(Verdict *verdict, const FaultRecord *record) {
   if (record && !verdict->culprit) {
     verdict->fault.record = *record;
     verdict->culprit = verdict_retain(verdict); // this count is the backlog's
-    STAILQ_INSERT_TAIL(&verdict->device->runtime->backlog.waiting, verdict, in_queue);
+    TAILQ_INSERT_TAIL(&verdict->owner->backlog, verdict, in_list);
   } else {
     release_legend(&verdict->fault.legend);
   }
 }
 
-static void settle_all(Device *device, const FaultRecord *records) {
+static void settle_wanted(Device *device, const FaultRecord *records) {
   Verdicts *verdicts = &device->verdicts;
   bool any_fault = false;
-  for (Verdict *verdict; (verdict = dequeue(&verdicts->unsettled));) {
+  verdicts->unlaunched = NULL;
+  for (Verdict *verdict = TAILQ_FIRST(&verdicts->unsettled), *next; verdict; verdict = next) {
+    next = TAILQ_NEXT(verdict, in_list);
+    if (!verdict->is_wanted) {
+      continue;
+    }
+    TAILQ_REMOVE(&verdicts->unsettled, verdict, in_list);
+    verdicts->unsettled_count--;
     bool faulted = records && verdict->slot != NO_SLOT && records[verdict->slot].site != 0;
-    if (faulted) {
-      any_fault = true;
+    any_fault |= faulted;
+    if (faulted && verdict->slot >= verdicts->slots_dirty) {
       verdicts->slots_dirty = verdict->slot + 1;
     }
     settle(verdict, faulted ? &records[verdict->slot] : NULL);
     verdict_release(verdict);
   }
-  verdicts->unsettled_count = verdicts->slots_used = 0;
-  if (any_fault) {
-    prune_backlog(&device->runtime->backlog);
+  if (verdicts->unsettled_count == 0) {
+    verdicts->slots_used = 0;
+  }
+  for (Queue *queue = LIST_FIRST(&device->queues.all); any_fault && queue; queue = LIST_NEXT(queue, in_all)) {
+    prune_backlog(&queue->backlog);
   }
 }
 
-Status device_finish(Device *device) {
-  if (!device->stream) {
-    return STATUS_OK;
+typedef struct {
+  int first, end;
+} SlotRange;
+
+// Marks the verdicts that a wait for the queue is to settle, and has it follow their launches.
+static Status choose_wanted(Queue *queue, SlotRange *slots) {
+  VerdictList *unsettled = &queue->device->verdicts.unsettled;
+  Status status = STATUS_OK;
+  for (Verdict *verdict = TAILQ_LAST(unsettled, VerdictList); verdict && status == STATUS_OK;
+       verdict = TAILQ_PREV(verdict, VerdictList, in_list)) {
+    verdict->is_wanted |= verdict->owner == queue;
+    for (int i = 0; verdict->is_wanted && i < verdict->parent_count; i++) {
+      verdict->parents[i]->is_wanted = true;
+    }
+    if (verdict->is_wanted && verdict->slot != NO_SLOT) {
+      *slots = (SlotRange){verdict->slot, slots->end ? slots->end : verdict->slot + 1};
+      status = queue_follow(queue, verdict->launch);
+    }
   }
+  return status;
+}
+
+Status queue_settle(Queue *queue, Verdict *wanted) {
+  Device *device = queue->device;
   Status status = device_prepare(device);
   if (status != STATUS_OK) {
     return status;
   }
-  Verdicts *verdicts = &device->verdicts;
+  if (wanted) {
+    wanted->is_wanted = true;
+  }
+  SlotRange slots = {0};
   Staging *staging = NULL;
-  if (verdicts->slots_used > 0) {
+  status = choose_wanted(queue, &slots);
+  if (status == STATUS_OK && slots.end > 0) {
     status = device_staging(device, &staging);
     if (status == STATUS_OK) {
-      status = device->driver->download(device->stream, staging->records, verdicts->slots.location,
-                                        (size_t)verdicts->slots_used * sizeof(FaultRecord));
+      status = device->driver->download(
+          queue->stream, staging->records + slots.first,
+          buffer_location(&device->verdicts.slots, (size_t)slots.first * sizeof(FaultRecord)),
+          (size_t)(slots.end - slots.first) * sizeof(FaultRecord));
     }
   }
   // Even after a failure: the caller may have queued a copy to memory that it is about to free.
-  Status waited = device->driver->wait(device->stream);
+  Status waited = queue_wait(queue);
   if (status != STATUS_OK || waited != STATUS_OK) {
     return waited != STATUS_OK ? waited : status;
   }
-  settle_all(device, staging ? staging->records : NULL);
+  settle_wanted(device, staging ? staging->records : NULL);
   return STATUS_OK;
 }
 
+Status verdict_settle(Verdict *verdict) {
+  return verdict_is_settled(verdict) ? STATUS_OK : queue_settle(verdict->owner->device->queue, verdict);
+}
+
+Status device_finish(Device *device) {
+  Queues *queues = &device->queues;
+  Status status = STATUS_OK;
+  for (Queue *queue = LIST_FIRST(&queues->all); device->is_open && queue && status == STATUS_OK;
+       queue = LIST_NEXT(queue, in_all)) {
+    bool is_idle =
+        queue != &queues->main && queue->finished == queue->tick && TAILQ_EMPTY(&device->verdicts.unsettled);
+    status = is_idle ? STATUS_OK : queue_settle(queue, NULL);
+  }
+  queues->is_shared &= status != STATUS_OK || queues->held > 0;
+  return status;
+}
+
+// Offering faults
+
+static Verdict *first_unraised(Queue *queue) {
+  prune_backlog(&queue->backlog);
+  return TAILQ_FIRST(&queue->backlog);
+}
+
+// Empties the backlog of the queue, which may be NULL.
+static Fault *offer(Runtime *runtime, Queue *queue) {
+  verdict_release(runtime->offered);
+  runtime->offered = queue ? verdict_retain(first_unraised(queue)) : NULL;
+  for (Verdict *verdict = queue ? TAILQ_FIRST(&queue->backlog) : NULL, *next; verdict; verdict = next) {
+    next = TAILQ_NEXT(verdict, in_list);
+    TAILQ_REMOVE(&queue->backlog, verdict, in_list);
+    verdict_release(verdict);
+  }
+  return verdict_fault(runtime->offered);
+}
+
+Status queue_finish(Queue *queue, Fault **fault) {
+  Status status = queue_settle(queue, NULL);
+  if (fault) {
+    *fault = status == STATUS_OK ? offer(queue->device->runtime, queue) : NULL;
+  }
+  return status;
+}
+
 Status runtime_finish(Runtime *runtime, Fault **fault) {
-  FaultBacklog *backlog = &runtime->backlog;
-  verdict_release(backlog->offered);
-  backlog->offered = NULL;
-  *fault = NULL;
+  Queue *earliest = NULL;
   for (int i = 0; i < runtime->device_count; i++) {
-    Status status = device_finish(runtime->devices[i]);
+    Device *device = runtime->devices[i];
+    Status status = device_finish(device);
     if (status != STATUS_OK) {
       return status;
     }
-  }
-  for (Verdict *verdict; (verdict = dequeue(&backlog->waiting));) {
-    if (backlog->offered || verdict->fault.raised) {
-      verdict_release(verdict);
-    } else {
-      backlog->offered = verdict;
-      *fault = &verdict->fault;
+    for (Queue *queue = LIST_FIRST(&device->queues.all); queue; queue = LIST_NEXT(queue, in_all)) {
+      const Verdict *first = first_unraised(queue);
+      earliest =
+          first && (!earliest || first->serial < TAILQ_FIRST(&earliest->backlog)->serial) ? queue : earliest;
     }
+  }
+  if (fault) {
+    *fault = offer(runtime, earliest);
   }
   return STATUS_OK;
 }

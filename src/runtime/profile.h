@@ -1,0 +1,49 @@
+// The times of kernels and copies, taken on their devices while a profile is open.
+#ifndef LUAGPU_PROFILE_H
+#define LUAGPU_PROFILE_H
+
+#include "runtime/runtime.h"
+
+typedef enum { SPAN_KERNEL, SPAN_UPLOAD, SPAN_DOWNLOAD, SPAN_COPY } SpanKind;
+
+// What a command is, in its owner's terms. Compared as bytes, so it starts zeroed.
+typedef struct {
+  char name[48], position[80];
+  bool has_doubles;
+} Label;
+
+// Fills in the label of the command being queued. It must return, and may not call the runtime.
+typedef struct {
+  void (*fill)(void *data, SpanKind kind, Label *label);
+  void *data;
+} Labeller;
+
+// What a run of commands has in common.
+typedef struct {
+  Label label;
+  SpanKind kind;
+  Device *device;
+  const void *code; // tells kernels apart
+} Subject;
+
+typedef struct {
+  int subject; // an index
+  int queue;   // its number
+  uint64_t bytes;
+  double start, seconds; // by runtime_clock
+} Span;
+
+typedef struct {
+  const Subject *subjects;
+  const Span *spans; // in the order in which they were queued
+  size_t span_count;
+} Profile;
+
+// Profiles nest, and share one list of spans: this one's start at `*first_span`. Waits for all work.
+Status profile_open(Runtime *runtime, Labeller labeller, size_t *first_span);
+// Waits for the spans so far, and adds the kernels' to the statistics. The result, which is empty if no
+// profile is open, lasts until the next command.
+Status profile_read(Runtime *runtime, Profile *profile);
+void profile_close(Runtime *runtime);
+
+#endif
