@@ -23,7 +23,7 @@ end
 --- A new array of that dtype, from an array or a table.
 ---@param name string the public function's
 ---@param data table|gpu.Array
----@param dtype? gpu.Dtype|table
+---@param dtype any a name, a table by field, or nil
 ---@return gpu.Array
 function construct.convert(name, data, dtype)
   local is_plain = dtype == nil or schema.is_plain(dtype)
@@ -38,7 +38,7 @@ end
 --- A pending array that holds `value` everywhere.
 ---@param name string the public function's
 ---@param shape gpu.Shape
----@param value number|boolean
+---@param value any
 ---@param dtype gpu.Dtype
 ---@param device? gpu.Device the current one by default
 ---@return gpu.Array
@@ -75,7 +75,7 @@ function construct.zeros(shape, options)
   if not schema.is_plain(dtype) then
     return write.full(shape, zero_of(dtype), dtype)
   end
-  return construct.constant("zeros", shape, dtype ~= "bool" and 0, dtype)
+  return construct.constant("zeros", shape, dtype ~= "bool" and 0, dtype --[[@as gpu.Dtype]])
 end
 
 local NATURAL_DTYPE = { integer = "i64", float = "f64", boolean = "bool" }
@@ -91,7 +91,7 @@ function construct.full(shape, value, options)
   elseif not dtype then
     arguments.refuse("full", "the value must be a number, a boolean, a string or a table, got %s", core.describe(value))
   end
-  return construct.constant("full", shape, value, dtype)
+  return construct.constant("full", shape, value, dtype --[[@as gpu.Dtype]])
 end
 
 --- The quotient of two integers, both read as unsigned.

@@ -4,10 +4,10 @@ local core = require "gpu.core"
 ---@param device? gpu.Device
 ---@return table?
 return function(device)
-  local previous = device and core.device()
-  if not device or device == previous then
+  if not device or device == core.device() then
     return nil
   end
+  local previous = core.device()
   core.use(device)
   return setmetatable({}, {
     __close = function()

@@ -17,6 +17,7 @@ local ZERO = { integer = 0, float = 0.0, boolean = false }
 
 ---@class gpu.ReduceOptions: gpu.ReductionOptions
 ---@field init? any combined once, first
+---@field precision? "f32"|"f64"
 ---@field associative? boolean skips the trial
 
 ---@param dtype gpu.Dtype

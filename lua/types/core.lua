@@ -21,6 +21,7 @@
 ---@field dtype gpu.Dtype
 ---@field device gpu.Device
 ---@field [integer] any
+---@field [string] function its methods
 
 ---@class gpu.Stats
 ---@field builds integer
@@ -96,6 +97,7 @@
 ---@field launch fun(like: gpu.Array, groups: integer, threads: integer, kernel: function, ...: any) unchecked
 ---@field on_gpu fun(array: gpu.Array): boolean whether its device takes the GPU schedules
 ---@field steps fun(options: table): integer the limit that they or the configuration set, or 0
+---@field set_standard_library fun(functions: table<string, function>) what runs on the device in place of Lua's
 ---@field thresholds fun(bound: gpu.Bound): number[] what a bound function compares things with
 ---@field try fun(f: function, a: any, b: any, limit: integer): any nil if f raises or passes `limit` instructions
 ---

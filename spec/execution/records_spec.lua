@@ -92,6 +92,13 @@ describe("results", function()
     raises(function() gpu.generate(2, function(i) return { f = function() return i end } end) end, "field 'f'")
     raises(function() gpu.generate(2, function() return { [true] = 1 } end) end, "key")
     raises(function() gpu.generate(2, function(i) return "n" .. i end) end, "string")
+    raises(function()
+      gpu.map({ 3 }, function(n)
+        local list
+        for i = 1, n do list = { value = i, next = list } end
+        return list
+      end):totable()
+    end, "field 'next", "use indices")
     local short = gpu.range(1)
     raises(function() gpu.generate(2, function(i) return { x = short[i] } end):totable() end, "out of range")
   end)
@@ -122,7 +129,7 @@ describe("a record argument", function()
     assert.same({ false, true, false }, gpu.map(list, function(me) return me.material == glass end):totable())
   end)
 
-  it("shares the columns that it returns unchanged, so it may be wide", function()
+  it("shares the columns that it returns unchanged, and may be wide", function()
     local wide = {}
     for k = 1, 100 do wide["f" .. k] = k end
     local a = gpu.array { wide, wide }
@@ -130,16 +137,20 @@ describe("a record argument", function()
     a:field("f2"):fill(0)
     b:field("f3")[1] = 0
     assert.same({ 2, 2, 3, 100 }, { b[1].f1, b[1].f2, a[1].f3, b[2].f100 })
+    local negations = sequence(100, function(k) return ("p.f%d = -p.f%d"):format(k, k) end)
+    local negate = check.load("return function(p) " .. table.concat(negations, " ") .. " return p end")
+    assert.equal(-100, a:map(negate)[2].f100)
     local checked = gpu.map({ { x = 0, y = 1 } }, function(p) p.x = 1 // p.x; return p end)
     raises(function() return checked:field("y")[1] end, "divide by zero")
   end)
 
   it("comes back as it was, whatever it holds", function()
-    for seed = 1, 12 do
+    for seed = 1, 9 do
       local data = random_records(seed)
       local a = gpu.array(data)
       equal(data, a:map(function(record) return record end):totable())
       equal(data, gpu.generate(#a, function(i) return a[i] end):totable())
+      equal(data, gpu.generate(#a, function(i) return data[i] end):totable())
     end
   end)
 

@@ -16,7 +16,7 @@ records.Vec, records.vec = Vec, vec
 
 local function compare(want, got, is_strict, path, paired)
   if type(want) ~= "table" or type(got) ~= "table" then
-    local is_same = is_strict and check.is_identical(want, got) or not is_strict and want == got
+    local is_same = check.is_identical(want, got) or not is_strict and want == got
     if not is_same then error(("%s: expected %s, got %s"):format(path, check.show(want), check.show(got)), 0) end
   elseif not rawequal(want, got) and paired[want] ~= got then
     paired[want] = got

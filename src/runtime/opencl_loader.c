@@ -69,6 +69,11 @@ static void add_device(const Platform *platform, cl_device_id device) {
   info->compute_units = (int)device_number(device, CL_DEVICE_MAX_COMPUTE_UNITS);
   info->max_threads = (int)device_number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
   info->max_argument_bytes = (int)device_number(device, CL_DEVICE_MAX_PARAMETER_SIZE);
+  // PoCL states the standard's minimum, but on a CPU it takes any number, and wide records need more.
+  if (!info->is_gpu && strstr(platform->name, "Portable Computing Language") &&
+      info->max_argument_bytes < 4096) {
+    info->max_argument_bytes = 4096;
+  }
   rank_device(platform, device, description);
 
   bool rounds_correctly =

@@ -15,6 +15,7 @@ end
 ---@param ... gpu.Array|table
 ---@return gpu.Array
 function fields.zip(...)
+  ---@type any, any[]
   local given, keys = ..., {}
   if select("#", ...) == 1 and type(given) == "table" and (given[1] == nil or core.is_array(given[1])) then
     for key in pairs(given) do

@@ -14,14 +14,14 @@ local MAX_SPARSENESS = 1024 -- of a list with holes: how many of them there may 
 ---@param count integer
 ---@param dtype? gpu.Dtype|table
 ---@param device gpu.Device
----@param details? { floats?: gpu.Dtype, source?: table, is_input?: boolean,
+---@param details? { floats?: gpu.Dtype, source?: table, is_input?: boolean, is_lenient?: boolean,
 --- name?: fun(i: integer): string }
 ---@return gpu.Array
 function from_table.elements(values, count, dtype, device, details)
   details = details or {}
   return pack.array {
     job = { device = device, floats = details.floats or "f64", source = details.source,
-      is_input = details.is_input, columns = 0, nodes = 0 },
+      is_input = details.is_input, is_lenient = details.is_lenient, columns = 0, nodes = 0 },
     values = values, count = count, depth = 0, wanted = dtype, is_element = true,
     name = details.name or function(i) return "element " .. i end,
   }

@@ -121,7 +121,7 @@ local function join_on_host(parts)
   if is_jagged then
     return from_table.array(values, without_unknown(dtype), parts[1].device)
   end
-  return from_table.elements(values, count, without_unknown(dtype), parts[1].device)
+  return from_table.elements(values, count, without_unknown(dtype), parts[1].device, { is_lenient = true })
 end
 
 local function widen(x)
@@ -172,12 +172,7 @@ function join.convert(array, dtype)
     return jagged.with_items(root, items:astype(dtype), before)
   end
   dtype = retyped(without_unknown(dtype_of(root)), dtype)
-  if not tree.has(root, schema.LIST) then
-    return core.map(array, dtypes.identity, { dtype = dtype, precision = "f64" })
-  end
-  local flat <close> = jagged.flat(array)
-  local converted <close> = from_table.elements(read.all(flat), #flat, dtype, array.device)
-  return tree.reshape(converted, array.shape)
+  return core.map(array, dtypes.identity, { dtype = dtype, precision = "f64" })
 end
 
 return join

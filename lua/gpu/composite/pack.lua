@@ -18,7 +18,7 @@ local MANY_ITEMS, MAX_REPEATS = 1 << 24, 64
 
 ---@class gpu.Place
 ---@field job { device: gpu.Device, floats: gpu.Dtype, source?: table, columns: integer, nodes: integer,
---- is_input?: boolean }
+--- is_input?: boolean, is_lenient?: boolean } the last if the dtype may name what is not there
 ---@field values any[]
 ---@field count integer
 ---@field owners? table[] the table that each value is in; there is no value where this has none
@@ -143,7 +143,7 @@ local function record_node(place, tables, has_sequence)
   local wanted, members = place.wanted, {}
   local by_field = type(wanted) == "table" and wanted or nil
   for key in next, by_field or {} do
-    if not fields[key] and next(tables) then
+    if not fields[key] and next(tables) and not place.job.is_lenient then
       refuse(place, next(tables), "has no field '%s', which the option 'dtype' names, nor has any other", key)
     end
   end
@@ -350,7 +350,7 @@ local IS_HELD = {
 --- What is asked for by name is all that the place may hold.
 local function require_wanted(place, groups)
   local wanted = place.wanted
-  if not wanted or wanted == "any" or place.is_inherited then
+  if not wanted or wanted == "any" or place.is_inherited or place.job.is_lenient then
     return
   elseif groups.table and wanted ~= "string" then
     return

@@ -91,7 +91,7 @@ READERS[schema.UNION] = function(node, reading, depth)
 end
 
 READERS[schema.RECORD] = function(node, reading, depth)
-  local keys, readers, is_key = node.keys, member_readers(node, reading, depth + 1), {}
+  local keys, readers, is_key = node.keys or {}, member_readers(node, reading, depth + 1), {}
   local positions = 0
   for m = 2, #keys do
     is_key[keys[m]], positions = true, keys[m] == positions + 1 and positions + 1 or positions

@@ -17,6 +17,7 @@ local RUN = 16
 local MAX_STORED = 1 << 16 -- a shorter input costs less to store than a kernel of its own does to build
 
 --- A source that computes the columns of a long pending array inside the first pass; or false.
+---@return gpu.Bound|false
 local function fused_source(array)
   local columns, is_pending = {}, false
   tree.walk(tree.of(array), function(node)

@@ -40,7 +40,7 @@ function sharing.levels_to(place, i, t)
     if rawequal(place.owners[i], t) then
       return up
     end
-    place, up = place.outer, up + 1
+    place, up = place.outer --[[@as gpu.Place]], up + 1
   end
 end
 
@@ -50,13 +50,13 @@ end
 function sharing.refers_back(place)
   local values, outer = place.values, place
   while outer.owners do
-    local owners = outer.owners
+    local owners = outer.owners or {}
     for i = 1, place.count do
       if rawequal(values[i], owners[i]) then
         return true
       end
     end
-    outer = outer.outer
+    outer = outer.outer --[[@as gpu.Place]]
   end
   return false
 end

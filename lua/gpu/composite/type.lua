@@ -28,13 +28,14 @@ core.set_hooks {
     return tables and core.column(tables, core.count(array), "i64", array.device, true)
   end,
   assemble = function(text, parts, item_columns, ...)
-    local results = schema.decode(text, parts, { ... }, item_columns, function(list, built_items)
+    local roots = schema.decode(text, parts, { ... }, item_columns, function(list, built_items)
       list.part = built_items and tree.array(built_items) or tree.copy(list.part)
     end)
-    for r, root in ipairs(results) do
-      results[r] = tree.array(root)
+    local arrays = {}
+    for r, root in ipairs(roots) do
+      arrays[r] = tree.array(root)
     end
-    return table.unpack(results)
+    return table.unpack(arrays)
   end,
 }
 
@@ -59,7 +60,7 @@ end
 local function define(name, convert, of_composite)
   local of_plain = core[name]
   operations[name] = function(array, ...)
-    local copy = type(array) == "table" and convert(array)
+    local copy = type(array) == "table" and convert(array) --[[@as gpu.Array]]
     local _ <close> = name ~= "eval" and copy
     array = copy or array
     return (state_of(array) and of_composite or of_plain)(array, ...)

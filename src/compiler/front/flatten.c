@@ -16,13 +16,13 @@ static Destination to_member(Destination to, int member) {
   return (Destination){schema, to.ancestry, to.columns + (schema->first_column - to.schema->first_column)};
 }
 
-static bool is_ancestor(const Schema *schema, const Ancestry *ancestry, const Value *value) {
-  for (int64_t up = schema->size; ancestry && up > 1; up--) {
+// NULL if the tables that lead here are not known.
+static const Value *ancestor_of(Destination to) {
+  const Ancestry *ancestry = to.ancestry;
+  for (int64_t up = to.schema->size; ancestry && up > 1; up--) {
     ancestry = ancestry->outer;
   }
-  const Value *table = ancestry ? ancestry->tables.items[0] : NULL;
-  return table && same_class(table, value) &&
-         (!value->parts[0] || ir_same(table->parts[0], value->parts[0]) || value->kind == VALUE_RECORD);
+  return ancestry ? ancestry->tables.items[0] : NULL;
 }
 
 static bool is_in_list(Evaluator *ev, const Schema *list, const Value *value) {
@@ -42,7 +42,7 @@ static bool suits(Evaluator *ev, Destination to, const Value *value) {
   case SCHEMA_CONSTANT:
     return same_class(capture_value(ev, schema->part), value);
   case SCHEMA_ANCESTOR:
-    return is_ancestor(schema, to.ancestry, value);
+    return ancestor_of(to) && same_class(ancestor_of(to), value);
   case SCHEMA_PLAIN:
     return schema->dtype == DTYPE_BOOL ? value->kind == VALUE_BOOLEAN : is_number(value);
   case SCHEMA_ANY:
@@ -57,7 +57,9 @@ static bool suits(Evaluator *ev, Destination to, const Value *value) {
 }
 
 static void cannot_hold(Evaluator *ev, const Schema *schema, const Value *value) {
-  if (schema->kind == SCHEMA_LIST && is_table(value)) {
+  const Schema *last =
+      schema->kind == SCHEMA_UNION ? schema->members.items[schema->members.count - 1].schema : schema;
+  if (last->kind == SCHEMA_LIST && is_table(value)) {
     refuse(ev, job_format(ev->job, "an assignment to a whole list, %s of an array: assign each of its items",
                           place_name(schema->name)));
   }
@@ -116,7 +118,7 @@ static void require_members(Evaluator *ev, const Schema *record, Value *table, T
     while (has_member(record, integer_constant(ev, count + 1))) {
       count++;
     }
-    fault(ev, ir_binary(&ev->ir, IR_LE, sequence_size(ev, table), ir_integer(&ev->ir, count)),
+    fault(ev, ir_binary(&ev->ir, IR_LE, sequence_size(ev, table, parts), ir_integer(&ev->ir, count)),
           job_format(ev->job, "%s of the array cannot hold more than %d items", place_name(record->name),
                      (int)count));
   }
@@ -168,6 +170,9 @@ static void add_known_item(Evaluator *ev, Destination to, Value *table, Value *k
   }
   leave_to(ev, &outcomes, (Values){0});
   ir->block = absent;
+  if (absent) {
+    fault(ev, truth_of(ev, equals(ev, raw_get(ev, table, key), nil_value(ev))), HOLE_MESSAGE);
+  }
   leave_to(ev, &outcomes, (Values){0});
   merge(ev, outcomes, NULL);
 }
@@ -190,7 +195,7 @@ static void add_items(Evaluator *ev, Destination to, Value *table) {
 static void build_list(Evaluator *ev, Destination to, Value *table) {
   IrBuilder *ir = &ev->ir;
   TableParts parts = table_parts(ev, table, to.schema->name);
-  IrValue *length = sequence_size(ev, table);
+  IrValue *length = sequence_size(ev, table, parts);
   IrValue *operands[] = {to.schema->counts, ir_integer(ir, to.schema->count_number), length};
   IrValue *start = ir_append(ir, ir_new_value(ir->module, IR_TAKE_RUN, IR_INT, 3, operands));
   fault(ev, ir_binary(ir, IR_LE, ir_binary(ir, IR_ADD, start, length), ir_integer(ir, INT32_MAX)),
@@ -229,6 +234,11 @@ static void flatten_plain(Evaluator *ev, Destination to, Value *value) {
     flatten_union(ev, to, value);
   } else if (!suits(ev, to, value)) {
     cannot_hold(ev, schema, value);
+  } else if (schema->kind == SCHEMA_ANCESTOR) {
+    fault(ev, raw_equals(ev, ancestor_of(to), value),
+          job_format(ev->job,
+                     "%s links tables to others of their kind, which an array cannot hold: use indices",
+                     place_name(schema->name)));
   } else if (schema->kind == SCHEMA_ANY) {
     flatten_any(ev, to, value);
   } else if (schema->kind == SCHEMA_STRING) {

@@ -153,11 +153,12 @@ static bool is_kept_whole(Evaluator *ev, const Place *place, Value *table) {
          (is_nil(metafield(ev, table, "__add")) && is_nil(metafield(ev, table, "__eq")));
 }
 
-// How many levels out the table is among those that lead to it, or 0.
+// How many levels out the table may be among those that lead to it, or 0. If it only has the class of one,
+// the tables link on without end, and flatten faults.
 static int levels_to(const Ancestry *ancestry, const Value *table) {
   for (int up = 1; ancestry; up++, ancestry = ancestry->outer) {
     for (int i = 0; i < ancestry->tables.count; i++) {
-      if (same_class(ancestry->tables.items[i], table) && (!table->parts[0] || table->kind == VALUE_RECORD)) {
+      if (same_class(ancestry->tables.items[i], table)) {
         return up;
       }
     }

@@ -148,7 +148,7 @@ Value *member_of(Evaluator *ev, Value *table, TableParts parts, Value *key);
 // Faults if it is nil.
 Value *present_item(Evaluator *ev, Value *table, Value *key);
 // Faults unless the keys that are not constants are 1 up to this.
-IrValue *sequence_size(Evaluator *ev, Value *table);
+IrValue *sequence_size(Evaluator *ev, Value *table, TableParts parts);
 
 // flatten.c
 

@@ -40,11 +40,27 @@ bool is_written_as_row(Evaluator *ev, const Capture *table) {
   return false;
 }
 
+// A loop reads a long sequence with less code than its constant keys would.
+static TableParts with_sequence_apart(Evaluator *ev, Values keys) {
+  Values names = {values_new(ev, keys.count).items, 0};
+  for (int i = 0; i < keys.count; i++) {
+    if (keys.items[i]->kind == VALUE_STRING) {
+      names.items[names.count++] = keys.items[i];
+    } else if (!is_position(keys.items[i])) {
+      return (TableParts){keys};
+    }
+  }
+  return keys.count - names.count > MAX_SHORT_SEQUENCE ? (TableParts){names, true} : (TableParts){keys};
+}
+
 // Where the keys are too many to be constants, they may still be some names and a sequence.
 static TableParts captured_parts(Evaluator *ev, Value *table) {
   TableParts parts = {captured_keys(ev, table)};
-  if (parts.keys.count >= 0 || (table->kind == VALUE_CAPTURED && is_scratch_table(table->identity, 1))) {
+  if (table->kind == VALUE_CAPTURED && is_scratch_table(table->identity, 1)) {
     return parts;
+  }
+  if (parts.keys.count >= 0) {
+    return with_sequence_apart(ev, parts.keys);
   }
   // A traversal has the host list the keys, and refuses a table that gains some.
   const Value *row = table->kind == VALUE_ROW ? table : root_row(ev, (Capture *)table->identity);
@@ -101,8 +117,10 @@ TableParts table_parts(Evaluator *ev, Value *table, const char *name) {
                             place_name(name)));
     }
   }
-  parts.is_long =
-      parts.has_sequence || positions > (table->kind == VALUE_TABLE ? MAX_NUMBERED_KEYS : MAX_SHORT_SEQUENCE);
+  int most = is_reference(table)          ? MAX_COLUMNS
+             : table->kind == VALUE_TABLE ? MAX_NUMBERED_KEYS
+                                          : MAX_SHORT_SEQUENCE;
+  parts.is_long = parts.has_sequence || positions > most;
   return parts;
 }
 
@@ -137,11 +155,11 @@ Value *present_item(Evaluator *ev, Value *table, Value *key) {
   return value_at(ev, dispatch(ev, one_value(ev, raw_get(ev, table, key)), drop_nil, NULL), 0);
 }
 
-IrValue *sequence_size(Evaluator *ev, Value *table) {
+IrValue *sequence_size(Evaluator *ev, Value *table, TableParts parts) {
   IrBuilder *ir = &ev->ir;
   IrValue *length = raw_length(ev, table)->parts[0], *zero = ir_integer(ir, 0);
   table = settled(current_heap(ev), table);
-  if (table->kind == VALUE_ROW || table->kind == VALUE_CAPTURED) {
+  if (parts.has_sequence && (table->kind == VALUE_ROW || table->kind == VALUE_CAPTURED)) {
     call_standard(ev, "require_sequence", (Values){(Value *[]){table, integer_value(ev, length)}, 2});
   }
   if (!ir->block || !is_stored(table)) {
