@@ -62,6 +62,9 @@ end
 for _, name in ipairs { "f32", "f64", "i64", "i32", "i16", "i8", "u32", "u16", "u8", "target" } do
   gpu[name] = core.intrinsics[name]
 end
+for name, fn in pairs(require "gpu.mathematics") do
+  gpu[name] = fn
+end
 for event, operator in pairs(require "gpu.operators") do
   core.metatable[event], core.composite_metatable[event] = operator, operator
 end

@@ -40,6 +40,7 @@
 ---@field methods table<string, function> what `array:name()` finds
 ---@field metatable table the arrays'
 ---@field intrinsics table<string, function> what device code can call
+---@field mathematics table<string, function> likewise, and all public
 ---
 --- Arguments and errors
 ---@field raise fun(message: string) raises at the user's nearest line

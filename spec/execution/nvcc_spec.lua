@@ -16,6 +16,15 @@ local SAMPLES = {
   ["mathematics on f32"] = function() return gpu.array({ 1 }, "f32"):map(2, mathematics) end,
   ["mathematics on integers"] = function() return gpu.map({ 1 }, { 2 }, mathematics) end,
   ["fast mathematics"] = function() return gpu.array({ 1 }, "f32"):map(2.5, mathematics, { fast = true }) end,
+  ["the device library's mathematics"] = function()
+    return gpu.map({ 1.0 }, gpu.array({ 1 }, "f32"), { 1 }, function(a, b, n)
+      local function all(x)
+        return gpu.rsqrt(x) + gpu.cbrt(x) + gpu.erf(x) + gpu.erfc(x) + gpu.lgamma(x) + gpu.expm1(x) + gpu.log1p(x)
+          + gpu.hypot(x, 2) + gpu.fma(x, x, 1) + gpu.bits_float(gpu.float_bits(x, "f32") + 1, "f32")
+      end
+      return all(a), all(b), gpu.popcount(n) + gpu.clz(n) + gpu.ctz(n) + gpu.mulhi(n, 3)
+    end)
+  end,
   ["a fused chain over narrow types"] = function()
     local sum = gpu.zeros(4096, "u8") + gpu.zeros(4096, "i16") + gpu.zeros(4096, "u32") * gpu.zeros(4096, "f32")
     return gpu.map(sum, gpu.full(4096, true), function(x, flag) return flag and x or 0, x > 1 end,

@@ -105,6 +105,7 @@ static int find_builtins(lua_State *fresh) {
   luaL_requiref(fresh, LUA_TABLIBNAME, luaopen_table, true);
   luaL_requiref(fresh, LUA_IOLIBNAME, luaopen_io, true);
   luaL_newlib(fresh, intrinsic_functions);
+  luaL_setfuncs(fresh, mathematics_functions, 0);
   lua_setglobal(fresh, "gpu");
   for (int i = 0; builtin_name(i); i++) {
     const char *name = builtin_name(i), *dot = strchr(name, '.');

@@ -107,6 +107,9 @@ static void push_core(lua_State *L, Context *context, int context_index) {
   lua_newtable(L);
   context_set_functions(L, context_index, intrinsic_functions);
   lua_setfield(L, -2, "intrinsics");
+  lua_newtable(L);
+  context_set_functions(L, context_index, mathematics_functions);
+  lua_setfield(L, -2, "mathematics");
 }
 
 int luaopen_gpu(lua_State *L) {

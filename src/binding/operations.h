@@ -10,6 +10,7 @@ extern const luaL_Reg elementwise_functions[];
 extern const luaL_Reg kernel_functions[];
 // The functions that device code can call.
 extern const luaL_Reg intrinsic_functions[];
+extern const luaL_Reg mathematics_functions[];
 
 // Takes NULL. Called before the runtime is freed.
 void caches_free(Caches *caches);

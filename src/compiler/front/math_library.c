@@ -1,4 +1,4 @@
-// The `math` library, following lmathlib.c.
+// The `math` library, following lmathlib.c, and what `gpu` adds to it, following binding/mathematics.c.
 #include "compiler/front/evaluator.h"
 
 #include <string.h>
@@ -208,6 +208,95 @@ static Values split_exponent(Evaluator *ev, Values arguments, const void *builti
   return results;
 }
 
+// The first three arguments as floats of one precision.
+static Precision float_triple(Evaluator *ev, const Builtin *builtin, Values arguments, IrValue *triple[3]) {
+  const Value *numbers[3];
+  Precision precision = plain_precision(ev);
+  for (int i = 0; i < 3; i++) {
+    numbers[i] = number_argument(ev, builtin, arguments, i);
+    numbers[i] = numbers[i] ? numbers[i] : integer_constant(ev, 0);
+    precision = numbers[i]->precision > precision ? numbers[i]->precision : precision;
+  }
+  for (int i = 0; i < 3; i++) {
+    triple[i] = float_part(ev, numbers[i], precision);
+  }
+  return precision;
+}
+
+static Values multiply_add(Evaluator *ev, Values arguments, const void *builtin) {
+  IrValue *triple[3];
+  Precision precision = float_triple(ev, builtin, arguments, triple);
+  return one_float(ev, precision, ir_ternary(&ev->ir, IR_FMA, triple[0], triple[1], triple[2]));
+}
+
+static Values clamp(Evaluator *ev, Values arguments, const void *builtin) {
+  IrBuilder *ir = &ev->ir;
+  Value result = {VALUE_INTEGER};
+  IrValue *triple[3];
+  bool are_whole = true;
+  for (int i = 0; i < 3; i++) {
+    const Value *number = value_at(ev, arguments, i);
+    triple[i] = number->parts[0];
+    result.kind = number->kind == VALUE_INTEGER ? result.kind : VALUE_FLOAT;
+    are_whole &= number->kind == VALUE_INTEGER || number->overflowed;
+  }
+  if (result.kind == VALUE_FLOAT) {
+    result.precision = float_triple(ev, builtin, arguments, triple);
+    result.overflowed = are_whole;
+  }
+  IrValue *raised =
+      ir_ternary(ir, IR_SELECT, ir_binary(ir, IR_LT, triple[0], triple[1]), triple[1], triple[0]);
+  result.parts[0] = ir_ternary(ir, IR_SELECT, ir_binary(ir, IR_LT, triple[2], raised), triple[2], raised);
+  return one_value(ev, value_new(ev, result));
+}
+
+static Values count_bits(Evaluator *ev, Values arguments, const void *builtin) {
+  IrValue *bits = integer_argument(ev, builtin, arguments, 0);
+  return one_value(ev, integer_value(ev, ir_unary(&ev->ir, ((const Builtin *)builtin)->detail, bits)));
+}
+
+static Values count_trailing_zeros(Evaluator *ev, Values arguments, const void *builtin) {
+  IrBuilder *ir = &ev->ir;
+  IrValue *bits = integer_argument(ev, builtin, arguments, 0), *less = ir_offset(ir, bits, -1);
+  IrValue *trailing = ir_binary(ir, IR_AND, less, ir_binary(ir, IR_XOR, bits, ir_integer(ir, -1)));
+  return one_value(ev, integer_value(ev, ir_unary(ir, IR_POPCOUNT, trailing)));
+}
+
+static Values multiply_high(Evaluator *ev, Values arguments, const void *builtin) {
+  IrValue *a = integer_argument(ev, builtin, arguments, 0), *b = integer_argument(ev, builtin, arguments, 1);
+  return one_value(ev, integer_value(ev, ir_binary(&ev->ir, IR_MULHI, a, b)));
+}
+
+// The layout that the second argument names; plain if there is none. It cannot follow the number's own
+// precision, which plain Lua does not know.
+static Precision layout_argument(Evaluator *ev, const Builtin *builtin, Values arguments) {
+  if (!has_argument(arguments, 1)) {
+    return PRECISION_PLAIN;
+  }
+  const Value *name = arguments.items[1];
+  name = is_string(name) ? constant_value(ev, constant_string(ev, name)) : name;
+  if (!string_equals(name, "f32") && !string_equals(name, "f64")) {
+    fault(ev, NULL, bad_argument(ev, builtin, 1, "\"f32\" or \"f64\" expected"));
+  }
+  return string_equals(name, "f32") ? PRECISION_F32 : PRECISION_F64;
+}
+
+static Values float_bits(Evaluator *ev, Values arguments, const void *builtin) {
+  const Value *number = number_argument(ev, builtin, arguments, 0);
+  if (!number) {
+    return (Values){0};
+  }
+  IrValue *real = float_part(ev, number, layout_argument(ev, builtin, arguments));
+  return one_value(ev, integer_value(ev, ir_unary(&ev->ir, IR_FLOAT_BITS, real)));
+}
+
+static Values bits_float(Evaluator *ev, Values arguments, const void *builtin) {
+  IrValue *bits = integer_argument(ev, builtin, arguments, 0);
+  Precision layout = layout_argument(ev, builtin, arguments);
+  IrValue *real = ir_unary(&ev->ir, layout == PRECISION_F32 ? IR_BITS_F32 : IR_BITS_F64, bits);
+  return one_value(ev, layout == PRECISION_PLAIN ? plain_float(ev, real) : float_value(ev, layout, real));
+}
+
 const Builtin math_library[] = {
     {"math.abs", absolute, IR_ABS},
     {"math.floor", round_to_integer, IR_FLOOR},
@@ -238,5 +327,25 @@ const Builtin math_library[] = {
     {"math.tanh", unary, IR_TANH},
     {"math.ldexp", scale},
     {"math.frexp", split_exponent},
+    {"gpu.rsqrt", unary, IR_RSQRT},
+    {"gpu.cbrt", unary, IR_CBRT},
+    {"gpu.erf", unary, IR_ERF},
+    {"gpu.erfc", unary, IR_ERFC},
+    {"gpu.lgamma", unary, IR_LGAMMA},
+    {"gpu.expm1", unary, IR_EXPM1},
+    {"gpu.log1p", unary, IR_LOG1P},
+    {"gpu.sinh", unary, IR_SINH},
+    {"gpu.cosh", unary, IR_COSH},
+    {"gpu.tanh", unary, IR_TANH},
+    {"gpu.hypot", binary, IR_HYPOT},
+    {"gpu.fma", multiply_add},
+    {"gpu.clamp", clamp},
+    {"gpu.popcount", count_bits, IR_POPCOUNT},
+    {"gpu.clz", count_bits, IR_CLZ},
+    {"gpu.ctz", count_trailing_zeros},
+    {"gpu.mulhi", multiply_high},
+    {"gpu.float_bits", float_bits},
+    {"gpu.bits_float", bits_float},
+    {"gpu.dot", written_in_lua, .takes_unions = true},
     {NULL},
 };

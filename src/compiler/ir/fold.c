@@ -1,5 +1,6 @@
 // What each operation means, as host code, and the identities that hold for every value.
 #include "compiler/ir/ir.h"
+#include "compiler/mathematics.h"
 
 #include <math.h>
 #include <string.h>
@@ -60,6 +61,12 @@ static int64_t compute_integer(IrOp op, int64_t a, int64_t b) {
     return (uint64_t)a < (uint64_t)b;
   case IR_UNSIGNED_MOD:
     return b ? (int64_t)((uint64_t)a % (uint64_t)b) : 0;
+  case IR_POPCOUNT:
+    return count_ones(a);
+  case IR_CLZ:
+    return leading_zeros(a);
+  case IR_MULHI:
+    return high_product(a, b);
   case IR_EXCESS_F32:
     return excess(a, (float)a);
   case IR_EXCESS_F64:
@@ -77,10 +84,14 @@ static double floor_modulo(double a, double b) {
 // A double holds enough digits that rounding these results to f32 gives the f32 operation's.
 static double compute_float(IrOp op, const Scalar *operands) {
   static double (*const unary[])(double) = {
-      [IR_ABS] = fabs,  [IR_FLOOR] = floor, [IR_CEIL] = ceil, [IR_TRUNC] = trunc, [IR_SQRT] = sqrt,
-      [IR_EXP] = exp,   [IR_LOG] = log,     [IR_LOG2] = log2, [IR_LOG10] = log10, [IR_SIN] = sin,
-      [IR_COS] = cos,   [IR_TAN] = tan,     [IR_ASIN] = asin, [IR_ACOS] = acos,   [IR_SINH] = sinh,
-      [IR_COSH] = cosh, [IR_TANH] = tanh};
+      [IR_ABS] = fabs,         [IR_FLOOR] = floor, [IR_CEIL] = ceil,
+      [IR_TRUNC] = trunc,      [IR_SQRT] = sqrt,   [IR_EXP] = exp,
+      [IR_LOG] = log,          [IR_LOG2] = log2,   [IR_LOG10] = log10,
+      [IR_SIN] = sin,          [IR_COS] = cos,     [IR_TAN] = tan,
+      [IR_ASIN] = asin,        [IR_ACOS] = acos,   [IR_SINH] = sinh,
+      [IR_COSH] = cosh,        [IR_TANH] = tanh,   [IR_RSQRT] = reciprocal_root,
+      [IR_CBRT] = cube_root,   [IR_ERF] = erf,     [IR_ERFC] = erfc,
+      [IR_LGAMMA] = log_gamma, [IR_EXPM1] = expm1, [IR_LOG1P] = log1p};
   double a = operands[0].real, b = operands[1].real;
   switch (op) {
   case IR_ADD:
@@ -99,6 +110,8 @@ static double compute_float(IrOp op, const Scalar *operands) {
     return fmod(a, b);
   case IR_ATAN2:
     return atan2(a, b);
+  case IR_HYPOT:
+    return hypot(a, b);
   case IR_POW:
     return pow(a, b);
   case IR_FMA:
@@ -160,6 +173,9 @@ Scalar ir_compute(IrOp op, IrType type, IrType operand_type, const Scalar *opera
     return (Scalar){.integer = ir_is_float(operand_type)
                                    ? inspect_float(op, operand_type, operands)
                                    : compute_integer(op, operands[0].integer, operands[1].integer)};
+  }
+  if (op == IR_FMA && type == IR_F32) { // a double would round it twice
+    return (Scalar){.real = fmaf((float)operands[0].real, (float)operands[1].real, (float)operands[2].real)};
   }
   double real = ir_is_float(operand_type) ? compute_float(op, operands) : make_float(op, operands[0]);
   return (Scalar){.real = type == IR_F32 ? (double)(float)real : real};

@@ -225,6 +225,9 @@ static Range operation_range(IrValue *value, const Range *in) {
     return comparison_range(value->op, a, b);
   case IR_SELECT:
     return hull(b, in[2]);
+  case IR_POPCOUNT:
+  case IR_CLZ:
+    return (Range){0, 64};
   case IR_EXCESS_F32:
     return range_within(a, -(1 << 24), 1 << 24) ? (Range){0, 0} : unknown;
   case IR_EXCESS_F64:

@@ -83,6 +83,13 @@ FUNCTION REAL power_T(REAL base, REAL exponent) {
   return exact != 0 ? exact : pow(base, exponent);
 }
 
+// [cube_root_T]
+// The root of a perfect cube comes out whole, as it does on the host.
+FUNCTION REAL cube_root_T(REAL x) {
+  REAL root = cbrt(x), whole = rint(root);
+  return whole * whole * whole == x ? whole : root;
+}
+
 // [shuffle_integer]
 FUNCTION i64 shuffle_integer(i64 value, int lane) {
   u64 high = shuffle_word((u32)((u64)value >> 32), lane);

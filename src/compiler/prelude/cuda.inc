@@ -47,6 +47,15 @@ FUNCTION i64 to_integer_f32(float x) { return __float2ll_rz(x); }
 // [to_integer_f64]
 FUNCTION i64 to_integer_f64(double x) { return __double2ll_rz(x); }
 
+// [count_ones]
+FUNCTION int count_ones(i64 bits) { return __popcll((u64)bits); }
+
+// [leading_zeros]
+FUNCTION int leading_zeros(i64 bits) { return __clzll(bits); }
+
+// [high_product]
+FUNCTION i64 high_product(i64 a, i64 b) { return __mul64hi(a, b); }
+
 // [remainder_T]
 FUNCTION REAL remainder_T(REAL a, REAL b) { return fmod(a, b); }
 

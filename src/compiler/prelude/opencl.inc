@@ -48,6 +48,15 @@ FUNCTION double f64_of_bits(i64 bits) { return as_double(bits); }
 // [to_integer_T]
 FUNCTION i64 to_integer_T(REAL x) { return (i64)(x >= -0x1p63f && x < 0x1p63f ? x : 0); }
 
+// [count_ones]
+FUNCTION int count_ones(i64 bits) { return (int)popcount(bits); }
+
+// [leading_zeros]
+FUNCTION int leading_zeros(i64 bits) { return (int)clz(bits); }
+
+// [high_product]
+FUNCTION i64 high_product(i64 a, i64 b) { return mul_hi(a, b); }
+
 // [remainder_T]
 FUNCTION REAL remainder_T(REAL a, REAL b) { return fmod(a, b); }
 
