@@ -176,6 +176,21 @@ describe("a captured structure", function()
     strictly_as_lua(function(n) return total(nested) * n end, { 1, 2 })
   end)
 
+  it("may be a graph whose nodes are the keys of a set", function()
+    local nodes = sequence(20, function(i) return i % 2 == 0 and { id = i } or setmetatable({ id = i }, Shape) end)
+    for i, node in ipairs(nodes) do node.links = { nodes[i * 2 % 20 + 1], nodes[(i + 3) % 20 + 1] } end
+    local blocked = nodes[9]
+    strictly_as_lua(function(n)
+      local seen, queue, order = { [blocked] = true }, { nodes[n] }, 0
+      for _, node in ipairs(queue) do
+        for _, link in ipairs(node.links) do
+          if not seen[link] then seen[link], queue[#queue + 1], order = true, link, order * 3 + link.id end
+        end
+      end
+      return order
+    end, upto(20))
+  end)
+
   it("keeps the identity of its tables", function()
     local red, blue = { shine = 1 }, { shine = 1 }
     local scene = sequence(9, function(i) return { paint = i % 2 == 0 and red or blue } end)

@@ -28,6 +28,9 @@ IrValue *captured_same(Evaluator *ev, const Value *a, const Value *b);
 void captured_tables_multiply(Evaluator *ev, const Pattern *pattern);
 // The same for a place, if the path to it goes round and round.
 void notice_links(Evaluator *ev, const Capture *place);
+// Of two values of different classes that are keys of one table: whether both are rows, which then differ. A
+// captured table that might be the other, a row, is walked in a new compilation.
+bool are_rows_apart(Evaluator *ev, const Value *a, const Value *b);
 
 // column.c
 

@@ -91,3 +91,14 @@ void captured_tables_multiply(Evaluator *ev, const Pattern *pattern) {
     }
   }
 }
+
+bool are_rows_apart(Evaluator *ev, const Value *a, const Value *b) {
+  const Value *other = a->kind == VALUE_ROW ? b : a;
+  if ((a->kind == VALUE_ROW || b->kind == VALUE_ROW) && is_captured(other, SEEN_TABLE)) {
+    uintptr_t address = (uintptr_t)((const Capture *)other->identity)->read.seen.object;
+    if (!advised(ev->host->advice, ADVICE_WALKED, address)) {
+      retry_with(ev, ADVICE_WALKED, address);
+    }
+  }
+  return a->kind == b->kind && (a->kind == VALUE_ROW || a->kind == VALUE_ROW_FUNCTION);
+}

@@ -1,5 +1,6 @@
 // Tables in the thread's memory, without their metatables. A constant string is the key of a member; any
 // other is found at run time.
+#include "compiler/front/captured_table.h"
 #include "compiler/front/stored.h"
 
 #include <string.h>
@@ -37,6 +38,7 @@ static void require_distinct(Evaluator *ev, const Value *table, const Value *key
        i++) {
     const Value *other = keys->kinds.items[i].value;
     if (!same_class(other, key) && !is_stored(other) && strcmp(type_name(other), type_name(key)) == 0 &&
+        !are_rows_apart(ev, other, key) &&
         (part_count(other) + part_count(key) > 0 || !ir_is_constant(raw_equals(ev, other, key), false))) {
       refuse(ev, job_format(ev->job, "a table whose keys are %ss from different places: use their indices",
                             type_name(key)));
