@@ -200,6 +200,13 @@ describe("a record argument", function()
     assert.same({ -2, 40 }, { all[2][2], all[2]:last() })
   end)
 
+  it("goes beside plain arrays and constants", function()
+    local results = gpu.map(2, { 10, 20 }, { vec(1), vec(2) }, "s", { 0.5, 1.5 }, function(k, n, p, s, x)
+      return k * n + p.x + #s + x
+    end)
+    identical({ 22.5, 44.5 }, results:totable())
+  end)
+
   it("broadcasts, and an object is a constant input", function()
     local sums = gpu.array { { vec(1) }, { vec(2) } } + gpu.array { vec(0, 1), vec(0, 2) } + vec(0, 0, 1)
     identical({ { vec(1, 1, 1), vec(1, 2, 1) }, { vec(2, 1, 1), vec(2, 2, 1) } }, sums:totable())

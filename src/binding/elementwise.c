@@ -83,12 +83,14 @@ static bool has_jagged_input(const Call *call, int input_count) {
   return false;
 }
 
-// `plain` has the plain arrays that give an element each.
-static int push_with_columns(Call *call, Array *const *plain) {
+static int push_with_columns(Call *call) {
   Array *columns[MAX_COLUMNS];
-  for (int i = 0; i < call->routine->input_count; i++) {
+  for (int i = 0, input = 0; i < call->routine->input_count; i++) {
     int read = call->routine->input_reads[i];
-    columns[i] = read == PLAIN_INPUT ? *plain++ : lua_touserdata(call->L, call->first_read_index + read);
+    while (read == PLAIN_INPUT && call->request.input_kinds[input] != INPUT_ELEMENT) {
+      input++;
+    }
+    columns[i] = lua_touserdata(call->L, read == PLAIN_INPUT ? ++input : call->first_read_index + read);
   }
   return node_push(call, columns);
 }
@@ -168,7 +170,7 @@ static int map(lua_State *L) {
   }
   classify_inputs(&call, arrays, input_count, has_composite);
   call_specialise(&call);
-  int count = has_composite ? push_with_columns(&call, arrays) : node_push(&call, arrays);
+  int count = has_composite ? push_with_columns(&call) : node_push(&call, arrays);
   // The node holds the tables' copies now, and lets them go when it has run.
   while (copy_count > 0) {
     Array *copy = array_identify(L, context, copies[--copy_count]);

@@ -55,16 +55,17 @@ static Schema *parse(Parser *parser, Schema *parent, const char *name) {
   schema->array = parser->array;
   schema->record_number = schema->kind == SCHEMA_RECORD ? ++parser->record_count : 0;
   schema->first_column = parser->column_count;
+  Seen first = {0};
   for (int i = 0; i < own_column_count(schema); i++, parser->column_count++) {
     schema->columns[i] = take_part(parser, parser->array->capture->name);
+    first = schema->columns[0]->read.seen;
   }
   if (schema->kind == SCHEMA_PLAIN) {
-    schema->dtype = schema->columns[0]->read.seen.dtype;
+    schema->dtype = first.dtype;
   } else if (schema->kind == SCHEMA_ANY) {
     schema->dtype = (Dtype)schema->size;
     // A function that writes may do so through another view of the array.
-    schema->kinds =
-        ev->request->purpose == PURPOSE_MAP ? schema->columns[0]->read.seen.kinds : (1U << CELL_KINDS) - 1;
+    schema->kinds = ev->request->purpose == PURPOSE_MAP ? first.kinds : (1U << CELL_KINDS) - 1;
   } else if (schema->kind == SCHEMA_CONSTANT || schema->kind == SCHEMA_STRING ||
              schema->kind == SCHEMA_LIST) {
     schema->part =

@@ -71,7 +71,7 @@ static inline int own_column_count(const Schema *schema) {
 }
 
 static inline bool has_sequence(const Schema *record) {
-  return record->members.items[record->members.count - 1].key == &SEQUENCE_KEY;
+  return record->members.count > 0 && record->members.items[record->members.count - 1].key == &SEQUENCE_KEY;
 }
 
 static inline const char *place_name(const char *name) {
