@@ -5,6 +5,7 @@ local construct = require "gpu.construct"
 local fields = require "gpu.composite.fields"
 local jagged = require "gpu.composite.jagged"
 local rearrange = require "gpu.rearrange"
+local streams = require "gpu.streams"
 
 core.set_standard_library(require "gpu.standard")
 
@@ -42,9 +43,11 @@ local functions = {
   device = core.device,
   devices = core.devices,
   info = core.info,
+  pinned = core.pinned,
   reset_stats = core.reset_stats,
   stats = core.stats,
-  sync = core.sync,
+  stream = streams.new,
+  sync = streams.sync,
   use = core.use,
 }
 
@@ -59,6 +62,8 @@ end
 for name, fn in pairs(functions) do
   gpu[name] = core.entry(fn)
 end
+-- Not an entry, since its function may yield.
+gpu.profile = require "gpu.profile"
 for _, name in ipairs { "f32", "f64", "i64", "i32", "i16", "i8", "u32", "u16", "u8", "target" } do
   gpu[name] = core.intrinsics[name]
 end

@@ -31,7 +31,8 @@
 ---@field bytes_down integer
 ---@field bytes_live integer
 ---@field bytes_reserved integer
----@field seconds table<"setup"|"translate"|"build"|"marshal"|"allocate"|"transfer", number>
+---@field bytes_pinned integer
+---@field seconds table<"setup"|"translate"|"build"|"marshal"|"allocate"|"transfer"|"kernel", number>
 
 --- A function or an array with the values of one moment, for a kernel to call. Closing it releases them.
 ---@class gpu.Bound
@@ -101,6 +102,24 @@
 ---@field set_standard_library fun(functions: table<string, function>) what runs on the device in place of Lua's
 ---@field thresholds fun(bound: gpu.Bound): number[] what a bound function compares things with
 ---@field try fun(f: function, a: any, b: any, limit: integer): any nil if f raises or passes `limit` instructions
+---
+--- Streams, events and profiles, by their handles
+---@field pinned fun(shape: gpu.Shape, dtype?: gpu.Dtype|table): gpu.Array
+---@field stream_new fun(device?: gpu.Device|string): userdata, integer, gpu.Device also its number and device
+---@field stream_enter fun(stream: userdata): userdata this thread's work goes to the stream until that is closed
+---@field stream_checkpoint fun(stream: userdata): integer stands for its work so far
+---@field stream_poll fun(stream: userdata, checkpoint: integer): boolean whether that work is finished
+---@field stream_sync fun(stream: userdata) waits, and raises its first fault
+---@field stream_record fun(stream: userdata): userdata
+---@field stream_await fun(stream: userdata, event: userdata)
+---@field finish fun(stream?: userdata) waits for it, or for all work, and keeps the faults
+---@field event_wait fun(event: userdata)
+---@field event_poll fun(event: userdata): boolean
+---@field event_seconds fun(earlier: userdata, later: userdata): number
+---@field profile_open fun(): userdata commands are timed until that is closed
+---@field profile_span fun(profile: userdata, i: integer): integer?, integer, integer, number, number
+---@field profile_subject fun(subject: integer): string, string, string, string, boolean, gpu.Device
+---@field write_file fun(path: string, text: string): string? why it failed
 ---
 --- Devices and settings
 ---@field clock fun(): number seconds

@@ -150,16 +150,20 @@ Content *array_prepare(lua_State *L, Context *context, Array *array) {
 void array_share_content(lua_State *L, Array *array, Content *content) {
   Storage *storage = array->storage;
   Content *old = storage->content;
-  if (inside_finalizer(L)) {
+  bool is_finalizer = inside_finalizer(L);
+  if (is_finalizer) {
     Retired *retired = malloc(sizeof(Retired));
     if (!retired) {
       raise_out_of_memory(L);
     }
     *retired = (Retired){storage->retired, old};
     storage->retired = retired;
-    storage->content = content_retain(content);
-  } else {
-    storage->content = content_retain(content);
+  }
+  storage->content = content_retain(content);
+  if (storage->is_pinned && old != content) {
+    content_pass_pinning(old, content);
+  }
+  if (!is_finalizer) {
     content_release(old);
     release_retired(storage);
   }

@@ -10,6 +10,7 @@ typedef struct Retired Retired;
 // array_test is on the stack, its storage and any content seen there stay allocated.
 struct Storage {
   int views;
+  bool is_pinned;        // its content has a Pinning, which passes to any that replaces it
   Content *content;      // replaced when a write finds it held elsewhere
   Retired *retired;      // contents that finalizers replaced
   Storage *next, **link; // in the Context's list

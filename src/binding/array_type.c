@@ -160,8 +160,9 @@ static int array_tostring(lua_State *L) {
   }
   array = array_require(L, context, 1, "tostring");
   const Content *content = array_content(array);
-  lua_pushfstring(L, "gpu.array %s[%s] on %s: {", dtype_info[content->dtype].name,
-                  push_shape_text(L, array->rank, array->extent), device_info(content->device)->id);
+  lua_pushfstring(L, "gpu.array %s[%s] %s %s: {", dtype_info[content->dtype].name,
+                  push_shape_text(L, array->rank, array->extent),
+                  array->storage->is_pinned ? "pinned for" : "on", device_info(content->device)->id);
   if (array->count <= 2 * SHOWN_AT_EACH_END) {
     append_elements(L, context, array, 0, array->count);
   } else {
@@ -201,7 +202,9 @@ static int array_free(lua_State *L) {
 static int array_eval(lua_State *L) {
   Context *context = context_get(L);
   Array *array = array_check(L, context, 1, NULL, context->single_precision);
-  content_prepare(L, context, array_content(array));
+  if (!array->storage->is_pinned) {
+    content_prepare(L, context, array_content(array));
+  }
   lua_settop(L, 1);
   return 1;
 }

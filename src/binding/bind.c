@@ -88,7 +88,9 @@ static Bound integer(int64_t value) {
 
 Bound array_bound(const Array *array) {
   Content *content = array_content(array);
-  return (Bound){content, .scalar = {.integer = array->offset * dtype_info[content->dtype].size}};
+  int size = dtype_info[content->dtype].size;
+  return (Bound){content, .scalar = {.integer = array->offset * size},
+                 .bytes = (size_t)(array->count * size)};
 }
 
 // Axes are matched from the last, and one of extent 1 repeats.

@@ -270,6 +270,7 @@ static void compile(Call *call, uint64_t hash) {
   variant->replayed_count =
       call->has_fixed_function ? count_varying_reads(call->routine) : call->routine->read_count;
   call->routine->serial = ++context->caches->routine_count;
+  function_position(L, call->function_index, call->routine->origin, sizeof call->routine->origin);
   remember(call, job_index - 1, hash);
 }
 

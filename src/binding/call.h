@@ -12,6 +12,7 @@ typedef struct {
     Scalar scalar; // for memory, the offset in bytes
     const char *caller;
   };
+  size_t bytes; // of memory, from the offset; 0 for all of it
 } Bound;
 
 typedef struct {

@@ -3,8 +3,10 @@
 #include "binding/mirror.h"
 #include "binding/node.h"
 #include "binding/operations.h"
+#include "binding/pinned.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static size_t bytes_of(const Content *content, int64_t count) {
   return (size_t)count * (size_t)dtype_info[content->dtype].size;
@@ -35,7 +37,13 @@ void content_release(Content *content) {
   }
   verdict_release(content->verdict);
   mirror_free(content->mirror);
+  pinning_free(content->pinning);
   free(content);
+}
+
+void content_pass_pinning(Content *old, Content *content) {
+  content->pinning = old->pinning;
+  old->pinning = NULL;
 }
 
 static void collect_unless_stopped(void *state) {
@@ -66,7 +74,8 @@ void content_allocate(lua_State *L, Context *context, Content *content) {
 }
 
 bool content_is_prepared(const Content *content) {
-  return !content->node && content->buffer && !mirror_is_dirty(content->mirror);
+  return !content->node && content->buffer && !mirror_is_dirty(content->mirror) &&
+         !(content->pinning && content->pinning->state == HOST_CURRENT);
 }
 
 void content_prepare(lua_State *L, Context *context, Content *content) {
@@ -77,6 +86,9 @@ void content_prepare(lua_State *L, Context *context, Content *content) {
   if (mirror_is_dirty(content->mirror)) {
     context_check(L, context, mirror_flush(content->mirror, content->buffer));
   }
+  if (content->pinning) {
+    pinned_flush(L, context, content);
+  }
 }
 
 static void drop_mirror(Content *content) {
@@ -86,31 +98,41 @@ static void drop_mirror(Content *content) {
 
 void content_note_write(Content *content, Verdict *verdict) {
   drop_mirror(content);
+  if (content->pinning) {
+    content->pinning->state = BUFFER_CURRENT;
+  }
   verdict_release(content->verdict);
   content->verdict = verdict;
 }
 
-// Follows every download, which settles the verdict. No page of a faulted content is kept, so a page
-// that is there can be read with no check.
-static void raise_any_fault(lua_State *L, Content *content) {
-  Fault *fault = content->verdict ? verdict_fault(content->verdict) : NULL;
+// Follows every download, which has settled the verdict unless that is another stream's. No page of a faulted
+// content is kept, so a page that is there can be read with no check.
+void content_check(lua_State *L, Context *context, Content *content) {
+  Status status = verdict_settle(content->verdict);
+  Fault *fault = verdict_fault(content->verdict);
   if (fault) {
     drop_mirror(content);
     raise_fault(L, fault);
   }
+  context_check(L, context, status);
 }
 
 void content_download(lua_State *L, Context *context, Content *content, int64_t first, int64_t count,
                       void *target) {
+  if (content->pinning) {
+    const void *elements = pinned_elements(L, context, content, first, count, false);
+    if (count > 0) {
+      memcpy(target, elements, bytes_of(content, count));
+    }
+    return;
+  }
   content_prepare(L, context, content);
   if (count > 0) {
     context_check(
         L, context,
         buffer_download(content->buffer, bytes_of(content, first), target, bytes_of(content, count)));
-  } else if (!verdict_is_settled(content->verdict)) {
-    context_check(L, context, device_finish(content->device));
   }
-  raise_any_fault(L, content);
+  content_check(L, context, content);
 }
 
 void content_upload(lua_State *L, Context *context, Content *content, int64_t first, int64_t count,
@@ -146,7 +168,7 @@ static const void *fetch_page(lua_State *L, Context *context, Content *content, 
   }
   if (!mirror_find(content->mirror, offset)) {
     context_check(L, context, mirror_fetch(content->mirror, content->buffer, offset));
-    raise_any_fault(L, content);
+    content_check(L, context, content);
   }
   return mirror_find(content->mirror, offset);
 }
@@ -154,11 +176,17 @@ static const void *fetch_page(lua_State *L, Context *context, Content *content, 
 const void *content_peek(lua_State *L, Context *context, Content *content, int64_t position) {
   size_t offset = bytes_of(content, position);
   const void *element = mirror_find(content->mirror, offset);
-  return element ? element : fetch_page(L, context, content, offset);
+  return element            ? element
+         : content->pinning ? pinned_elements(L, context, content, position, 1, false)
+                            : fetch_page(L, context, content, offset);
 }
 
 void content_poke(lua_State *L, Context *context, Content *content, int64_t first, int64_t count,
                   const void *source) {
+  if (content->pinning) {
+    memcpy(pinned_elements(L, context, content, first, count, true), source, bytes_of(content, count));
+    return;
+  }
   const char *next = source;
   size_t offset = bytes_of(content, first), end = bytes_of(content, first + count);
   while (offset < end) {

@@ -7,6 +7,7 @@
 
 typedef struct Node Node;
 typedef struct Mirror Mirror;
+typedef struct Pinning Pinning;
 
 // Counted. One that is held more than once never changes: a writer copies it first.
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
   Buffer *buffer;   // once stored; a failed evaluation may leave one beside `node`
   Verdict *verdict; // of the work that wrote the buffer
   Mirror *mirror;   // the pages read or written from the host, or NULL
+  Pinning *pinning; // of a pinned array, which has no mirror; see pinned.h
 } Content;
 
 // With one holder, and neither node nor buffer. NULL without memory.
@@ -27,6 +29,9 @@ Content *content_new(Device *device, Dtype dtype, int64_t count);
 Content *content_retain(Content *content);
 // Takes NULL. Never raises.
 void content_release(Content *content);
+
+// Moves the pinned memory of `old`, whose buffer is current, to the stored content that takes its place.
+void content_pass_pinning(Content *old, Content *content);
 
 // The calls below can raise, and can run finalizers, so something that the collector will release
 // must hold the content.
@@ -43,6 +48,8 @@ bool content_is_prepared(const Content *content);
 
 // Positions and counts are in elements. Whatever reads a content raises its fault.
 
+// Waits until it is known whether the content has a fault.
+void content_check(lua_State *L, Context *context, Content *content);
 // Waits for a run of elements and copies it to the host.
 void content_download(lua_State *L, Context *context, Content *content, int64_t first, int64_t count,
                       void *target);

@@ -1,5 +1,8 @@
 #include "binding/context.h"
 
+#include "binding/profile.h"
+#include "binding/streams.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +15,12 @@ Context *context_get(lua_State *L) {
   if (!context->runtime) {
     raise_error(L, "the gpu module has shut down, because its Lua state is closing");
   }
+  if (context->scopes) {
+    scope_follow(L, context);
+  }
+  if (context->profile_count > 0) {
+    profile_follow(L, context);
+  }
   return context;
 }
 
@@ -21,6 +30,9 @@ void context_set_functions(lua_State *L, int context_index, const luaL_Reg *func
 }
 
 Device *context_device(lua_State *L, Context *context) {
+  if (context->scope) {
+    return context->scope->device;
+  }
   if (!context->device) {
     Device *device = NULL;
     context_check(L, context, runtime_find_device(context->runtime, NULL, &device));
@@ -77,16 +89,40 @@ const char *push_value_text(lua_State *L, int index) {
   }
 }
 
-void push_user_position(lua_State *L) {
-  lua_Debug frame;
-  for (int level = 0; lua_getstack(L, level, &frame); level++) {
-    lua_getinfo(L, "Sl", &frame);
-    if (frame.currentline > 0 && strncmp(frame.source, LIBRARY_SOURCE, strlen(LIBRARY_SOURCE)) != 0) {
-      lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
-      return;
+static bool is_users(const lua_Debug *function) {
+  return strncmp(function->source, LIBRARY_SOURCE, strlen(LIBRARY_SOURCE)) != 0;
+}
+
+bool find_user_frame(lua_State *L, lua_Debug *frame, int *level) {
+  for (*level = 0; lua_getstack(L, *level, frame); ++*level) {
+    lua_getinfo(L, "Sl", frame);
+    if (frame->currentline > 0 && is_users(frame)) {
+      return true;
     }
   }
-  lua_pushliteral(L, "");
+  return false;
+}
+
+void function_position(lua_State *L, int index, char *text, size_t size) {
+  lua_Debug function;
+  luaL_checkstack(L, 1, NULL);
+  if (lua_isfunction(L, index)) {
+    lua_pushvalue(L, index);
+    lua_getinfo(L, ">S", &function);
+    if (function.linedefined >= 0 && is_users(&function)) {
+      snprintf(text, size, "%s:%d", function.short_src, function.linedefined);
+    }
+  }
+}
+
+void push_user_position(lua_State *L) {
+  lua_Debug frame;
+  int level;
+  if (find_user_frame(L, &frame, &level)) {
+    lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
+  } else {
+    lua_pushliteral(L, "");
+  }
 }
 
 _Noreturn void raise_error(lua_State *L, const char *format, ...) {

@@ -11,6 +11,8 @@
 #define LIBRARY_SOURCE "@[gpu]/"
 
 typedef struct Caches Caches;
+typedef struct Chain Chain;
+typedef struct Scope Scope;
 typedef struct Storage Storage;
 
 typedef struct {
@@ -25,6 +27,12 @@ typedef struct {
   const void *composite_metatable;
   int composite_metatable_ref, composite_hooks_ref;
   int device_tables_ref; // in the registry: each Device to its Lua table, and back
+  Scope *scopes, *scope; // see streams.h: every one, and the selected one or NULL
+  uint64_t scope_clock;
+  int profile_count;         // of the open ones
+  lua_State *caller;         // the thread that last called the module while one was
+  const Chain *launching;    // for the length of its launch
+  uint64_t pinned_survivors; // the least that has been pinned since the collector was last run for that
   // Switches for the test suite.
   bool force_gpu_schedule, no_fusion, defers_printing;
 } Context;
@@ -44,8 +52,12 @@ bool inside_finalizer(lua_State *L);
 
 // Pushes a value as a message shows it: 1.5, true, the string "x", a table.
 const char *push_value_text(lua_State *L, int index);
-// Pushes "file:line: " for the nearest caller outside the module, or "" if there is none.
+// Finds the nearest caller outside the module, with its source and line. Allocates nothing.
+bool find_user_frame(lua_State *L, lua_Debug *frame, int *level);
+// Pushes "file:line: " for that caller, or "" if there is none.
 void push_user_position(lua_State *L);
+// Writes "file:line" for the function at `index`, or nothing unless it is a user's, in Lua.
+void function_position(lua_State *L, int index, char *text, size_t size);
 // Raises a message, formatted as by lua_pushfstring, at that position.
 _Noreturn void raise_error(lua_State *L, const char *format, ...);
 _Noreturn void raise_out_of_memory(lua_State *L);

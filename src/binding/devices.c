@@ -4,6 +4,8 @@
 #include "binding/arguments.h"
 #include "binding/module.h"
 #include "binding/operations.h"
+#include "binding/streams.h"
+#include "runtime/profile.h"
 
 static void set_string(lua_State *L, const char *name, const char *value) {
   lua_pushstring(L, value);
@@ -90,7 +92,8 @@ static int current_device(lua_State *L) {
 
 static int use_device(lua_State *L) {
   Context *context = context_get(L);
-  context->device = check_device(L, context, 1);
+  Device *device = check_device(L, context, 1);
+  *(context->scope ? &context->scope->device : &context->device) = device;
   return current_device(L);
 }
 
@@ -112,8 +115,16 @@ static int synchronize(lua_State *L) {
   return 0;
 }
 
+// With the time of every kernel that has been profiled so far.
+static Stats *current_stats(lua_State *L) {
+  Context *context = context_get(L);
+  Profile profile;
+  context_check(L, context, profile_read(context->runtime, &profile));
+  return runtime_stats(context->runtime);
+}
+
 static int read_stats(lua_State *L) {
-  Stats stats = *runtime_stats(context_get(L)->runtime);
+  Stats stats = *current_stats(L);
   lua_newtable(L);
   set_count(L, "builds", stats.builds);
   set_count(L, "disk_hits", stats.disk_hits);
@@ -122,6 +133,7 @@ static int read_stats(lua_State *L) {
   set_count(L, "bytes_down", stats.bytes_down);
   set_count(L, "bytes_live", stats.bytes_live);
   set_count(L, "bytes_reserved", stats.bytes_reserved);
+  set_count(L, "bytes_pinned", stats.bytes_pinned);
   lua_newtable(L);
   set_seconds(L, "setup", stats.seconds.setup);
   set_seconds(L, "translate", stats.seconds.translate);
@@ -129,13 +141,16 @@ static int read_stats(lua_State *L) {
   set_seconds(L, "marshal", stats.seconds.marshal);
   set_seconds(L, "allocate", stats.seconds.allocate);
   set_seconds(L, "transfer", stats.seconds.transfer);
+  set_seconds(L, "kernel", stats.seconds.kernel);
   lua_setfield(L, -2, "seconds");
   return 1;
 }
 
 static int reset_stats(lua_State *L) {
-  Stats *stats = runtime_stats(context_get(L)->runtime);
-  *stats = (Stats){.bytes_live = stats->bytes_live, .bytes_reserved = stats->bytes_reserved};
+  Stats *stats = current_stats(L);
+  *stats = (Stats){.bytes_live = stats->bytes_live,
+                   .bytes_reserved = stats->bytes_reserved,
+                   .bytes_pinned = stats->bytes_pinned};
   return 0;
 }
 

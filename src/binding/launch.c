@@ -40,13 +40,27 @@ static Geometry choose_geometry(Launch *launch) {
   return (Geometry){{(uint64_t)divide_up(graph->count, launch->chunk), 1, 1}, {1, 1, 1}};
 }
 
+// Of an argument that is not an output.
+static bool is_written(const Graph *graph, int index) {
+  const Chain *chain = &graph->chain;
+  index -= 1 + chain->leaf_count;
+  Routine *const *link = chain->links;
+  for (; index >= 0 && index >= (*link)->argument_count; link++) {
+    index -= (*link)->argument_count;
+  }
+  return index >= 0 && (*link)->arguments[index].is_written;
+}
+
 static LaunchArgument parameter_value(const Launch *launch, const Parameter *parameter) {
   int output = parameter->argument - launch->first_output;
   Bound bound = output < 0 ? graph_argument(launch->graph, parameter->argument)
                 : output < launch->graph->chain.output_count ? (Bound){launch->outputs[output]}
                                                              : (Bound){.scalar = {.integer = launch->chunk}};
   LaunchArgument argument = {bound.content ? bound.content->buffer : NULL, (uint64_t)bound.scalar.integer,
-                             parameter->is_narrow ? sizeof(int32_t) : sizeof(int64_t)};
+                             parameter->is_narrow ? sizeof(int32_t) : sizeof(int64_t),
+                             .only_reads = bound.content && output < 0 &&
+                                           !is_written(launch->graph, parameter->argument),
+                             .bytes = bound.bytes};
   if (parameter->type == IR_F32) {
     uint32_t bits;
     memcpy(&bits, &(float){(float)bound.scalar.real}, sizeof bits);
@@ -81,20 +95,17 @@ static Status spill(Launch *launch, Buffer **buffer) {
 typedef struct {
   Verdict *items[LAUNCH_MAX_ARGUMENTS];
   int count;
-  bool are_settled;
 } Parents;
 
 static void find_parents(const Launch *launch, Parents *parents) {
   const Kernel *kernel = launch->plan->kernel;
   parents->count = 0;
-  parents->are_settled = true;
   for (int i = 0; i < kernel->parameter_count && kernel->parameters[i].type == IR_MEMORY; i++) {
     int index = kernel->parameters[i].argument;
     Verdict *verdict =
         index < launch->first_output ? graph_argument(launch->graph, index).content->verdict : NULL;
     if (verdict) {
       parents->items[parents->count++] = verdict;
-      parents->are_settled &= verdict_is_settled(verdict);
     }
   }
 }
@@ -155,7 +166,10 @@ Status graph_launch(const Graph *graph, const Plan *plan, Content *const *output
   find_parents(&launch, &parents);
   // A faulted kernel leaves garbage, on which a loop might never end, and which must not be printed.
   bool needs_sound_inputs = plan->kernel->has_loops || plan->kernel->prints;
-  Status status = needs_sound_inputs && !parents.are_settled ? device_finish(plan->device) : STATUS_OK;
+  Status status = STATUS_OK;
+  for (int i = 0; needs_sound_inputs && status == STATUS_OK && i < parents.count; i++) {
+    status = verdict_settle(parents.items[i]);
+  }
   *verdict = status == STATUS_OK ? verdict_retain(faulted_parent(&parents)) : NULL;
   return status != STATUS_OK || *verdict ? status : start(&launch, &parents, verdict);
 }

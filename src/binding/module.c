@@ -96,7 +96,8 @@ static const luaL_Reg library_functions[] = {
 
 static void push_core(lua_State *L, Context *context, int context_index) {
   static const luaL_Reg *const lists[] = {library_functions,   array_functions,       transfer_functions,
-                                          device_functions,    elementwise_functions, kernel_functions,
+                                          device_functions,    stream_functions,      pinned_functions,
+                                          profile_functions,   elementwise_functions, kernel_functions,
                                           composite_functions, column_functions};
   lua_newtable(L);
   for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++) {

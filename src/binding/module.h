@@ -18,6 +18,8 @@ extern const luaL_Reg array_functions[];
 extern const luaL_Reg transfer_functions[];
 // Devices, statistics and settings.
 extern const luaL_Reg device_functions[];
+// Streams and events, pinned arrays, and profiles.
+extern const luaL_Reg stream_functions[], pinned_functions[], profile_functions[];
 
 // Runs the embedded Lua files, which see the table at `core_index` as "gpu.core", and pushes the public
 // table.

@@ -179,7 +179,10 @@ static void launch(lua_State *L, Context *context, Node *node, const Graph *grap
     }
   }
   Verdict *verdict = NULL;
-  context_check(L, context, plan ? graph_launch(graph, plan, outputs, &verdict) : STATUS_OK);
+  context->launching = &graph->chain;
+  Status status = plan ? graph_launch(graph, plan, outputs, &verdict) : STATUS_OK;
+  context->launching = NULL;
+  context_check(L, context, status);
   graph_mark_fused(graph);
   for (int i = 0; node->routine->result_count == 0 && i < node->routine->argument_count; i++) {
     if (node->routine->arguments[i].is_written && node->arguments[i].content) {

@@ -5,6 +5,7 @@
 #include "binding/element.h"
 #include "binding/marshal.h"
 #include "binding/module.h"
+#include "binding/pinned.h"
 
 // A table of at most this many bytes is assigned through the mirror, so that a loop that writes short
 // rows makes no transfer for each.
@@ -34,7 +35,9 @@ static Array *push_copy(lua_State *L, Context *context, Array *source, Device *d
   Array *copy = array_push(L, context, device, array_content(source)->dtype, &shape);
   if (array_content(source)->device != device) {
     copy_through_host(L, context, array_prepare(L, context, copy), source);
-  } else if (array_is_whole(source)) {
+  } else if (pinned_can_upload(source, device)) {
+    pinned_upload(L, context, copy, source);
+  } else if (array_is_whole(source) && !array_content(source)->pinning) {
     array_share_content(L, copy, array_content(source));
   } else {
     Content *target = array_prepare(L, context, copy);
@@ -107,7 +110,8 @@ static int to_bytes(lua_State *L) {
   Context *context = context_get(L);
   Array *array = array_check(L, context, 1, NULL, false);
   // Evaluated first, so that an array too large to exist is not asked of the host's memory.
-  size_t bytes = (size_t)array->count * (size_t)dtype_info[array_prepare(L, context, array)->dtype].size;
+  Dtype dtype = (array->storage->is_pinned ? array_content(array) : array_prepare(L, context, array))->dtype;
+  size_t bytes = (size_t)array->count * (size_t)dtype_info[dtype].size;
   luaL_Buffer text;
   char *target = luaL_buffinitsize(L, &text, bytes);
   content_download(L, context, array_content(array), array->offset, array->count, target);
@@ -148,8 +152,39 @@ static void check_assigned_shape(lua_State *L, const Array *target, const Shape 
   }
 }
 
+// Whether the copy can go straight into the target's buffer. A whole target that could not is replaced.
+static bool uploads_in_place(lua_State *L, Context *context, Array *target, const Array *source) {
+  Device *device = array_content(target)->device;
+  if (!pinned_can_upload(source, device)) {
+    return false;
+  }
+  if (!array_is_whole(target)) {
+    array_make_writable(L, context, target);
+  }
+  const Content *content = array_content(target);
+  return content->holders == 1 && !content->node && content->buffer && pinned_can_upload(source, device);
+}
+
+static void assign_to_pinned(lua_State *L, Context *context, Array *target, Array *source) {
+  Device *device = array_content(target)->device;
+  bool is_staged = source->storage->is_pinned || array_content(source)->device != device;
+  source = is_staged ? push_copy(L, context, source, device) : source;
+  pinned_download(L, context, target, source);
+  if (is_staged) {
+    array_release(source);
+  }
+}
+
 // The shapes and dtypes are equal.
 static void assign_array(lua_State *L, Context *context, Array *target, Array *source) {
+  if (target->storage->is_pinned) {
+    assign_to_pinned(L, context, target, source);
+    return;
+  }
+  if (uploads_in_place(L, context, target, source)) {
+    pinned_upload(L, context, target, source);
+    return;
+  }
   Device *device = array_content(target)->device;
   bool overlap = source->storage == target->storage && source->offset < target->offset + target->count &&
                  target->offset < source->offset + source->count;

@@ -64,7 +64,8 @@ typedef struct {
 struct Routine {
   Arena arena;
   int holders;
-  int64_t serial; // for its owner to set
+  int64_t serial;  // for its owner to set
+  char origin[80]; // the same: "file:line" of a user's function
   const IrModule *module;
   const Read *reads;
   const Argument *arguments;

@@ -100,7 +100,7 @@ Status profile_read(Runtime *runtime, Profile *profile) {
   while (status == STATUS_OK && recorder->read_count < recorder->span_count) {
     status = read_oldest(runtime);
   }
-  *profile = (Profile){recorder->subjects, recorder->spans, recorder->read_count};
+  *profile = (Profile){recorder->subjects, recorder->spans, recorder->subject_count, recorder->read_count};
   return status;
 }
 

@@ -8,7 +8,8 @@ typedef enum { SPAN_KERNEL, SPAN_UPLOAD, SPAN_DOWNLOAD, SPAN_COPY } SpanKind;
 
 // What a command is, in its owner's terms. Compared as bytes, so it starts zeroed.
 typedef struct {
-  char name[48], position[80];
+  char name[48];
+  char position[80], caller[80]; // of its code, and of the call that queued it
   bool has_doubles;
 } Label;
 
@@ -36,7 +37,7 @@ typedef struct {
 typedef struct {
   const Subject *subjects;
   const Span *spans; // in the order in which they were queued
-  size_t span_count;
+  size_t subject_count, span_count;
 } Profile;
 
 // Profiles nest, and share one list of spans: this one's start at `*first_span`. Waits for all work.
