@@ -102,6 +102,9 @@ bool pattern_add(Evaluator *ev, Pattern *pattern, const Value *value) {
       continue;
     }
     if (c == MAX_CLASSES) {
+      int unsettled_count = ev->lessons.unsettled.count;
+      note_growth(ev, pattern);
+      ev->must_restart |= ev->lessons.unsettled.count > unsettled_count;
       refuse(ev, "a variable that may hold more than 64 different strings, functions or tables");
     }
     if (!is_first) {
