@@ -70,6 +70,9 @@ end
 for name, fn in pairs(require "gpu.mathematics") do
   gpu[name] = fn
 end
+for name, value in pairs(require "gpu.kernel") do
+  gpu[name] = value
+end
 for event, operator in pairs(require "gpu.operators") do
   core.metatable[event], core.composite_metatable[event] = operator, operator
 end

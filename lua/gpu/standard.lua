@@ -200,5 +200,8 @@ end
 for name, helper in pairs(require "gpu.standard.lists") do
   standard[name] = helper
 end
+for name, collective in pairs(require "gpu.kernel.collectives") do
+  standard["gpu." .. name] = collective
+end
 
 return standard

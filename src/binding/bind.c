@@ -174,6 +174,7 @@ bool call_write_back(Call *call) {
     }
     walk_release(call);
   }
+  copy_back_staged(call);
   return true;
 }
 

@@ -25,11 +25,12 @@ void call_begin(Call *call, lua_State *L, Context *context, Purpose purpose, int
   call->L = L;
   call->context = context;
   call->device = NULL;
+  call->target = NULL;
   call->may_change_device = call->has_fixed_function = call->ran_metamethod = call->must_read_again = false;
   memset(&call->request, 0, sizeof call->request);
   call->request.purpose = purpose;
   call->request.single_precision = context->single_precision;
-  call->steps = purpose == PURPOSE_KERNEL ? 0 : context->steps;
+  call->steps = context->steps;
   call->request.capacity = DEFAULT_CAPACITY;
   call->has_seed = false;
   call->shape.rank = 0;
@@ -277,7 +278,7 @@ static void compile(Call *call, uint64_t hash) {
 static void find_routine(Call *call) {
   lua_State *L = call->L;
   Target target = device_target(call->context, call->device);
-  memcpy(&call->request.target, &target, sizeof target);
+  memcpy(&call->request.target, call->target ? call->target : &target, sizeof target);
   uint64_t hash = hash_bytes(&call->request, sizeof call->request) ^ (uint64_t)call->function.detail;
   const Variant *variant = cache_find(L, &call->context->caches->variants, hash);
   while (variant && !(has_same_request(call, variant) && replay(call, variant))) {
@@ -297,7 +298,8 @@ static void find_routine(Call *call) {
 
 static Device *captured_device(const Call *call) {
   for (int i = 0; i < call->routine->read_count; i++) {
-    if (call->routine->reads[i].seen.kind == SEEN_ARRAY && call->routine->reads[i].step != STEP_BYTES) {
+    const Read *read = &call->routine->reads[i];
+    if (read->seen.kind == SEEN_ARRAY && read->step != STEP_BYTES && read->step != STEP_STAGE) {
       return array_content(lua_touserdata(call->L, call->first_read_index + i))->device;
     }
   }

@@ -19,6 +19,7 @@ typedef struct {
   lua_State *L;
   Context *context;
   Device *device;
+  const Target *target;    // in place of the device's, or NULL
   bool may_change_device;  // to that of a captured array
   bool has_fixed_function; // one of the module's own, whose helpers and constants never change
   bool ran_metamethod;
@@ -70,6 +71,12 @@ void observe(Call *call, Seen *seen);
 // Pushes the value of the next read, and says what it is.
 void take_step(Call *call, const Read *read, Seen *seen);
 bool seen_equal(const Seen *a, const Seen *b);
+
+// staged.c
+
+// Pushes the value of a STEP_STAGE.
+void push_staged(Call *call, int table, Dtype dtype);
+void copy_back_staged(Call *call);
 
 // bind.c
 

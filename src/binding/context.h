@@ -21,6 +21,7 @@ typedef struct {
   const void *array_metatable; // compared by address, which is quicker than a look-up by name
   Caches *caches;              // see caches.h; NULL until the first compilation
   bool single_precision;       // the default of the option `precision`
+  bool debugs;                 // programs are built with Lua's files and lines
   int64_t steps;               // the default of the option `steps`; 0 for no limit
   Storage *storages;           // every live one, since Lua finalizes no array made while it closes
   int array_metatable_ref;     // in the registry

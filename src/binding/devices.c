@@ -165,7 +165,8 @@ static lua_Integer bytes_setting(lua_State *L, const char *name) {
 }
 
 static int configure(lua_State *L) {
-  static const char *const names[] = {"memory_limit", "cache_dir", "cache_limit", "precision", "steps", NULL};
+  static const char *const names[] = {"memory_limit", "cache_dir", "cache_limit", "precision",
+                                      "steps",        "debug",     NULL};
   Context *context = context_get(L);
   if (!check_options(L, 1, names)) {
     raise_error(L, "configure: expected a table of settings, got nil");
@@ -174,6 +175,7 @@ static int configure(lua_State *L) {
   lua_Integer cache_limit = bytes_setting(L, "cache_limit");
   bool single = precision_option(L, 1, context->single_precision);
   int64_t steps = steps_option(L, 1, context->steps);
+  bool debugs = boolean_option(L, 1, "debug", context->debugs);
   // Last to be checked and first to be applied, as only it can fail.
   if (lua_getfield(L, 1, "cache_dir") != LUA_TNIL) {
     const char *path = test_name(L, -1);
@@ -190,6 +192,7 @@ static int configure(lua_State *L) {
   }
   context->single_precision = single;
   context->steps = steps;
+  context->debugs = debugs;
   return 0;
 }
 

@@ -212,23 +212,13 @@ static int each(lua_State *L) {
   return 0;
 }
 
-// The device's own target if it speaks the dialect; else an NVIDIA GPU's.
-static Target target_named(lua_State *L, Context *context, const Device *device, const char *name) {
-  Target target = device_target(context, device);
-  if (strcmp(name, "cuda") != 0 && strcmp(name, "opencl") != 0) {
-    raise_error(L, "source: the target must be \"cuda\" or \"opencl\", got %s", push_value_text(L, 2));
-  }
-  Dialect dialect = strcmp(name, "cuda") == 0 ? DIALECT_CUDA : DIALECT_OPENCL;
-  return dialect == target.dialect ? target : (Target){dialect, 32, 4096, true, true};
-}
-
 // (array [, target])
 static int push_text(lua_State *L, TextStyle style) {
   Context *context = context_get(L);
   Content *content = array_content(array_require(L, context, 1, "source"));
   Target target = device_target(context, content->device);
   if (!lua_isnoneornil(L, 2)) {
-    target = target_named(L, context, content->device, test_name(L, 2) ? test_name(L, 2) : "");
+    target = dialect_target(context, content->device, check_dialect(L, 2));
   }
   plan_begin(L, context);
   Graph graph;

@@ -14,6 +14,7 @@ typedef struct {
   Buffer *journal;
   char *message; // what the pieces of its fault make, once it has been raised
   size_t message_length;
+  bool is_kernel;
   int rank;
   int64_t *extent;
   const char *callers[]; // by site; NULL for one with a position of its own
@@ -38,7 +39,7 @@ bool legend_new(Kernel *kernel, const Graph *graph, Buffer *journal, FaultLegend
     return false;
   }
   kernel->holders++;
-  *legend = (Legend){1, kernel, journal, .rank = last->rank};
+  *legend = (Legend){1, kernel, journal, .is_kernel = last->is_kernel, .rank = last->rank};
   legend->extent = memcpy(legend->callers + kernel->site_count, last->extent, extent_bytes);
   for (int i = 0; i < kernel->site_count; i++) {
     const Site *site = &kernel->sites[i];
@@ -109,8 +110,23 @@ static void push_detail(lua_State *L, SiteDetail detail, const int64_t *values) 
   }
 }
 
+// " (thread 7)", or " (thread 2, 3)": its global id along each dimension.
+static void push_thread(lua_State *L, const Legend *legend, int64_t thread) {
+  for (int axis = 0; axis < legend->rank; axis++) {
+    lua_pushfstring(L, "%s%I", axis == 0 ? " (thread " : ", ",
+                    (lua_Integer)thread % legend->extent[axis] + 1);
+    thread /= legend->extent[axis];
+  }
+  lua_pushliteral(L, ")");
+  lua_concat(L, legend->rank + 1);
+}
+
 // " (element 7)", or " (element 2, 3)" with more dimensions.
 static void push_element(lua_State *L, const Legend *legend, int64_t element) {
+  if (legend->is_kernel && element != NO_ELEMENT) {
+    push_thread(L, legend, element);
+    return;
+  }
   lua_pushstring(L, element == NO_ELEMENT ? "" : ")");
   if (element == NO_ELEMENT) {
     return;

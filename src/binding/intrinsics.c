@@ -10,7 +10,7 @@
 
 enum { MAX_BUILTINS = 256 };
 
-const char standard_library_key = 0;
+const char standard_library_key = 0, host_library_key = 0;
 
 static int to_f32(lua_State *L) {
   lua_pushnumber(L, lua_isinteger(L, 1) ? (float)lua_tointeger(L, 1) : (float)luaL_checknumber(L, 1));
@@ -48,19 +48,68 @@ WRAPPER(to_u32, DTYPE_U32)
 WRAPPER(to_u16, DTYPE_U16)
 WRAPPER(to_u8, DTYPE_U8)
 
-#define KERNEL_ONLY(name)                                       \
-  static int name(lua_State *L) {                               \
-    raise_error(L, "gpu." #name " works only inside a kernel"); \
+static int give_results(lua_State *L, int status, lua_KContext context) {
+  (void)status;
+  (void)context;
+  return lua_gettop(L);
+}
+
+// The stand-in may yield, as a thread does at a barrier.
+static int call_stand_in(lua_State *L, const char *name) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &host_library_key);
+  if (lua_getfield(L, -1, name) == LUA_TNIL) {
+    raise_error(L, "gpu.%s works only inside a kernel", name);
   }
-KERNEL_ONLY(local_id)
-KERNEL_ONLY(group_id)
-KERNEL_ONLY(barrier)
-KERNEL_ONLY(shared)
-KERNEL_ONLY(warp_size)
-KERNEL_ONLY(shuffle)
-KERNEL_ONLY(random_bits)
-KERNEL_ONLY(copy_element)
-KERNEL_ONLY(copy_value)
+  lua_insert(L, 1);
+  lua_pop(L, 1);
+  lua_callk(L, lua_gettop(L) - 1, LUA_MULTRET, 0, give_results);
+  return lua_gettop(L);
+}
+
+// clang-format off
+#define WRITTEN_IN_LUA(X) \
+  X(global_id, "global_id") \
+  X(local_id, "local_id") \
+  X(group_id, "group_id") \
+  X(global_size, "global_size") \
+  X(local_size, "local_size") \
+  X(group_count, "group_count") \
+  X(shared_array, "shared") \
+  X(private_array, "private") \
+  X(barrier, "barrier") \
+  X(fence, "fence") \
+  X(exchange, "exchange") \
+  X(atomic_add, "atomic.add") \
+  X(atomic_sub, "atomic.sub") \
+  X(atomic_min, "atomic.min") \
+  X(atomic_max, "atomic.max") \
+  X(atomic_band, "atomic.band") \
+  X(atomic_bor, "atomic.bor") \
+  X(atomic_bxor, "atomic.bxor") \
+  X(atomic_exchange, "atomic.exchange") \
+  X(atomic_cas, "atomic.cas") \
+  X(group_reduce, "group.reduce") \
+  X(group_scan, "group.scan") \
+  X(group_broadcast, "group.broadcast") \
+  X(group_any, "group.any") \
+  X(group_all, "group.all") \
+  X(warp_size, "warp.size") \
+  X(warp_lane, "warp.lane") \
+  X(warp_shuffle, "warp.shuffle") \
+  X(warp_ballot, "warp.ballot") \
+  X(warp_reduce, "warp.reduce") \
+  X(warp_scan, "warp.scan") \
+  X(random_bits, "random_bits") \
+  X(copy_element, "copy_element") \
+  X(copy_value, "copy_value")
+// clang-format on
+
+#define DEFINE(function, name)        \
+  static int function(lua_State *L) { \
+    return call_stand_in(L, name);    \
+  }
+#define LIST_ENTRY(function, name) {name, function},
+WRITTEN_IN_LUA(DEFINE)
 
 static int target(lua_State *L) {
   lua_pushliteral(L, "lua");
@@ -73,27 +122,9 @@ static int make_static(lua_State *L) {
 }
 
 const luaL_Reg intrinsic_functions[] = {
-    {"f32", to_f32},
-    {"f64", to_f64},
-    {"i64", to_i64},
-    {"i32", to_i32},
-    {"i16", to_i16},
-    {"i8", to_i8},
-    {"u32", to_u32},
-    {"u16", to_u16},
-    {"u8", to_u8},
-    {"target", target},
-    {"static", make_static},
-    {"local_id", local_id},
-    {"group_id", group_id},
-    {"barrier", barrier},
-    {"shared", shared},
-    {"warp_size", warp_size},
-    {"shuffle", shuffle},
-    {"copy_value", copy_value},
-    {"copy_element", copy_element},
-    {"random_bits", random_bits},
-    {NULL, NULL},
+    {"f32", to_f32}, {"f64", to_f64},    {"i64", to_i64},         {"i32", to_i32},
+    {"i16", to_i16}, {"i8", to_i8},      {"u32", to_u32},         {"u16", to_u16},
+    {"u8", to_u8},   {"target", target}, {"static", make_static}, WRITTEN_IN_LUA(LIST_ENTRY){NULL, NULL},
 };
 
 // Runs in a state of its own, whose libraries no program has touched.

@@ -9,5 +9,7 @@ void push_builtin_indices(lua_State *L);
 
 // Its address is the registry's key for the table of lua/gpu/standard.lua.
 extern const char standard_library_key;
+// Likewise for lua/gpu/kernel/host.lua.
+extern const char host_library_key;
 
 #endif

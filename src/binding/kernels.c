@@ -100,25 +100,6 @@ static int bind_array(lua_State *L) {
   return 2;
 }
 
-// (like, groups, threads, kernel, arguments...), without range checks. All that varies must be among the
-// arguments: the kernel's helpers and static numbers are read once.
-static int launch_kernel(lua_State *L) {
-  Context *context = context_get(L);
-  Call call;
-  call_begin(&call, L, context, PURPOSE_KERNEL, 4);
-  call.device = array_content(array_require(L, context, 1, "launch"))->device;
-  Geometry geometry = {{(uint64_t)luaL_checkinteger(L, 2), 1, 1}, {(unsigned)luaL_checkinteger(L, 3), 1, 1}};
-  call.first_input_index = 5;
-  luaL_argcheck(L, lua_gettop(L) >= 4 && lua_gettop(L) - 4 <= MAX_INPUTS, 4, "wrong number of arguments");
-  while (call.request.input_count < lua_gettop(L) - 4) {
-    call.request.input_kinds[call.request.input_count++] = INPUT_VALUE;
-  }
-  call.request.unchecked = call.has_fixed_function = true;
-  call_specialise(&call);
-  node_run(&call, &geometry);
-  return 0;
-}
-
 // (array): whether its device takes the GPU schedules.
 static int is_on_gpu(lua_State *L) {
   Context *context = context_get(L);
@@ -170,11 +151,19 @@ static int set_standard_library(lua_State *L) {
   return 0;
 }
 
+// (table): those that stand in for parts of the device library on the host.
+static int set_host_library(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &host_library_key);
+  return 0;
+}
+
 const luaL_Reg kernel_functions[] = {
+    {"set_host_library", set_host_library},
     {"set_standard_library", set_standard_library},
     {"bind_function", bind_function},
     {"bind_array", bind_array},
-    {"launch", launch_kernel},
     {"on_gpu", is_on_gpu},
     {"steps", get_steps},
     {"thresholds", list_thresholds},

@@ -8,6 +8,8 @@
 extern const luaL_Reg elementwise_functions[];
 // What the module's Lua files write kernels with.
 extern const luaL_Reg kernel_functions[];
+// gpu.kernel, and the launch of the module's own.
+extern const luaL_Reg explicit_functions[];
 // The functions that device code can call.
 extern const luaL_Reg intrinsic_functions[];
 extern const luaL_Reg mathematics_functions[];

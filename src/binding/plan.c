@@ -1,5 +1,7 @@
 #include "binding/plan.h"
 
+#include "binding/arguments.h"
+
 #include <string.h>
 
 enum { NVIDIA_WARP = 32 };
@@ -17,7 +19,23 @@ Target device_target(const Context *context, const Device *device) {
   target.max_argument_bytes = info->max_argument_bytes;
   target.is_gpu = uses_gpu_schedule(context, device);
   target.has_fp64 = info->has_fp64;
+  target.shared_bytes = info->shared_memory < INT32_MAX ? (int)info->shared_memory : INT32_MAX;
   return target;
+}
+
+Dialect check_dialect(lua_State *L, int index) {
+  const char *name = test_name(L, index);
+  if (!name || (strcmp(name, "cuda") != 0 && strcmp(name, "opencl") != 0)) {
+    raise_error(L, "source: the target must be \"cuda\" or \"opencl\", got %s", push_value_text(L, index));
+  }
+  return strcmp(name, "cuda") == 0 ? DIALECT_CUDA : DIALECT_OPENCL;
+}
+
+Target dialect_target(const Context *context, const Device *device, Dialect dialect) {
+  static const Target nvidia[] = {{DIALECT_CUDA, NVIDIA_WARP, 4096, true, true, 48 << 10},
+                                  {DIALECT_OPENCL, NVIDIA_WARP, 4096, true, true, 48 << 10}};
+  Target target = device_target(context, device);
+  return dialect == target.dialect ? target : nvidia[dialect];
 }
 
 static unsigned char *put(unsigned char *next, const void *bytes, size_t size) {
@@ -41,6 +59,7 @@ size_t chain_key(const Chain *chain, unsigned char *key) {
 static uint64_t identify(Plan *plan, const Context *context, Device *device, const Chain *chain) {
   plan->device = device;
   plan->is_gpu = uses_gpu_schedule(context, device);
+  plan->has_lines = context->debugs;
   plan->key_size = chain_key(chain, plan->key);
   return hash_bytes(plan->key, plan->key_size) ^ ((uintptr_t)device + plan->is_gpu);
 }
@@ -50,7 +69,8 @@ const Plan *plan_find(lua_State *L, const Context *context, Device *device, cons
   const Plan *plan = cache_find(L, &context->caches->plans, identify(&wanted, context, device, chain));
   lua_pop(L, 1);
   bool matches = plan && plan->device == device && plan->is_gpu == wanted.is_gpu &&
-                 plan->key_size == wanted.key_size && memcmp(plan->key, wanted.key, wanted.key_size) == 0;
+                 plan->has_lines == wanted.has_lines && plan->key_size == wanted.key_size &&
+                 memcmp(plan->key, wanted.key, wanted.key_size) == 0;
   return matches ? plan : NULL;
 }
 
@@ -82,7 +102,7 @@ Plan *plan_translate(lua_State *L, Context *context, const Chain *chain, const T
 
 void plan_build(lua_State *L, Context *context, Device *device, const Chain *chain) {
   Target target = device_target(context, device);
-  Plan *plan = plan_translate(L, context, chain, &target, TEXT_PLAIN);
+  Plan *plan = plan_translate(L, context, chain, &target, context->debugs ? TEXT_WITH_LINES : TEXT_PLAIN);
   const Text *text = &plan->kernel->text;
   context_check(L, context, program_acquire(device, text->bytes, text->length, &plan->program));
   cache_store(L, &context->caches->plans, identify(plan, context, device, chain));

@@ -205,6 +205,12 @@ void take_step(Call *call, const Read *read, Seen *seen) {
     seen->detail =
         seen->kind == SEEN_INTEGER ? lua_tointeger(L, -1) : (Scalar){.real = lua_tonumber(L, -1)}.integer;
     return;
+  case STEP_EXTENT:
+    lua_pushinteger(L, ((const Array *)lua_touserdata(L, parent))->extent[read->index]);
+    break;
+  case STEP_STAGE:
+    push_staged(call, parent, (Dtype)read->index);
+    break;
   case STEP_KEYS:
     push_field_names(L, parent);
     break;

@@ -136,6 +136,7 @@ typedef struct {
   LIST(LedgerTarget) targets;
   int writes_per_element, writes_of_the_last; // outside loops; the latter are its alone
   bool writes_in_loops;
+  bool has_barriers; // so its threads cannot be played back one after another
   int walk_read;
   int claim_count; // words, all zero, in which the elements of gpu.map say which keys they write or find
                    // absent
@@ -171,6 +172,8 @@ typedef enum {
   ADVICE_ROUTED,    // of such a table and a key, which goes through its row
   ADVICE_ELEMENTS,  // of a class whose constant indices go through KEY_ELEMENTS
   ADVICE_VARIABLES, // the upvalues of rows are rows too, since one is assigned
+  ADVICE_STAGED,    // of a table that an array stands for
+  ADVICE_FLOATS,    // of such a table: its array holds floats
   ADVICE_METAMETHOD // they are compiled, not run on the host
 } AdviceKind;
 

@@ -21,9 +21,13 @@ enum {
   // Arrays up to this size are indexed with 32 bits. The margin is for the last group's spare threads.
   SMALL_COUNT = INT32_MAX - (1 << 20),
   PACK_BYTES = 16,
-  MAX_CHUNKS = 4096, // that an elementwise kernel is cut into on a CPU
-  NO_ELEMENT = -1    // in the fault record of a kernel
+  MAX_CHUNKS = 4096,           // that an elementwise kernel is cut into on a CPU
+  MAX_DIMENSIONS = 3,          // of a kernel's grid
+  MAX_GROUP_COUNT = INT32_MAX, // along one of them
+  NO_ELEMENT = -1              // in the fault record of a kernel
 };
+
+#define MAX_THREAD_COUNT ((int64_t)1 << 48)
 
 // Routines
 
@@ -49,12 +53,20 @@ typedef struct {
   bool indexed;  // the position's coordinates follow the inputs
   bool is_small; // the call's shape
   uint8_t rank;  // of the call's shape, if indexed or broadcast
+  // Of a kernel, whose call's shape is its threads along each dimension.
+  uint16_t threads[MAX_DIMENSIONS]; // of a group
+  bool has_spare_threads;           // its last groups reach past that shape
+  bool is_trusted;                  // the module's own, whose threads stay together
   uint8_t input_count, dtype_count;
   bool dtype_is_for_all;
   uint8_t dtype_root; // if not 0, this root is a text that stands for `dtypes`
   uint8_t input_kinds[MAX_INPUTS], input_dtypes[MAX_INPUTS]; // input i is root i + 1
   uint8_t dtypes[MAX_RESULTS];                               // asked for the results
 } Request;
+
+static inline int group_size(const Request *request) {
+  return request->threads[0] * request->threads[1] * request->threads[2];
+}
 
 // A column of the items of the lists that a routine builds for its results.
 typedef struct {
@@ -82,7 +94,10 @@ struct Routine {
   int size;                       // in instructions
   bool has_loops;                 // of the user's; the module's own are short, and end whatever the data
   bool can_fault;
-  bool always_faults, prints;
+  bool always_faults, prints, stages_tables;
+  // Of a kernel.
+  uint16_t threads[MAX_DIMENSIONS];
+  bool is_trusted;
 };
 
 // Returns a routine with one holder, or NULL with the refusal in the job.

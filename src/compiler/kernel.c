@@ -6,6 +6,9 @@
 // A loop's threads finish at different times, and a small group frees its place sooner.
 enum { THREADS = 256, LOOPING_THREADS = 128 };
 
+// A routine's first argument, after the chain's count.
+enum { KERNEL_CALLER_ARGUMENT = 1 };
+
 typedef struct {
   IrBuilder ir;
   ChainCode *code;
@@ -111,7 +114,8 @@ static IrModule *build(Job *job, const Chain *chain, const Target *target, Kerne
     kernel->has_loops |= chain->links[i]->has_loops;
   }
   if (chain->is_kernel) {
-    compute_element(&schedule, ir_integer(&schedule.ir, NO_ELEMENT));
+    splice_chain(schedule.code, &schedule.ir, ir_integer(&schedule.ir, NO_ELEMENT), WHOLE_ELEMENT, NULL,
+                 NULL);
   } else if (target->is_gpu) {
     schedule_for_gpu(&schedule, kernel);
   } else {
@@ -153,10 +157,17 @@ static Kernel *translate(Job *job, const Chain *chain, const Target *target, Tex
   Kernel draft = {0};
   IrModule *module = build(job, chain, target, &draft);
   optimise(module);
+  const Routine *routine = chain->is_kernel ? chain->links[0] : NULL;
+  if (routine && !routine->is_trusted) {
+    keep_together(module, chain->is_aliased, KERNEL_CALLER_ARGUMENT);
+  }
   if (style == TEXT_IR) {
     text_print(job, &draft.text, "%s", ir_dump(module));
   } else {
-    emit_kernel(module, &(EmitOptions){target, style == TEXT_WITH_LINES, chain->is_aliased}, &draft);
+    emit_kernel(module,
+                &(EmitOptions){target, style == TEXT_WITH_LINES, chain->is_aliased,
+                               routine ? routine->threads : NULL},
+                &draft);
   }
   return keep(job, &draft);
 }

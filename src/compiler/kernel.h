@@ -14,6 +14,7 @@ typedef struct {
   int warp_size;
   int max_argument_bytes;
   bool is_gpu, has_fp64;
+  int shared_bytes; // for a group
 } Target;
 
 typedef enum { DETAIL_NONE, DETAIL_RANGE, DETAIL_INTEGER, DETAIL_F32, DETAIL_F64 } SiteDetail;

@@ -33,6 +33,8 @@ typedef enum {
   STEP_RECODING,   // the parent's code for the string of read `index`, or its codes for that dictionary's
   STEP_SAME,       // whether the parent is the value of read `index`
   STEP_SAME_UPVALUE, // whether the parent and the function of read `index` share these `upvalues`
+  STEP_STAGE,        // the parent, a table, copied to an array of the Dtype `index`; nil if none can hold it
+  STEP_EXTENT,       // axis `index` of the parent, an array
   STEP_PIN           // the parent, a number or a string, with its value in the guard
 } Step;
 
@@ -154,6 +156,7 @@ typedef struct {
   Dtype dtype; // of memory
   Range range; // of an integer
   bool is_used, is_written;
+  bool is_shared;    // the memory that follows is a group's, not a thread's
   int private_count; // of memory that each thread has to itself, and that no call supplies
   Scalar constant;
   int op, operands[3]; // of a formula; `op` also of FROM_WALK

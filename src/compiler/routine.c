@@ -2,8 +2,11 @@
 #include "compiler/front/captured_table.h"
 #include "compiler/front/signature.h"
 #include "compiler/front/stored.h"
+#include "compiler/front/threads.h"
 #include "compiler/ir/clone.h"
 #include "compiler/passes/passes.h"
+
+#include <string.h>
 
 static void evaluate(Evaluator *ev, Routine *routine) {
   IrBuilder *ir = &ev->ir;
@@ -22,6 +25,7 @@ static void evaluate(Evaluator *ev, Routine *routine) {
   IrBlock *body = ir_new_block(ir);
   ir_jump(ir, body, 0, NULL);
   ir->block = body;
+  begin_thread(ev);
   begin_captured_state(ev);
   Values results = call_value(ev, function, make_inputs(ev, routine), NO_ORIGIN);
   resolve_obstacles(ev);
@@ -30,6 +34,7 @@ static void evaluate(Evaluator *ev, Routine *routine) {
     if (ev->request->purpose == PURPOSE_MAP) {
       return_results(ev, routine, results);
       resolve_obstacles(ev);
+      check_staging(ev);
       end_captured_state(ev);
     } else {
       end_captured_state(ev);
@@ -96,6 +101,9 @@ static void survey(Routine *routine, IrModule *module) {
         if (value->op == IR_REPORT && !value->site->position.source) {
           use_argument(module, value->site->caller);
         }
+        if (ir_scope(value) != SCOPE_THREAD && !value->position.source && !routine->is_trusted) {
+          use_argument(module, 0); // the caller, for keep_together
+        }
       }
     }
   }
@@ -128,6 +136,8 @@ static Routine *keep(const Evaluator *ev, const Routine *draft) {
     ir_add_argument(module, scratch->arguments.items[i]);
   }
   clone_function(cloner_new(scratch, module, 0), scratch->functions.items[0]);
+  routine->is_trusted = ev->request->is_trusted;
+  memcpy(routine->threads, ev->request->threads, sizeof routine->threads);
   survey(routine, module);
   routine->has_loops &= ev->has_user_loops;
   Read *reads = JOB_NEW(job, Read, ev->captures.count);
@@ -136,6 +146,7 @@ static Routine *keep(const Evaluator *ev, const Routine *draft) {
     reads[i].name = copy_bytes(job, reads[i].name, reads[i].name_length);
     reads[i].seen.text = copy_bytes(job, reads[i].seen.text, reads[i].seen.length);
     reads[i].seen.object = NULL;
+    routine->stages_tables |= reads[i].step == STEP_STAGE;
   }
   routine->schemas.bytes = (char *)copy_bytes(job, draft->schemas.bytes, draft->schemas.length);
   module->job = NULL;

@@ -1,5 +1,5 @@
 -- One pass of a reduction on a CPU: each work-item combines one contiguous tile into one partial result.
-local device = require("gpu.core").intrinsics
+local device = require "gpu.kernel"
 local tree = require "gpu.reduce.tree"
 
 local static, min = device.static, math.min

@@ -2,10 +2,10 @@
 --
 -- A thread reads a short run of 16-byte packs, its warp combines the runs by shuffles, and one thread
 -- combines the warps. Only neighbours are ever combined, so the operator need not be commutative.
-local device = require("gpu.core").intrinsics
+local device = require "gpu.kernel"
 local tree = require "gpu.reduce.tree"
 
-local static, shuffle, min = device.static, device.shuffle, math.min
+local static, shuffle, min = device.static, device.warp.shuffle, math.min
 
 -- Longer runs are slower when the source branches: their loads then lie too far apart to share the L1 cache.
 local THREADS, PACKS, ROUNDS = 128, 2, 2
@@ -19,7 +19,7 @@ end
 
 --- Combines the values of the warp's first `count` lanes, into the first lane's.
 local function across_warp(combine, value, lane, count, distance)
-  if distance >= device.warp_size() then
+  if distance >= device.warp.size() then
     return value
   end
   local next_value = shuffle(value, lane + distance)
@@ -31,7 +31,7 @@ end
 
 --- `zero` has the elements' type, and is never combined.
 local function kernel(source, combine, zero, partials)
-  local threads, rounds, width = static(THREADS), static(ROUNDS), device.warp_size()
+  local threads, rounds, width = static(THREADS), static(ROUNDS), device.warp.size()
   local packs, warps = packs_in_run(source.lanes), threads // width
   local run = packs * source.lanes
   local totals = device.shared(partials.dtype, warps)

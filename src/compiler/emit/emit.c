@@ -1,8 +1,11 @@
 // A module's functions, and the kernel's parameters.
 #include "compiler/emit/emit.h"
 
+#include <inttypes.h>
+
 enum {
   MAX_PARAMETERS = 240,
+  VOTE_BYTES = 16, // as in prelude/opencl.inc
   // A function that would grow past this if all its calls were expanded is kept out of line.
   MAX_INLINED_SIZE = 600
 };
@@ -26,10 +29,8 @@ static const char *argument_type(Emitter *emitter, int index) {
   if (argument->type != IR_MEMORY) {
     return value_type(emitter, emitter->module->argument_values.items[index]);
   }
-  return job_format(emitter->job, "%s%s *",
-                    argument->private_count ? ""
-                    : argument->is_written  ? "GLOBAL "
-                                            : "GLOBAL const ",
+  return job_format(emitter->job, "%s%s%s *", memory_space(argument),
+                    argument->private_count || argument->is_written ? "" : "const ",
                     element_type(argument->dtype));
 }
 
@@ -71,6 +72,21 @@ static void note_call(Emitter *emitter, FunctionUse *caller, const IrFunction *f
   caller->uses_notes |= callee->uses_notes;
   caller->expanded_size +=
       callee->expanded_size > MAX_INLINED_SIZE ? MAX_INLINED_SIZE : callee->expanded_size;
+}
+
+// A fence anywhere changes how every function reads.
+static void find_meetings(Emitter *emitter) {
+  for (int f = 0; f < emitter->module->functions.count; f++) {
+    const IrBlocks *blocks = &emitter->module->functions.items[f]->blocks;
+    for (int b = 0; b < blocks->count; b++) {
+      for (int i = 0; i < blocks->items[b]->instructions.count; i++) {
+        const IrValue *value = blocks->items[b]->instructions.items[i];
+        emitter->has_barriers |= ir_scope(value) == SCOPE_GROUP;
+        emitter->has_votes |= value->op == IR_VOTE;
+        emitter->has_fences |= value->op == IR_FENCE;
+      }
+    }
+  }
 }
 
 // Finds what a function uses, and emits the functions that it calls.
@@ -129,16 +145,35 @@ static void choose_parameters(Emitter *emitter, Kernel *kernel) {
   kernel->parameter_count = parameters.count;
 }
 
+// What threads pass to each other through memory would break the promise.
+static const char *promise_about(const Emitter *emitter, int argument) {
+  bool is_passed =
+      emitter->module->arguments.items[argument].is_written && (emitter->has_barriers || emitter->has_fences);
+  return emitter->options->is_aliased || is_passed ? "" : "RESTRICT";
+}
+
+static void emit_qualifiers(Emitter *emitter) {
+  const uint16_t *threads = emitter->options->threads;
+  bool is_cuda = emitter->options->target->dialect == DIALECT_CUDA;
+  EMIT(emitter, "\n%s void ", is_cuda ? "extern \"C\" __global__" : "__kernel");
+  if (threads && is_cuda) {
+    EMIT(emitter, "__launch_bounds__(%d) ", threads[0] * threads[1] * threads[2]);
+  } else if (threads) {
+    EMIT(emitter, "__attribute__((reqd_work_group_size(%d, %d, %d))) ", threads[0], threads[1], threads[2]);
+  }
+}
+
 // MEMORY and OPEN hide that OpenCL passes an offset beside each pointer.
 static void emit_signature(Emitter *emitter, const Kernel *kernel) {
-  const char *separator = "", *promise = emitter->options->is_aliased ? "" : "RESTRICT";
-  bool is_cuda = emitter->options->target->dialect == DIALECT_CUDA;
-  EMIT(emitter, "\n%s void luagpu_main(", is_cuda ? "extern \"C\" __global__" : "__kernel");
+  const char *separator = "";
+  emit_qualifiers(emitter);
+  EMIT(emitter, "luagpu_main(");
   for (int p = 0; p < kernel->parameter_count && !kernel->parameters[p].is_spilled; p++, separator = ", ") {
     const Parameter *parameter = &kernel->parameters[p];
     const char *type = parameter->is_narrow ? "int" : argument_type(emitter, parameter->argument);
     if (parameter->type == IR_MEMORY) {
-      EMIT(emitter, "%sMEMORY(%s%s, a%d)", separator, type, promise, parameter->argument);
+      EMIT(emitter, "%sMEMORY(%s%s, a%d)", separator, type, promise_about(emitter, parameter->argument),
+           parameter->argument);
     } else {
       EMIT(emitter, "%s%s a%d", separator, type, parameter->argument);
     }
@@ -156,13 +191,35 @@ static void emit_signature(Emitter *emitter, const Kernel *kernel) {
        use->uses_notes ? "  Notes notes[1];\n  notes->count = 0;\n" : "");
 }
 
-static void emit_prologue(Emitter *emitter, const Kernel *kernel) {
+static void check_shared_size(const Emitter *emitter, int64_t bytes) {
+  const Target *target = emitter->options->target;
+  bytes += emitter->has_votes && target->dialect == DIALECT_OPENCL ? VOTE_BYTES : 0;
+  if (bytes > target->shared_bytes) {
+    job_fail(emitter->job, (Position){0},
+             job_format(emitter->job,
+                        "cannot compile a kernel that needs %" PRId64
+                        " bytes of shared memory: a group can have %d on this device",
+                        bytes, target->shared_bytes));
+  }
+}
+
+static void declare_memory(Emitter *emitter) {
+  int64_t shared_bytes = 0;
   for (int a = 0; a < emitter->module->arguments.count; a++) {
     const Argument *argument = &emitter->module->arguments.items[a];
     if (argument->private_count && emitter->uses[0].uses[a]) {
-      EMIT(emitter, "  %s a%d[%d];\n", element_type(argument->dtype), a, argument->private_count);
+      EMIT(emitter, "  %s%s a%d[%d];\n", argument->is_shared ? "SHARED " : "", element_type(argument->dtype),
+           a, argument->private_count);
+      int64_t bytes = (int64_t)argument->private_count * dtype_info[argument->dtype].size;
+      shared_bytes += argument->is_shared ? (bytes + PACK_BYTES - 1) / PACK_BYTES * PACK_BYTES : 0;
     }
   }
+  check_shared_size(emitter, shared_bytes);
+  EMIT(emitter, "%s", emitter->has_votes ? "  OPEN_VOTES;\n" : "");
+}
+
+static void emit_prologue(Emitter *emitter, const Kernel *kernel) {
+  declare_memory(emitter);
   for (int p = 0, cell = 0; p < kernel->parameter_count; p++) {
     const Parameter *parameter = &kernel->parameters[p];
     const char *unpack = parameter->type == IR_F32   ? "f32_of_bits"
@@ -180,6 +237,7 @@ static void emit_prologue(Emitter *emitter, const Kernel *kernel) {
 void emit_kernel(IrModule *module, const EmitOptions *options, Kernel *kernel) {
   Emitter emitter = {module->job, module, options,
                      .uses = JOB_NEW(module->job, FunctionUse, module->functions.count)};
+  find_meetings(&emitter);
   reach(&emitter, module->functions.items[0]);
   choose_parameters(&emitter, kernel);
   emit_signature(&emitter, kernel);

@@ -7,6 +7,7 @@
 typedef struct {
   const Target *target;
   bool with_lines, is_aliased;
+  const uint16_t *threads; // of a group, if they are fixed; else NULL
 } EmitOptions;
 
 // Fills in the kernel's text, parameters and sites.
@@ -31,6 +32,8 @@ typedef struct {
   // writes.
   int fault_cells, noted_cells;
   bool prints, faults_cite_notes, notes_cite_notes;
+  bool has_barriers, has_votes, has_fences;
+  Text atomics;                           // their functions
   bool packs[DTYPE_NONE][PACK_BYTES + 1]; // which pack types the text names
   Position position;                      // of the last #line
 } Emitter;
@@ -44,10 +47,16 @@ bool is_narrow(const IrValue *value);
 const char *value_type(Emitter *emitter, const IrValue *value);
 const char *scalar_type(IrType type);
 const char *element_type(Dtype dtype);
+// With a space after it, unless it is empty.
+const char *memory_space(const Argument *memory);
 const char *pack_type(Emitter *emitter, Dtype dtype, int lanes);
 void emit_operand(Emitter *emitter, const IrValue *value);
 // Of an instruction that has a spelling in ops.def.
 void emit_expression(Emitter *emitter, const IrValue *value);
+
+// atomic.c
+
+void emit_atomic(Emitter *emitter, const IrValue *value);
 
 // function.c
 

@@ -19,6 +19,10 @@ const char *element_type(Dtype dtype) {
                                : dtype_info[dtype].name;
 }
 
+const char *memory_space(const Argument *memory) {
+  return memory->is_shared ? "IN_SHARED " : memory->private_count ? "" : "GLOBAL ";
+}
+
 const char *pack_type(Emitter *emitter, Dtype dtype, int lanes) {
   dtype = dtype == DTYPE_BOOL ? DTYPE_U8 : dtype;
   emitter->packs[dtype][lanes] = true;
@@ -102,6 +106,8 @@ static const char *narrow_spelling(const IrValue *value) {
     return narrow && value->operands[1]->range.low >= 0 ? "$0 % $1 + ($0 % $1 < 0 ? $1 : 0)" : NULL;
   case IR_BELOW:
     return narrow ? "(u32)$0 < (u32)$1" : NULL;
+  case IR_SHUFFLE:
+    return is_narrow(value) || value->type == IR_BOOL ? "(int)shuffle_word((u32)$0, $1)" : NULL;
   default:
     return NULL;
   }

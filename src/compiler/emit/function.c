@@ -5,8 +5,7 @@
 
 static void declare(Emitter *emitter, const IrValue *value) {
   if (value->type == IR_MEMORY) {
-    EMIT(emitter, "  %s%s v%d[%" PRId64 "];\n", value->op == IR_SHARED ? "SHARED " : "",
-         element_type(value->dtype), value->id, value->index);
+    EMIT(emitter, "  %s v%d[%" PRId64 "];\n", element_type(value->dtype), value->id, value->index);
   } else if (value->type != IR_VOID) {
     EMIT(emitter, "  %s v%d;\n", value_type(emitter, value), value->id);
   }
@@ -37,8 +36,17 @@ static void emit_operands(Emitter *emitter, const IrValue *value) {
   }
 }
 
+// Around a fence, what other threads write must not be read from a cache.
 static void emit_element(Emitter *emitter, const IrValue *access) {
-  emit_operand(emitter, access->operands[0]);
+  const IrValue *memory = access->operands[0];
+  const Argument *argument =
+      memory->op == IR_ARGUMENT ? &emitter->module->arguments.items[memory->index] : NULL;
+  if (emitter->has_fences && argument && argument->is_written && *memory_space(argument)) {
+    EMIT(emitter, "((volatile %s%s *)a%" PRId64 ")", memory_space(argument), element_type(memory->dtype),
+         memory->index);
+  } else {
+    emit_operand(emitter, memory);
+  }
   EMIT(emitter, "[");
   emit_operand(emitter, access->operands[1]);
   EMIT(emitter, "]");
@@ -112,6 +120,9 @@ static void emit_instruction(Emitter *emitter, const IrValue *value) {
   case IR_STORE_PACK:
     emit_store_pack(emitter, value);
     return;
+  case IR_ATOMIC:
+    emit_atomic(emitter, value);
+    break;
   case IR_CALL:
     emit_call(emitter, value);
     break;

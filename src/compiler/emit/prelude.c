@@ -78,7 +78,7 @@ Text add_prelude(Emitter *emitter) {
   const Target *target = emitter->options->target;
   const char *dialect = prelude_text(target->dialect == DIALECT_CUDA ? "cuda.inc" : "opencl.inc");
   Text helpers = {0}, text = {0};
-  text_append(job, &helpers, "", 0);
+  text_print(job, &helpers, "%s", emitter->atomics.bytes ? emitter->atomics.bytes : "");
   for (Dtype dtype = 0; dtype < DTYPE_NONE; dtype++) {
     for (int lanes = 2; lanes <= PACK_BYTES; lanes *= 2) {
       if (emitter->packs[dtype][lanes]) {
@@ -86,11 +86,15 @@ Text add_prelude(Emitter *emitter) {
       }
     }
   }
+  include_sections(emitter, &helpers, prelude_text("atomics.inc"));
   include_sections(emitter, &helpers, prelude_text("heap.inc"));
   include_sections(emitter, &helpers, prelude_text("ledger.inc"));
   include_sections(emitter, &helpers, prelude_text("messages.inc"));
   include_sections(emitter, &helpers, prelude_text("common.inc"));
   text_append(job, &text, dialect, (size_t)(include_sections(emitter, &helpers, dialect) - dialect));
+  if (strstr(helpers.bytes, "TAKES_PTX")) {
+    text_print(job, &text, "#define TAKES_PTX %d\n", target->warp_size > 1);
+  }
   if (emitter->uses[0].uses_notes) {
     text_print(job, &text, "#define NOTE_CELLS %d\n", note_capacity(emitter));
   }

@@ -3,11 +3,11 @@
 
 #include "compiler/front/schema.h"
 #include "compiler/front/signature.h"
+#include "compiler/front/threads.h"
 
 #include <string.h>
 
-// The slot's offset counts the rows, or at the last axis the elements, from the start of the array.
-static Slot array_slot(Evaluator *ev, const Value *row, IrValue *key) {
+Slot array_slot(Evaluator *ev, const Value *row, IrValue *key) {
   IrBuilder *ir = &ev->ir;
   IrValue *extent = ((const ArrayInfo *)row->identity)->extents[row->level];
   Slot slot = find_slot(ev, key, ir_integer(ir, 1), extent);
@@ -96,17 +96,23 @@ Value *array_index(Evaluator *ev, Value *array, Value *key) {
   return is_nil(key) ? key : nil_value(ev);
 }
 
-void array_store(Evaluator *ev, ArrayInfo *array, IrValue *offset, IrValue *element) {
+IrValue *written_memory(Evaluator *ev, ArrayInfo *array) {
   IrValue *memory = array_memory(ev, array);
-  ir_store(&ev->ir, memory, offset, element);
+  ev->ir.module->arguments.items[memory->index].is_written = true;
   if (array->capture) {
-    array->capture->read.is_written = ev->ir.module->arguments.items[memory->index].is_written = true;
+    array->capture->read.is_written = true;
   }
+  return memory;
+}
+
+void array_store(Evaluator *ev, ArrayInfo *array, IrValue *offset, IrValue *element) {
+  ir_store(&ev->ir, written_memory(ev, array), offset, element);
 }
 
 void array_put(Evaluator *ev, ArrayInfo *array, Slot slot, Value *value) {
   Schema *schema = schema_of(ev, array);
   require_slot(ev, slot);
+  widen_staged(ev, array, value);
   if (schema) {
     write_element(ev, schema, slot.offset, value);
   } else {
@@ -123,7 +129,8 @@ static void array_write(Evaluator *ev, const Value *row, IrValue *key, Value *va
 }
 
 void array_assign(Evaluator *ev, Value *array, Value *key, Value *value, Origin origin) {
-  if (ev->request->purpose == PURPOSE_MAP || array->kind == VALUE_SHAPE) {
+  bool is_captured_array = ((const ArrayInfo *)array->identity)->capture;
+  if ((ev->request->purpose == PURPOSE_MAP && is_captured_array) || array->kind == VALUE_SHAPE) {
     refuse(ev, job_format(ev->job, "a write to a captured array%s here: return the value, or use gpu.each",
                           origin_text(ev, origin)));
   }

@@ -10,6 +10,8 @@ Value *array_index(Evaluator *ev, Value *array, Value *key);
 void array_assign(Evaluator *ev, Value *array, Value *key, Value *value, Origin origin);
 Value *array_length(Evaluator *ev, Value *array);
 
+// The slot's offset counts the rows, or at the last axis the elements, from the start of the array.
+Slot array_slot(Evaluator *ev, const Value *row, IrValue *key);
 // The element in the slot, or the slot's missing value. `access` is an ElementAccess.
 Value *array_load(Evaluator *ev, ArrayInfo *array, Slot slot, int access);
 // A copy of the element at an offset that is in range.
@@ -17,6 +19,7 @@ Value *array_copy(Evaluator *ev, ArrayInfo *array, IrValue *offset);
 // Faults unless the slot is inside, and the array can hold the value.
 void array_put(Evaluator *ev, ArrayInfo *array, Slot slot, Value *value);
 // Of a plain array.
+IrValue *written_memory(Evaluator *ev, ArrayInfo *array);
 void array_store(Evaluator *ev, ArrayInfo *array, IrValue *offset, IrValue *element);
 
 // reference.c: an array's records and lists, as tables. These ignore metamethods.

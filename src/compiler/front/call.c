@@ -64,7 +64,6 @@ static const Instruction *call_site(const Evaluator *ev) {
   return ev->frame ? &ev->frame->proto->code[ev->frame->pc] : NULL;
 }
 
-// A kernel's shared memory belongs to the main function.
 static bool should_outline(const Evaluator *ev, const Capture *function, const Value *closure,
                            Values arguments) {
   bool is_cheap_to_call = !closure && !ev->scratch && function->inlined_from != call_site(ev);
@@ -72,7 +71,7 @@ static bool should_outline(const Evaluator *ev, const Capture *function, const V
     is_cheap_to_call = is_cheap_to_call && !holds_object(arguments.items[i]);
   }
   return function->inlined_size > (is_cheap_to_call ? LARGE_FUNCTION : HUGE_FUNCTION) && ev->frame &&
-         !function->blames_caller && !function->must_inline && ev->request->purpose != PURPOSE_KERNEL;
+         !function->blames_caller && !function->must_inline && !ev->request->is_trusted;
 }
 
 static Values call_without_stack(Evaluator *ev, Capture *function, Value *closure, Values arguments) {

@@ -1,5 +1,5 @@
 // Values from the live Lua state. Each is found by a path of reads, which every later call replays.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/threads.h"
 
 #include <string.h>
 
@@ -98,8 +98,8 @@ static Value *captured_object(Evaluator *ev, Capture *capture) {
       return earlier->value;
     }
   }
-  return seen->kind == SEEN_ARRAY ? array_value(ev, capture)
-                                  : value_new(ev, (Value){VALUE_CAPTURED, .identity = capture});
+  Value *array = seen->kind == SEEN_ARRAY ? array_value(ev, capture) : staged_table(ev, capture);
+  return array ? array : value_new(ev, (Value){VALUE_CAPTURED, .identity = capture});
 }
 
 static Value *make_value(Evaluator *ev, Capture *capture) {

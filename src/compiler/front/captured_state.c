@@ -123,7 +123,7 @@ static void check_scratch_table(Evaluator *ev, Capture *table) {
 
 void end_captured_state(Evaluator *ev) {
   const CapturedLessons *lessons = ev->lessons.captured;
-  if (ev->request->purpose == PURPOSE_EACH && ev->scratch && ev->ir.block) {
+  if (ev->request->purpose != PURPOSE_MAP && ev->scratch && ev->ir.block) {
     write_back(ev);
     resolve_obstacles(ev);
   }

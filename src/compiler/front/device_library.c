@@ -1,10 +1,10 @@
-// What `gpu` offers inside a device function.
-#include "compiler/front/evaluator.h"
+// Conversions, and what else `gpu` offers to any device function. See threads.h for kernels.
+#include "compiler/front/threads.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { MAX_THREADS = 1024, MAX_SHARED_COUNT = 1 << 16 };
+enum { MAX_FORMULA_DEPTH = 8 };
 
 static Values to_float(Evaluator *ev, Values arguments, const void *builtin) {
   Precision precision = (Precision)((const Builtin *)builtin)->detail;
@@ -49,11 +49,68 @@ static Values target_name(Evaluator *ev, Values arguments, const void *builtin) 
   return one_value(ev, string_value(ev, name, strlen(name)));
 }
 
+// A captured integer becomes its constant wherever else it is used, as a tile's width is by the loops over
+// it.
+static IrValue *static_argument(Evaluator *ev, IrValue *part) {
+  const Argument *argument = &ev->ir.module->arguments.items[part->index];
+  Value *number = element_value(ev, part);
+  if (argument->source == FROM_EXTENT) {
+    Read extent = {STEP_EXTENT, .index = argument->index};
+    number = capture_value(ev, capture_step(ev, ev->captures.items[argument->read], extent, NULL));
+  }
+  const Value *pinned = pin_number(ev, number);
+  if (pinned && part->type == IR_INT) {
+    part->op = IR_CONSTANT;
+    part->constant = pinned->parts[0]->constant;
+    part->range = pinned->parts[0]->range;
+  }
+  return pinned ? pinned->parts[0] : NULL;
+}
+
+static IrValue *static_part(Evaluator *ev, IrValue *part, int depth) {
+  if (part->op <= IR_ARGUMENT) {
+    return part->op == IR_ARGUMENT ? static_argument(ev, part) : part;
+  }
+  if (depth == 0 || !(ir_ops[part->op].flags & IR_ON_HOST)) {
+    return NULL;
+  }
+  Scalar operands[3] = {{0}};
+  for (int i = 0; i < part->operand_count; i++) {
+    const IrValue *operand = static_part(ev, part->operands[i], depth - 1);
+    if (!operand) {
+      return NULL;
+    }
+    operands[i] = operand->constant;
+  }
+  return ir_constant(ev->ir.module, part->type,
+                     ir_compute(part->op, part->type, part->operands[0]->type, operands));
+}
+
+Value *static_number(Evaluator *ev, Value *value) {
+  if (value->kind != VALUE_UNION && !is_number(value)) {
+    return NULL;
+  }
+  IrValue *part = static_part(ev, value->parts[0], MAX_FORMULA_DEPTH);
+  for (int i = 0; part && value->kind == VALUE_UNION && i < value->count; i++) {
+    if (value->alternatives[i].tag == part->constant.integer) {
+      return static_number(ev, alternative(value, i));
+    }
+  }
+  Value constant = *value;
+  constant.parts[0] = part;
+  return part && is_number(value) ? value_new(ev, constant) : NULL;
+}
+
 static Values make_static(Evaluator *ev, Values arguments, const void *builtin) {
   (void)builtin;
-  Value *pinned = pin_number(ev, value_at(ev, arguments, 0));
+  Value *given = value_at(ev, arguments, 0);
+  bool is_constant = given->kind == VALUE_NIL || given->kind == VALUE_STRING ||
+                     (given->kind == VALUE_BOOLEAN && given->parts[0]->op == IR_CONSTANT);
+  Value *pinned = is_constant ? given : static_number(ev, given);
   if (!pinned) {
-    refuse(ev, "gpu.static of anything but a constant or a captured number");
+    ev->constants_wanted++;
+    obstruct(ev, "gpu.static of anything but a constant, a captured number, or arithmetic on those", NULL);
+    return (Values){0};
   }
   if (ev->frame) {
     ev->frame->function->needs_constants = true;
@@ -77,65 +134,6 @@ static Values random_bits(Evaluator *ev, Values arguments, const void *builtin) 
   return values_copy(ev, (Values){results, 3});
 }
 
-// The rest is for kernels.
-
-static void require_kernel(Evaluator *ev, const Builtin *builtin) {
-  if (ev->request->purpose != PURPOSE_KERNEL) {
-    refuse(ev, job_format(ev->job, "%s outside a kernel", builtin->name));
-  }
-}
-
-static Values position(Evaluator *ev, Values arguments, const void *builtin) {
-  (void)arguments;
-  require_kernel(ev, builtin);
-  IrOp op = (IrOp)((const Builtin *)builtin)->detail;
-  IrValue *from_zero = ir_position(&ev->ir, op, op == IR_LOCAL_ID ? MAX_THREADS : INT32_MAX);
-  return one_value(ev, integer_value(ev, ir_offset(&ev->ir, from_zero, 1)));
-}
-
-static Values barrier(Evaluator *ev, Values arguments, const void *builtin) {
-  (void)arguments;
-  require_kernel(ev, builtin);
-  ir_indexed(&ev->ir, IR_BARRIER, IR_VOID, 0, NULL);
-  return (Values){0};
-}
-
-static Values shared(Evaluator *ev, Values arguments, const void *builtin) {
-  require_kernel(ev, builtin);
-  const Value *name = value_at(ev, arguments, 0), *count = pin_number(ev, value_at(ev, arguments, 1));
-  Dtype dtype =
-      name->kind == VALUE_STRING ? dtype_named(((const Constant *)name->identity)->text) : DTYPE_NONE;
-  if (dtype == DTYPE_NONE || !count || count->kind != VALUE_INTEGER ||
-      !range_within(count->parts[0]->range, 1, MAX_SHARED_COUNT)) {
-    refuse(ev, "gpu.shared without a dtype and a count from 1 to 65536 that are known at the call");
-  }
-  ArrayInfo *array = JOB_NEW(ev->job, ArrayInfo, 1);
-  IrValue *memory = ir_memory(&ev->ir, IR_SHARED, dtype, count->parts[0]->constant.integer);
-  *array = (ArrayInfo){NULL, memory, dtype, 1, {count->parts[0]}};
-  return one_value(ev,
-                   value_new(ev, (Value){VALUE_ARRAY, .identity = array, .parts = {ir_integer(&ev->ir, 0)}}));
-}
-
-static Values warp_size(Evaluator *ev, Values arguments, const void *builtin) {
-  (void)arguments;
-  require_kernel(ev, builtin);
-  return one_value(ev, integer_constant(ev, ev->request->target.warp_size));
-}
-
-// Every lane of the warp must get here together, so the value cannot be a union.
-static Values shuffle(Evaluator *ev, Values arguments, const void *builtin) {
-  require_kernel(ev, builtin);
-  Value value = *value_at(ev, arguments, 0);
-  const Value *lane = value_at(ev, arguments, 1);
-  if ((!is_number(&value) && value.kind != VALUE_BOOLEAN) || lane->kind != VALUE_INTEGER) {
-    refuse(ev, "a shuffle of anything but one type of number or a boolean, from an integer lane");
-  }
-  if (ev->request->target.warp_size > 1) {
-    value.parts[0] = ir_binary(&ev->ir, IR_SHUFFLE, value.parts[0], ir_offset(&ev->ir, lane->parts[0], -1));
-  }
-  return one_value(ev, value_new(ev, value));
-}
-
 const Builtin device_library[] = {
     {"gpu.f32", to_float, PRECISION_F32},
     {"gpu.f64", to_float, PRECISION_F64},
@@ -148,12 +146,6 @@ const Builtin device_library[] = {
     {"gpu.u8", to_wrapped, DTYPE_U8},
     {"gpu.target", target_name},
     {"gpu.random_bits", random_bits},
-    {"gpu.static", make_static},
-    {"gpu.local_id", position, IR_LOCAL_ID},
-    {"gpu.group_id", position, IR_GROUP_ID},
-    {"gpu.barrier", barrier},
-    {"gpu.shared", shared},
-    {"gpu.warp_size", warp_size},
-    {"gpu.shuffle", shuffle, .takes_unions = true},
+    {"gpu.static", make_static, .takes_unions = true},
     {NULL},
 };

@@ -182,7 +182,7 @@ typedef struct Capture {
 } Capture;
 
 typedef struct ArrayInfo {
-  Capture *capture; // NULL for shared memory
+  Capture *capture; // NULL for shared or private memory
   IrValue *memory;
   Dtype dtype;
   int rank;
@@ -191,6 +191,7 @@ typedef struct ArrayInfo {
   // Of the items of another array's lists: that array, and whether the function needs copies of them.
   struct ArrayInfo *outer;
   bool is_copied;
+  bool is_made_in_loop; // of shared or private memory
 } ArrayInfo;
 
 typedef struct Frame {
@@ -219,6 +220,7 @@ typedef struct {
   LIST(StoredClass *) classes;
   LIST(Birthplace) unsettled;  // of objects that cannot stay out of memory at a loop's head or a call
   LIST(Birthplace) long_loops; // that proved too long to unroll
+  struct LocalArray *local_arrays;
   int pass;
 } Lessons;
 
@@ -262,7 +264,9 @@ typedef struct {
   FirstCall *first_call;
   jmp_buf *next_pass;
   bool must_restart; // what was learnt contradicts the code already made
-  bool has_user_loops;
+  bool has_user_loops, has_barriers;
+  IrValue *exchange_cells;          // shared memory, through which a group passes values
+  const struct Builtin *collective; // that is running, for its refusals to name
   int caller_argument;
   Position return_position;
   int effort, depth;

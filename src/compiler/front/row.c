@@ -98,9 +98,6 @@ Value *row_get(Evaluator *ev, const Value *row, Value *key) {
 }
 
 static void write_at(Evaluator *ev, const Value *row, Key key, IrValue *integer, Value *value) {
-  if (ev->request->purpose == PURPOSE_KERNEL) {
-    refuse(ev, "a write to a captured table in a kernel: write to an array");
-  }
   Spot at = {row, column_of(ev, row, key), integer};
   // The reads so far took no notice of writes.
   ev->must_restart |= !at.column->is_written;
@@ -109,7 +106,7 @@ static void write_at(Evaluator *ev, const Value *row, Key key, IrValue *integer,
 }
 
 static void write_other(Evaluator *ev, const Value *row, const Value *key, Value *value) {
-  if (ev->request->purpose != PURPOSE_EACH) {
+  if (is_map(ev)) {
     refuse(ev, job_format(ev->job,
                           "a write to '%s' at a %s key that is known only at run time: make the table inside "
                           "the function, or use gpu.each",
@@ -122,7 +119,7 @@ static void write_at_number(Evaluator *ev, const Value *row, const Value *key, V
   IrValue *is_exact, *integer = integer_part(ev, key, &is_exact);
   const Column *elements = known_column(ev, row, (Key){KEY_ELEMENTS});
   // Most float keys are whole, as n / 2 or 2 ^ k is; a table that is also read takes no others.
-  bool takes_fractions = ev->request->purpose == PURPOSE_EACH && !(elements && elements->is_read);
+  bool takes_fractions = !is_map(ev) && !(elements && elements->is_read);
   if (!takes_fractions && !ir_is_constant(is_exact, true)) {
     fault_with_number(ev, is_exact, "attempt to write at an index that is not an integer: ", key);
   }

@@ -20,7 +20,7 @@ const char *carried_state(Evaluator *ev, const char *name) {
 static _Noreturn void refuse_carried_state(Evaluator *ev, const Capture *place) {
   Key key;
   // Only the run can tell whether a buffer is written first, or in gpu.each that a field is one element's.
-  if (key_read_by(&place->read, &key) && (ev->request->purpose == PURPOSE_EACH || key.kind == KEY_INDEX)) {
+  if (key_read_by(&place->read, &key) && (ev->request->purpose != PURPOSE_MAP || key.kind == KEY_INDEX)) {
     retry_with(ev, ADVICE_ROUTED, route_name(ev->captures.items[place->read.parent]->read.seen.object, &key));
   }
   refuse(ev, carried_state(ev, capture_text(ev, place, "a captured variable")));
@@ -80,10 +80,6 @@ void place_set(Evaluator *ev, Capture *place, Value *value) {
   if (restates(ev, place, value)) {
     place->was_restated = true;
     return;
-  }
-  if (ev->request->purpose == PURPOSE_KERNEL) {
-    refuse(ev, job_format(ev->job, "an assignment to %s in a kernel: make it a local, or write to an array",
-                          capture_text(ev, place, "a captured variable")));
   }
   if (!ev->scratch) {
     learn_scratch(ev);

@@ -27,6 +27,21 @@ typedef struct {
 
 extern const IrOpInfo ir_ops[];
 
+typedef enum {
+  ATOMIC_ADD,
+  ATOMIC_MIN,
+  ATOMIC_MAX,
+  ATOMIC_AND,
+  ATOMIC_OR,
+  ATOMIC_XOR,
+  ATOMIC_EXCHANGE,
+  ATOMIC_CAS,
+  ATOMIC_KINDS
+} AtomicKind;
+
+// The threads that must run an instruction together.
+typedef enum { SCOPE_THREAD, SCOPE_WARP, SCOPE_GROUP } Scope;
+
 typedef struct IrValue IrValue;
 typedef struct IrBlock IrBlock;
 typedef struct IrFunction IrFunction;
@@ -102,6 +117,12 @@ static inline bool range_within(Range inner, int64_t low, int64_t high) {
 
 static inline bool ir_has_site(const IrValue *value) {
   return value->op >= IR_REPORT && value->op <= IR_NOTE;
+}
+
+static inline Scope ir_scope(const IrValue *value) {
+  return value->op == IR_BARRIER || value->op == IR_VOTE     ? SCOPE_GROUP
+         : value->op == IR_SHUFFLE || value->op == IR_BALLOT ? SCOPE_WARP
+                                                             : SCOPE_THREAD;
 }
 
 static inline int ir_target_count(const IrBlock *block) {

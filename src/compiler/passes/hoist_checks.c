@@ -212,8 +212,7 @@ static IrValues find_checks(const Loop *loop) {
     const IrValues *instructions = &loop->blocks.items[b]->instructions;
     for (int i = 0; i < instructions->count; i++) {
       IrValue *value = instructions->items[i];
-      if (value->type == IR_MEMORY || value->type == IR_PACK || value->op == IR_BARRIER ||
-          value->op == IR_SHUFFLE) {
+      if (value->type == IR_MEMORY || value->type == IR_PACK || ir_scope(value) != SCOPE_THREAD) {
         return (IrValues){0};
       }
       if (can_hoist(loop, value)) {

@@ -27,6 +27,8 @@ typedef struct {
 
 // `memory` is the heap's cells, tags and roots.
 RootCount keep_roots(IrModule *module, IrValue *const memory[3]);
+// Sees that no thread of a kernel waits for one that faults or goes another way. Only the emitter may follow.
+void keep_together(IrModule *module, bool is_aliased, int caller_argument);
 // The option `fast`: contraction and approximate mathematics.
 void relax_arithmetic(IrModule *module);
 

@@ -238,14 +238,18 @@ static Range operation_range(IrValue *value, const Range *in) {
 }
 
 static Range instruction_range(const Analysis *analysis, IrValue *value) {
-  if (value->op == IR_LOAD || value->op == IR_LANE) {
+  if (value->op == IR_LOAD || value->op == IR_LANE || value->op == IR_ATOMIC) {
     return element_range(value->operands[0]->dtype);
   }
   if (value->op >= IR_HEAP_NEW && value->op <= IR_HEAP_NEXT) {
     return element_range(DTYPE_U16);
   }
-  if (value->op == IR_GROUP_ID || value->op == IR_LOCAL_ID) {
+  if (value->op >= IR_GROUP_ID && value->op <= IR_LOCAL_ID_3) {
     return (Range){0, value->index - 1};
+  }
+  if (value->op == IR_SHUFFLE || value->op == IR_BALLOT) {
+    return value->op == IR_SHUFFLE ? range_in(analysis, value->operands[0], value->block)
+                                   : element_range(DTYPE_U32);
   }
   Range in[3] = {FULL_RANGE, FULL_RANGE, FULL_RANGE};
   for (int i = 0; i < value->operand_count; i++) {

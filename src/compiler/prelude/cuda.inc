@@ -9,13 +9,47 @@ typedef unsigned char u8;
 #define FUNCTION static __device__
 #define OUT_OF_LINE static __device__ __noinline__
 #define GLOBAL
-#define SHARED __shared__
 #define RESTRICT __restrict__
 #define MEMORY(type, name) type name
 #define OPEN(name)
 #define GROUP_ID blockIdx.x
 #define LOCAL_ID threadIdx.x
 #define BARRIER __syncthreads()
+
+// [SHARED]
+#define SHARED __shared__ __align__(16)
+#define IN_SHARED
+
+// [ALONG_]
+#define GROUP_PLACE blockIdx
+#define LOCAL_PLACE threadIdx
+#define ALONG_2(place) place.y
+#define ALONG_3(place) place.z
+
+// [VOTE]
+#define OPEN_VOTES
+#define VOTE(condition) (__syncthreads_or(condition) != 0)
+
+// [device_fence]
+FUNCTION void device_fence() { __threadfence(); }
+
+// [warp_ballot]
+FUNCTION u32 warp_ballot(bool condition) { return __ballot_sync(0xffffffff, condition); }
+
+// [add_at_once_f32]
+FUNCTION float add_at_once_f32(float *place, float value) { return atomicAdd(place, value); }
+
+// [add_at_once_f64]
+#define HAS_DOUBLE_ADDER (__CUDA_ARCH__ >= 600)
+FUNCTION double add_at_once_f64(double *place, double value) {
+#if HAS_DOUBLE_ADDER
+  value = atomicAdd(place, value);
+#endif
+  return value;
+}
+
+// [peek_count]
+FUNCTION u32 peek_count(u32 *count) { return *(volatile u32 *)count; }
 
 // [claim_site]
 FUNCTION bool claim_site(u32 *slot, u32 site) { return atomicCAS(slot, 0, site) == 0; }
@@ -27,7 +61,9 @@ FUNCTION u32 add_to_count(u32 *count, u32 amount) { return atomicAdd(count, amou
 FUNCTION u32 set_bits(u32 *word, u32 bits) { return atomicOr(word, bits); }
 
 // [raise_count]
-FUNCTION void raise_count(u32 *count, u32 least) { atomicMax(count, least); }
+FUNCTION void raise_count(u32 *count, u32 least) {
+  if (*count < least) atomicMax(count, least);
+}
 
 // [bits_of_f32]
 FUNCTION u32 bits_of_f32(float x) { return __float_as_uint(x); }

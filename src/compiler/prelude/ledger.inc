@@ -48,8 +48,7 @@ FUNCTION i64 ledger_put(GLOBAL i64 *ledger, u32 *buckets, int mask, i64 header, 
 
 // [ledger_mark]
 FUNCTION void ledger_mark(GLOBAL i64 *ledger, i64 mark, i64 element) {
-  GLOBAL u32 *reader = (GLOBAL u32 *)(ledger + 3) + mark;
-  if (*reader <= element) raise_count(reader, (u32)element + 1);
+  raise_count((GLOBAL u32 *)(ledger + 3) + mark, (u32)element + 1);
 }
 
 // [ledger_length]

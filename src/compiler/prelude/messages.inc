@@ -5,7 +5,7 @@ typedef struct {
 } Fault;
 
 FUNCTION bool report_fault(GLOBAL Fault *fault, u32 site, i64 element, i64 a, i64 b, i64 c) {
-  if (*(volatile GLOBAL u32 *)&fault->site != 0 || !claim_site(&fault->site, site)) return false;
+  if (peek_count(&fault->site) != 0 || !claim_site(&fault->site, site)) return false;
   fault->element = element;
   fault->details[0] = a;
   fault->details[1] = b;
@@ -21,17 +21,16 @@ typedef struct {
 // [open_line]
 // Where the `count` cells of a line go, or null if there is no room.
 FUNCTION GLOBAL i64 *open_line(GLOBAL Journal *journal, u32 site, i64 element, i64 count) {
-  volatile GLOBAL Journal *now = journal;
   GLOBAL i64 *cells = (GLOBAL i64 *)journal;
   i64 size = count + 2, capacity = journal->capacity;
-  i64 start = now->used < capacity ? add_to_count(&journal->used, (u32)size) : capacity;
+  i64 start = peek_count(&journal->used) < capacity ? add_to_count(&journal->used, (u32)size) : capacity;
   if (start + size <= capacity) {
     cells[start] = size << 32 | site;
     cells[start + 1] = element;
     return cells + start + 2;
   }
   if (start < capacity) cells[start] = 0;
-  if (now->dropped < 0x80000000u) add_to_count(&journal->dropped, 1);
+  if (peek_count(&journal->dropped) < 0x80000000u) add_to_count(&journal->dropped, 1);
   return 0;
 }
 

@@ -10,7 +10,6 @@ typedef uchar u8;
 #define FUNCTION static
 #define OUT_OF_LINE static __attribute__((noinline))
 #define GLOBAL __global
-#define SHARED __local
 #define RESTRICT restrict
 #define MEMORY(type, name) type name, ulong name##_offset
 #define OPEN(name) name += name##_offset / sizeof *name
@@ -20,6 +19,68 @@ typedef uchar u8;
 
 // [double]
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+
+// [atom_]
+#ifndef cl_khr_int64_extended_atomics
+#error this device has no atomics of 64 bits: use an array of i32, u32 or f32
+#endif
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+
+// [SHARED]
+#define SHARED __local
+#define IN_SHARED __local
+
+// [ALONG_]
+#define GROUP_PLACE get_group_id
+#define LOCAL_PLACE get_local_id
+#define ALONG_2(place) place(1)
+#define ALONG_3(place) place(2)
+
+// [VOTE]
+// A vote for is the round's number. Two cells take turns, so that none is written while it is still read.
+#define OPEN_VOTES \
+  __local i64 votes[2]; \
+  i64 vote_round = 0; \
+  if (get_local_id(0) + get_local_id(1) + get_local_id(2) == 0) votes[0] = votes[1] = 0; \
+  BARRIER
+#define VOTE(condition) \
+  (vote_round++, (condition) ? votes[vote_round & 1] = vote_round : 0, BARRIER, votes[vote_round & 1] == vote_round)
+
+// [device_fence]
+// NVIDIA's mem_fence orders memory only within a group.
+FUNCTION void device_fence() {
+#if TAKES_PTX
+  asm volatile("membar.gl;" ::: "memory");
+#endif
+  mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+}
+
+// [warp_ballot]
+FUNCTION u32 warp_ballot(bool condition) {
+  u32 result;
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, 0xffffffff; }"
+               : "=r"(result) : "r"((u32)condition));
+  return result;
+}
+
+// [add_at_once_f32]
+FUNCTION float add_at_once_f32(GLOBAL float *place, float value) {
+  float old;
+  asm volatile("atom.global.add.f32 %0, [%1], %2;" : "=f"(old) : "l"(place), "f"(value) : "memory");
+  return old;
+}
+
+// [add_at_once_f64]
+#define HAS_DOUBLE_ADDER 1
+FUNCTION double add_at_once_f64(GLOBAL double *place, double value) {
+  double old;
+  asm volatile("atom.global.add.f64 %0, [%1], %2;" : "=d"(old) : "l"(place), "d"(value) : "memory");
+  return old;
+}
+
+// [peek_count]
+FUNCTION u32 peek_count(GLOBAL u32 *count) { return atomic_or(count, 0u); }
 
 // [claim_site]
 FUNCTION bool claim_site(GLOBAL u32 *slot, u32 site) { return atomic_cmpxchg(slot, 0u, site) == 0; }

@@ -1,0 +1,116 @@
+-- What the device library's functions for kernels do in plain Lua, by name. One that is not here raises.
+local core = require "gpu.core"
+
+local f32, min, max = core.intrinsics.f32, math.min, math.max
+
+---@type table<string, function>
+local host = {}
+
+local IS_WIDE = { i32 = true, u32 = true, i64 = true, f32 = true, f64 = true }
+
+local function refuse(name, format, ...)
+  core.raise("gpu." .. name .. ": " .. string.format(format, ...))
+end
+
+function host.fence() end
+
+host["warp.size"] = function()
+  return 1
+end
+
+--- Like an array, it checks and rounds what is stored in it.
+local function private_array(dtype, shape)
+  local count, elements = shape[1], {}
+  local inner = shape[2] and table.move(shape, 2, #shape, 1, {})
+  local zero = dtype ~= "bool" and core.element(0, dtype)
+  for i = 1, count do
+    elements[i] = inner and private_array(dtype, inner) or zero
+  end
+  elements.dtype, elements.shape = dtype, shape
+  return setmetatable({}, {
+    __index = elements,
+    __len = function()
+      return count
+    end,
+    __newindex = function(_, index, value)
+      if inner then
+        core.raise("attempt to assign a whole row of an array: assign each element")
+      elseif type(index) ~= "number" or elements[index] == nil then
+        core.raise(("attempt to write out of range: index %s is out of range 1..%d"):format(index, count))
+      end
+      local element = core.element(value, dtype)
+      if element == nil then
+        core.raise(dtype .. " cannot hold " .. core.describe(value))
+      end
+      elements[index] = element
+    end,
+  })
+end
+
+function host.private(dtype, shape)
+  local extents = {}
+  for axis, extent in ipairs(type(shape) == "table" and shape or { shape }) do
+    extents[axis] = type(extent) == "number" and extent >= 1 and math.tointeger(extent)
+      or refuse("private", "a shape holds positive counts, got %s", core.describe(extent))
+  end
+  if #extents == 0 then
+    refuse("private", "expected a count or a list of counts")
+  end
+  return private_array(core.dtype(dtype), extents)
+end
+
+--- Each gives the new element from the old one and the operands.
+local updates = {
+  add = function(old, value)
+    return old + value
+  end,
+  sub = function(old, value)
+    return old - value
+  end,
+  min = min,
+  max = max,
+  band = function(old, value)
+    return old & value
+  end,
+  bor = function(old, value)
+    return old | value
+  end,
+  bxor = function(old, value)
+    return old ~ value
+  end,
+  exchange = function(_, value)
+    return value
+  end,
+  cas = function(old, expected, value)
+    return old == expected and value or old
+  end,
+}
+
+local function operand(name, array, value)
+  if type(value) ~= "number" then
+    refuse(name, "expected a number, got %s", core.describe(value))
+  end
+  return array.dtype == "f32" and f32(value) or value
+end
+
+for kind, update in pairs(updates) do
+  local name = "atomic." .. kind
+  host[name] = function(array, index, value, replacement)
+    if type(array) ~= "table" and not core.is_array(array) then
+      refuse(name, "expected an array or a table, got %s", core.describe(array))
+    elseif array.dtype and not IS_WIDE[array.dtype] then
+      refuse(name, "the array must be of i32, u32, i64, f32 or f64")
+    end
+    local old = array[index]
+    if old == nil then
+      core.raise(("attempt to write out of range: index %s is out of range 1..%d"):format(index, #array))
+    elseif type(old) ~= "number" then
+      refuse(name, "expected a number at index %s, got %s", index, core.describe(old))
+    end
+    value = operand(name, array, value)
+    array[index] = update(old, value, kind == "cas" and operand(name, array, replacement) or value)
+    return old
+  end
+end
+
+return host

@@ -1,0 +1,112 @@
+// gpu.atomic: each is `a[i] = f(a[i], v)` in one step, with the checks that such a store has.
+#include "compiler/front/array.h"
+#include "compiler/front/schema.h"
+#include "compiler/front/signature.h"
+#include "compiler/front/threads.h"
+
+enum { SUBTRACTS = ATOMIC_KINDS };
+
+static bool is_bitwise(AtomicKind kind) {
+  return kind == ATOMIC_AND || kind == ATOMIC_OR || kind == ATOMIC_XOR;
+}
+
+// Faults and returns NULL if the value is not an array.
+static ArrayInfo *check_array(Evaluator *ev, const Builtin *builtin, const Value *row) {
+  if (is_table(row) && ev->request->purpose != PURPOSE_MAP) {
+    stage_table(ev, row);
+    refuse(ev, job_format(ev->job, "%s on a table that is not a captured sequence of numbers: use an array",
+                          builtin->name));
+  }
+  if (row->kind != VALUE_ARRAY && !is_table(row)) {
+    fault_about(ev, row,
+                bad_argument(ev, builtin, 0, job_format(ev->job, "array expected, got %s", type_name(row))));
+    return NULL;
+  }
+  ArrayInfo *array = (ArrayInfo *)row->identity;
+  if (is_table(row) || (array->capture && ev->request->purpose == PURPOSE_MAP)) {
+    refuse(ev, job_format(ev->job, "%s here, where nothing may be written: use gpu.each or gpu.kernel",
+                          builtin->name));
+  }
+  if (schema_of(ev, array) || dtype_info[array->dtype].size < (int)sizeof(int32_t)) {
+    refuse(ev, job_format(ev->job, "%s on an array that is not of i32, u32, i64, f32 or f64", builtin->name));
+  }
+  if (row->level + 1 < array->rank) {
+    refuse(ev, job_format(ev->job, "%s on whole rows: give it one row, as in (a[i], j, v)", builtin->name));
+  }
+  if (is_bitwise((AtomicKind)builtin->detail) && dtype_is_float(array->dtype)) {
+    refuse(ev, job_format(ev->job, "%s on an array of floats", builtin->name));
+  }
+  return array;
+}
+
+// A narrow element need not hold what is added to it, only the sum.
+static IrValue *read_operand(Evaluator *ev, const Builtin *builtin, Values arguments, int index,
+                             const ArrayInfo *array) {
+  Value *number = number_argument(ev, builtin, arguments, index);
+  if (!number) {
+    return ir_undefined(&ev->ir, ir_type_of(array->dtype));
+  }
+  int kind = builtin->detail;
+  if (is_bitwise((AtomicKind)kind)) {
+    return integer_argument(ev, builtin, arguments, index);
+  }
+  widen_staged(ev, array, number);
+  if (kind != ATOMIC_ADD && kind != SUBTRACTS) {
+    return to_element(ev, number, array->dtype);
+  }
+  IrValue *amount = to_element(ev, number, dtype_is_float(array->dtype) ? array->dtype : DTYPE_I64);
+  return kind == SUBTRACTS ? ir_unary(&ev->ir, IR_NEG, amount) : amount;
+}
+
+static void check_result(Evaluator *ev, AtomicKind kind, Dtype dtype, IrValue *old, IrValue *operand) {
+  static const IrOp operations[ATOMIC_KINDS] = {
+      [ATOMIC_ADD] = IR_ADD, [ATOMIC_AND] = IR_AND, [ATOMIC_OR] = IR_OR, [ATOMIC_XOR] = IR_XOR};
+  if ((kind == ATOMIC_ADD || is_bitwise(kind)) && dtype_is_integer(dtype) && !ev->request->unchecked) {
+    to_element(ev, integer_value(ev, ir_binary(&ev->ir, operations[kind], old, operand)), dtype);
+  }
+}
+
+// (array, index, value) or (array, index, expected, value)
+static Values atomic(Evaluator *ev, Values arguments, const void *data) {
+  const Builtin *builtin = data;
+  const Value *row = value_at(ev, arguments, 0);
+  ArrayInfo *array = check_array(ev, builtin, row);
+  IrValue *key = array ? key_to_write_at(ev, value_at(ev, arguments, 1)) : NULL;
+  if (!key) {
+    return (Values){0};
+  }
+  AtomicKind kind = builtin->detail == SUBTRACTS ? ATOMIC_ADD : (AtomicKind)builtin->detail;
+  Slot slot = array_slot(ev, row, key);
+  require_slot(ev, slot);
+  IrValue *operands[] = {written_memory(ev, array), slot.offset, NULL, NULL};
+  int count = kind == ATOMIC_CAS ? 4 : 3;
+  for (int i = 2; i < count; i++) {
+    operands[i] = read_operand(ev, builtin, arguments, i, array);
+  }
+  IrValue *old = ir_new_value(ev->ir.module, IR_ATOMIC, ir_type_of(array->dtype), count, operands);
+  old->index = kind;
+  ir_append(&ev->ir, old);
+  check_result(ev, kind, array->dtype, old, operands[2]);
+  return one_value(ev, element_value(ev, old));
+}
+
+static Values fence(Evaluator *ev, Values arguments, const void *builtin) {
+  (void)arguments;
+  (void)builtin;
+  ir_indexed(&ev->ir, IR_FENCE, IR_VOID, 0, NULL);
+  return (Values){0};
+}
+
+const Builtin atomic_library[] = {
+    {"gpu.atomic.add", atomic, ATOMIC_ADD},
+    {"gpu.atomic.sub", atomic, SUBTRACTS},
+    {"gpu.atomic.min", atomic, ATOMIC_MIN},
+    {"gpu.atomic.max", atomic, ATOMIC_MAX},
+    {"gpu.atomic.band", atomic, ATOMIC_AND},
+    {"gpu.atomic.bor", atomic, ATOMIC_OR},
+    {"gpu.atomic.bxor", atomic, ATOMIC_XOR},
+    {"gpu.atomic.exchange", atomic, ATOMIC_EXCHANGE},
+    {"gpu.atomic.cas", atomic, ATOMIC_CAS},
+    {"gpu.fence", fence},
+    {NULL},
+};

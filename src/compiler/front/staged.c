@@ -1,0 +1,92 @@
+// A thread's writes to a captured table go to the ledger, where no other thread sees them. That will not do
+// for atomics, or across a barrier, so there the host copies the table to an array and back.
+#include "compiler/front/rows.h"
+#include "compiler/front/threads.h"
+
+static uint64_t address_of_table(const Capture *table) {
+  return (uintptr_t)table->read.seen.object;
+}
+
+Value *staged_table(Evaluator *ev, Capture *table) {
+  const Advice *advice = ev->host->advice;
+  if (table->read.seen.kind != SEEN_TABLE || !advised(advice, ADVICE_STAGED, address_of_table(table))) {
+    return NULL;
+  }
+  Dtype dtype = advised(advice, ADVICE_FLOATS, address_of_table(table)) ? DTYPE_F64 : DTYPE_NONE;
+  Capture *array = capture_step(ev, table, (Read){STEP_STAGE, .index = dtype}, table->name);
+  return array->read.seen.kind == SEEN_ARRAY ? capture_value(ev, array) : NULL;
+}
+
+static void stage(Evaluator *ev, const Capture *table) {
+  if (table && !advised(ev->host->advice, ADVICE_STAGED, address_of_table(table))) {
+    retry_with(ev, ADVICE_STAGED, address_of_table(table));
+  }
+}
+
+// The captured table that leads to the class's rows by integer keys alone; or NULL.
+static const Capture *root_of(Evaluator *ev, int class) {
+  const Atlas *atlas = atlas_of(ev);
+  const Column *column = atlas->columns.items[atlas->classes.items[class]->column];
+  for (int depth = 0; depth < MAX_RANK && key_is_numeric(&column->key); depth++) {
+    column = atlas->columns.items[atlas->classes.items[column->owner]->column];
+  }
+  return column->key.kind == KEY_ROOT ? ev->captures.items[column->key.index] : NULL;
+}
+
+void stage_table(Evaluator *ev, const Value *table) {
+  stage(ev, table->kind == VALUE_ROW         ? root_of(ev, ((const RowClass *)table->identity)->number)
+            : is_captured(table, SEEN_TABLE) ? table->identity
+                                             : NULL);
+}
+
+void widen_staged(Evaluator *ev, const ArrayInfo *array, const Value *value) {
+  if (array->capture && array->capture->read.step == STEP_STAGE && dtype_is_integer(array->dtype) &&
+      has_class(value, &(Value){VALUE_FLOAT})) {
+    retry_with(ev, ADVICE_FLOATS, address_of_table(ev->captures.items[array->capture->read.parent]));
+  }
+}
+
+static bool is_walked(const Capture *table) {
+  const Capture *child = table->first_child;
+  while (child && child->read.step != STEP_ENROL) {
+    child = child->sibling;
+  }
+  return child != NULL;
+}
+
+// No other way to the table may miss what is written to its array.
+static void check_staged(Evaluator *ev, Capture *table) {
+  for (const Capture *row = table; row->read.step == STEP_ELEMENT;) {
+    row = ev->captures.items[row->read.parent];
+    if (is_walked(row)) {
+      stage(ev, row);
+      refuse(ev, job_format(ev->job,
+                            "a function whose threads share one row of %s and index its others: use "
+                            "an array",
+                            capture_text(ev, row, "a table")));
+    }
+  }
+  for (int i = 0, count = ev->captures.count; i < count; i++) {
+    Capture *other = ev->captures.items[i];
+    if (other->read.seen.kind == SEEN_TABLE && other->read.seen.object != table->read.seen.object) {
+      same_captured(ev, table, other);
+    }
+  }
+}
+
+void check_staging(Evaluator *ev) {
+  Atlas *atlas = &ev->lessons.captured->atlas;
+  atlas->has_barriers = ev->has_barriers;
+  for (int c = 0; ev->has_barriers && c < atlas->columns.count; c++) {
+    const Column *column = atlas->columns.items[c];
+    if (column->is_written && column->is_read && key_is_numeric(&column->key)) {
+      stage(ev, root_of(ev, column->owner));
+    }
+  }
+  for (int i = 0; i < ev->captures.count; i++) {
+    const Read *read = &ev->captures.items[i]->read;
+    if (read->step == STEP_STAGE && read->is_written) {
+      check_staged(ev, ev->captures.items[read->parent]);
+    }
+  }
+}
