@@ -40,7 +40,7 @@ typedef enum {
 } AtomicKind;
 
 // The threads that must run an instruction together.
-typedef enum { SCOPE_THREAD, SCOPE_WARP, SCOPE_GROUP } Scope;
+typedef enum { SCOPE_THREAD, SCOPE_WARP, SCOPE_GROUP } IrScope;
 
 typedef struct IrValue IrValue;
 typedef struct IrBlock IrBlock;
@@ -119,7 +119,7 @@ static inline bool ir_has_site(const IrValue *value) {
   return value->op >= IR_REPORT && value->op <= IR_NOTE;
 }
 
-static inline Scope ir_scope(const IrValue *value) {
+static inline IrScope ir_scope(const IrValue *value) {
   return value->op == IR_BARRIER || value->op == IR_VOTE     ? SCOPE_GROUP
          : value->op == IR_SHUFFLE || value->op == IR_BALLOT ? SCOPE_WARP
                                                              : SCOPE_THREAD;

@@ -222,7 +222,7 @@ static void send_to_vote(Meetings *meetings, IrBlock *block) {
 }
 
 // NULL if there is none of just this scope.
-static const IrValue *first_meeting(const IrFunction *function, Scope scope) {
+static const IrValue *first_meeting(const IrFunction *function, IrScope scope) {
   for (int b = 0; b < function->blocks.count; b++) {
     const IrValues *instructions = &function->blocks.items[b]->instructions;
     for (int i = 0; i < instructions->count; i++) {
@@ -260,7 +260,7 @@ static void keep_scope_together(Keeper *keeper) {
 
 void keep_together(IrModule *module, bool is_aliased, int caller_argument) {
   IrFunction *main = module->functions.items[0];
-  for (Scope scope = SCOPE_WARP; scope <= SCOPE_GROUP; scope++) {
+  for (IrScope scope = SCOPE_WARP; scope <= SCOPE_GROUP; scope++) {
     const IrValue *meeting = first_meeting(main, scope);
     if (meeting) {
       Meetings meetings = {{module, main}, scope, is_aliased, JOB_NEW(module->job, IrBlock, 1)};

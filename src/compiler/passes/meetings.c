@@ -70,7 +70,7 @@ void isolate_meetings(Meetings *meetings) {
 }
 
 // The scope of the meeting that the block's exit leads straight to.
-static Scope scope_ahead(const IrBlock *block) {
+static IrScope scope_ahead(const IrBlock *block) {
   return block->exit->op == IR_JUMP ? ir_scope(ir_statement(block->targets[0], 0)) : SCOPE_THREAD;
 }
 

@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
   IrBuilder ir;
-  Scope scope;
+  IrScope scope;
   bool is_aliased;
   IrBlock *end;             // in no function
   LIST(Passage *) passages; // by block id
