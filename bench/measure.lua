@@ -1,12 +1,14 @@
 -- Times and checks workloads on the device that LUAGPU_DEVICE names, and prints records for report.lua.
 --   lua5.4 bench/measure.lua [--once] ROW...
--- A row is a workload's name, "memory" or "500 lines". --once makes one unchecked call of each, for a profiler.
+-- A row is a workload's name, "memory", "500 lines" or one of streams.lua.
+-- --once makes one unchecked call of each workload, for a profiler.
 local folder = arg[0]:match("^(.*/)") or "./"
 package.path = folder .. "?.lua;" .. folder .. "../examples/?.lua;" .. package.path
 package.cpath = package.cpath .. ";" .. folder .. "../build/?.so"
 
 local gpu = require "gpu"
 local memory = require "memory"
+local streams = require "streams"
 local translation = require "translation"
 local verify = require "verify"
 local workloads = require "workloads"
@@ -27,6 +29,16 @@ local function time(call)
   return gpu.clock() - start
 end
 
+local function sample(row, call)
+  time(call)
+  local samples, total = {}, 0
+  while #samples < FEWEST_CALLS or (#samples < MOST_CALLS and total < SECONDS_PER_ROW) do
+    local seconds = time(call)
+    samples[#samples + 1], total = ("%.5f"):format(seconds * 1e3), total + seconds
+  end
+  record(row, "ms", table.concat(samples, " "))
+end
+
 local function measure(workload)
   local call = workload.setup(gpu, scale)
   gpu.sync()
@@ -35,19 +47,16 @@ local function measure(workload)
   record(workload.name, "translate ms", (gpu.stats().seconds.translate - translated) * 1e3)
   if once then return end
 
-  time(call)
-  local samples, total = {}, 0
-  while #samples < FEWEST_CALLS or (#samples < MOST_CALLS and total < SECONDS_PER_ROW) do
-    local seconds = time(call)
-    samples[#samples + 1], total = ("%.5f"):format(seconds * 1e3), total + seconds
-  end
-  record(workload.name, "ms", table.concat(samples, " "))
+  sample(workload.name, call)
   verify(workload, scale, { call() })
   record(workload.name, "check", "ok")
 end
 
 local rows = { memory = function() memory(scale, record) end }
 rows["500 lines"] = function() translation(record) end
+for name, row in pairs(streams) do
+  rows[name] = function() row { scale = scale, record = record, sample = sample } end
+end
 for _, workload in ipairs(workloads) do
   rows[workload.name] = function() measure(workload) end
 end

@@ -6,6 +6,10 @@ local PEERS = {
   context = "a bare context", c = "C with OpenMP", lua = "plain Lua",
 }
 
+local function against_our(row, other, target)
+  return { row, cuda = { "cuda", target, other }, opencl = { "opencl", nil, other }, cpu = { "cpu", nil, other } }
+end
+
 -- Our time may be at most this multiple of the peer's: on CUDA, on a CPU, and on a GPU's OpenCL against our CUDA.
 -- A third item names the peer's row, where that is another.
 local TARGETS = {
@@ -19,6 +23,12 @@ local TARGETS = {
   { "path tracer", cuda = { "lua" }, cpu = { "lua", nil, "small path tracer" }, opencl = { "cuda" }, translate = 100 },
   { "1000 launches", cuda = { "native", 1.3 }, opencl = { "cuda" } },
   { "list round trip", cuda = { "cupy", 0.5 }, cpu = { "lua", 3 }, opencl = { "cuda" } },
+  { "pinned upload", cuda = { "native", 1 / 0.9 }, opencl = { "cuda" } },
+  { "pipeline on one stream" },
+  against_our("pipeline on two streams", "pipeline on one stream", 0.75),
+  against_our("events", "wall clock"),
+  against_our("profiled kernels", "wall clock"),
+  { "pipeline" }, -- shows a failure
   { "500 lines", translate = 100 },
   { "start, warm cache", cuda = { "context", 1.15 } },
   { "start, cold cache", cuda = { "cupy", 0.6 } },

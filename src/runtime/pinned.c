@@ -78,7 +78,12 @@ Status pinned_memory_access(PinnedMemory *memory, size_t offset, size_t bytes, b
   *start = memory->pinned.bytes + offset;
   // A forked child may not even have the pages.
   Status status = device_prepare(memory->device);
-  return status == STATUS_OK ? uses_wait(&memory->uses, offset, offset + bytes, writes) : status;
+  if (status == STATUS_OK && memory->uses.count > 0) {
+    double since = runtime_clock();
+    status = uses_wait(&memory->uses, offset, offset + bytes, writes);
+    memory->device->runtime->stats.seconds.transfer += runtime_clock() - since;
+  }
+  return status;
 }
 
 static Status copy(PinnedMemory *memory, size_t offset, Buffer *buffer, size_t buffer_offset, size_t bytes,
@@ -101,14 +106,16 @@ static Status copy(PinnedMemory *memory, size_t offset, Buffer *buffer, size_t b
   const Driver *driver = device->driver;
   char *host = memory->pinned.bytes + offset;
   Location location = buffer_location(buffer, buffer_offset);
+  Stats *stats = &device->runtime->stats;
+  double start = runtime_clock();
   status = is_upload ? (driver->pinned_upload ? driver->pinned_upload : driver->upload)(queue->stream,
                                                                                         location, host, bytes)
                      : driver->download(queue->stream, host, location, bytes);
+  stats->seconds.transfer += runtime_clock() - start;
   status = span_end(device, status);
   if (status != STATUS_OK) {
     return status;
   }
-  Stats *stats = &device->runtime->stats;
   *(is_upload ? &stats->bytes_up : &stats->bytes_down) += bytes;
   return queue_mark(queue);
 }

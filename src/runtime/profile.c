@@ -178,6 +178,12 @@ Status profile_open(Runtime *runtime, Labeller labeller, size_t *first_span) {
       runtime->recorder->buckets[i] = NO_SUBJECT;
     }
   }
+  // Now, so that it is not counted. If it fails, the device's first command meets the failure.
+  for (int i = 0; i < runtime->device_count; i++) {
+    if (device_is_usable(runtime->devices[i])) {
+      recorder_prepare(runtime->devices[i]);
+    }
+  }
   runtime->recorder->labeller = labeller;
   runtime->recorder->depth++;
   *first_span = so_far.span_count;
