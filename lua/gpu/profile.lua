@@ -18,7 +18,7 @@ local trace = require "gpu.profile.trace"
 ---@field bytes integer
 ---@field bandwidth number bytes a second
 ---@field doubles boolean whether it computes in f64
----@field variants integer how many different programs it ran
+---@field variants integer how many different programs ran for one step of it
 
 ---@class gpu.Profile
 ---@field seconds number by the host's clock
@@ -62,9 +62,9 @@ end
 
 Profile.trace, Profile.save = core.entry(Profile.trace), core.entry(Profile.save)
 
---- Subjects that differ only in their program share a row.
-local function row_for(subject, profile, rows_by_key)
-  local kind, name, position, caller, doubles, device = core.profile_subject(subject)
+--- Subjects that differ only in their program or step share a row.
+local function row_for(subject, profile, rows_by_key, variants)
+  local kind, name, position, caller, doubles, device, step = core.profile_subject(subject)
   local key = table.concat({ kind, name, position, caller, device.id }, "\0")
   local row = rows_by_key[key]
   if not row then
@@ -73,18 +73,20 @@ local function row_for(subject, profile, rows_by_key)
     rows_by_key[key] = row
     table.insert(kind == "kernel" and profile.kernels or profile.transfers, row)
   end
-  row.doubles, row.variants = row.doubles or doubles, row.variants + 1
+  local step_key = key .. "\0" .. step
+  variants[step_key] = (variants[step_key] or 0) + 1
+  row.doubles, row.variants = row.doubles or doubles, math.max(row.variants, variants[step_key])
   return row
 end
 
 local function gather(recording, profile, timeline)
-  local rows_by_subject, rows_by_key = {}, {}
+  local rows_by_subject, rows_by_key, variants = {}, {}, {}
   for i = 1, math.maxinteger do
     local subject, stream, bytes, start, seconds = core.profile_span(recording, i)
     if not subject then
       break
     end
-    local row = rows_by_subject[subject] or row_for(subject, profile, rows_by_key)
+    local row = rows_by_subject[subject] or row_for(subject, profile, rows_by_key, variants)
     rows_by_subject[subject] = row
     row.calls, row.seconds, row.bytes = row.calls + 1, row.seconds + seconds, row.bytes + bytes
     if i <= MAX_TRACED then

@@ -118,7 +118,7 @@
 ---@field event_seconds fun(earlier: userdata, later: userdata): number
 ---@field profile_open fun(): userdata commands are timed until that is closed
 ---@field profile_span fun(profile: userdata, i: integer): integer?, integer, integer, number, number
----@field profile_subject fun(subject: integer): string, string, string, string, boolean, gpu.Device
+---@field profile_subject fun(subject: integer): string, string, string, string, boolean, gpu.Device, integer
 ---@field write_file fun(path: string, text: string): string? why it failed
 ---
 --- Devices and settings

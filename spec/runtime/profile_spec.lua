@@ -86,6 +86,8 @@ describe("gpu.profile", function()
       for _, dtype in ipairs { "i64", "f64" } do (-gpu.array({ 1 }, dtype)):eval() end
     end)
     assert.same({ 1, 2 }, { #report.kernels, report.kernels[1].variants })
+    local sum = gpu.profile(gpu.sum, gpu.range(1 << 17):eval()).kernels[1]
+    assert.same({ true, 1 }, { sum.calls > 1, sum.variants })
   end)
 end)
 

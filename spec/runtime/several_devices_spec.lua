@@ -22,13 +22,13 @@ local function on_two_devices(name, code, expected)
 end
 
 describe("with two devices #compiled", function()
-  on_two_devices("an operation runs where its arrays are, and `to` and `assign` move them", [[
+  on_two_devices("an operation runs where its arrays are, and `to`, `assign` and `concat` move them", [[
     local a = gpu.array { 1, 2 }
     gpu.use(there)
     local b, records = gpu.array { 10, 20 }, gpu.array({ { name = "x" }, { name = "y" } }):to(here)
     print(show(a + { 5, 5 }), show(a:to(there) + b), show(b:slice(2):to(here)), show(records:field "name"))
-    print(show(gpu.generate(2, function(i) return a[i] end)), show(a:assign(b)))
-  ]], "^here 6,7\tthere 11,22\there 20\there x,y\nhere 1,2\there 10,20$")
+    print(show(gpu.generate(2, function(i) return a[i] end)), show(gpu.concat(b, a)), show(a:assign(b)))
+  ]], "^here 6,7\tthere 11,22\there 20\there x,y\nhere 1,2\tthere 10,20,1,2\there 10,20$")
 
   on_two_devices("arrays that meet are refused, with the remedy", [[
     local a, b = gpu.array { 1, 2 }, gpu.array({ 1, 2 }):to(there)
@@ -38,8 +38,6 @@ describe("with two devices #compiled", function()
       each = function() gpu.each(2, function(i) a[i] = b[i] end) end,
       dot = function() return a:dot(b) end,
       zip = function() return gpu.zip(a, b) end,
-      concat = function() return gpu.concat(a, b) end,
-      stack = function() return gpu.stack { a, b } end,
     } do
       local ran, message = pcall(meet)
       assert(not ran and message:find("cannot be used together: move one with its method 'to'"), name)

@@ -23,7 +23,7 @@ void *pinned_elements(lua_State *L, Context *context, Content *content, int64_t 
 // Whether the array's elements can be copied straight from the host to `device`.
 static inline bool pinned_can_upload(const Array *array, const Device *device) {
   const Content *content = array_content(array);
-  return content->pinning && content->pinning->state != BUFFER_CURRENT && content->device == device;
+  return array->storage->is_pinned && content->pinning->state != BUFFER_CURRENT && content->device == device;
 }
 
 // These two start a copy of all of `source`, and do not wait. The target's content has no other holder.

@@ -67,8 +67,10 @@ static void label_chain(const Chain *chain, Label *label) {
       snprintf(label->position, sizeof label->position, "%s", link->origin);
     }
   }
-  if (!chain->is_kernel) {
-    const Routine *last = chain->links[chain->link_count - 1];
+  const Routine *last = chain->links[chain->link_count - 1];
+  if (chain->is_kernel) {
+    label->step = last->origin[0] ? 0 : last->reads[0].seen.detail; // the hash of an algorithm's own function
+  } else {
     const char *name = last->result_count == 0 ? "each" : last->input_count == 0 ? "generate" : "map";
     memset(label->name, 0, sizeof label->name);
     snprintf(label->name, sizeof label->name, chain->link_count > 1 ? "%s (%d fused)" : "%s", name,
@@ -139,7 +141,7 @@ static int read_span(lua_State *L) {
   return 5;
 }
 
-// (subject): its kind, name, position, caller, whether it has doubles, and device.
+// (subject): its kind, name, position, caller, whether it has doubles, device and step.
 static int read_subject(lua_State *L) {
   Context *context = context_get(L);
   lua_Integer index = luaL_checkinteger(L, 1);
@@ -153,7 +155,8 @@ static int read_subject(lua_State *L) {
   lua_pushstring(L, label->caller);
   lua_pushboolean(L, label->has_doubles);
   push_device(L, context, subject.device);
-  return 6;
+  lua_pushinteger(L, label->step);
+  return 7;
 }
 
 // (path, text): nothing, or why it failed.

@@ -10,6 +10,7 @@ typedef enum { SPAN_KERNEL, SPAN_UPLOAD, SPAN_DOWNLOAD, SPAN_COPY } SpanKind;
 typedef struct {
   char name[48];
   char position[80], caller[80]; // of its code, and of the call that queued it
+  int64_t step;                  // tells apart the kernels that one call is made of
   bool has_doubles;
 } Label;
 

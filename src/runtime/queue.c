@@ -105,7 +105,7 @@ Status queue_wait(Queue *queue) {
     return status;
   }
   queue->finished = queue->tick;
-  for (int i = 0; queue->device->queues.is_shared && i < MAX_FOLLOWED; i++) {
+  for (int i = 0; i < MAX_FOLLOWED; i++) {
     Point point = queue->followed[i];
     if (point.queue && !point_is_finished(point)) {
       point.queue->finished = point.tick;
@@ -179,7 +179,7 @@ static Queue *take_spare(Queues *queues) {
   return queue;
 }
 
-static Status add_queue(Device *device, Queue **result) {
+static Status add_queue(Device *device, int number, Queue **result) {
   Queue *queue = calloc(1, sizeof *queue);
   if (!queue) {
     return fail_for_host_memory(&device->runtime->error);
@@ -189,9 +189,18 @@ static Status add_queue(Device *device, Queue **result) {
     free(queue);
     return status;
   }
-  queue_init(queue, device, ++device->queues.count);
+  queue_init(queue, device, number);
   *result = queue;
   return STATUS_OK;
+}
+
+Status queue_aside(Device *device, Queue **queue) {
+  Status status = device_prepare(device);
+  if (status == STATUS_OK && !device->queues.aside) {
+    status = add_queue(device, 0, &device->queues.aside);
+  }
+  *queue = device->queues.aside;
+  return status;
 }
 
 Status queue_new(Device *device, Queue **result) {
@@ -205,7 +214,7 @@ Status queue_new(Device *device, Queue **result) {
     return status;
   }
   *result = take_spare(queues);
-  status = *result ? STATUS_OK : add_queue(device, result);
+  status = *result ? STATUS_OK : add_queue(device, ++queues->count, result);
   if (status == STATUS_OK) {
     queues->is_shared = true;
     queues->held++;

@@ -40,6 +40,7 @@ struct Queue {
 
 typedef struct {
   Queue main;
+  Queue *aside; // see queue_aside; NULL until it is needed
   LIST_HEAD(, Queue) all;
   TAILQ_HEAD(, Queue) spare; // released, the longest so first
   LIST_HEAD(, Marker) markers;
@@ -72,6 +73,8 @@ static inline bool point_is_finished(Point point) {
 void queues_init(Device *device);
 // The device is idle.
 void queues_close(Device *device);
+// A queue that is always idle, so that what it fetches waits for no more than it must.
+Status queue_aside(Device *device, Queue **queue);
 // Makes the end of the queue a point that can be waited for exactly.
 Status queue_mark(Queue *queue);
 // Holds the queue's later commands back until the point.

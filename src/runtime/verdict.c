@@ -326,7 +326,15 @@ Status queue_settle(Queue *queue, Verdict *wanted) {
 }
 
 Status verdict_settle(Verdict *verdict) {
-  return verdict_is_settled(verdict) ? STATUS_OK : queue_settle(verdict->owner->device->queue, verdict);
+  if (verdict_is_settled(verdict)) {
+    return STATUS_OK;
+  }
+  Device *device = verdict->owner->device;
+  Queue *queue = device->queue;
+  // Only a program that overlaps its work gains by not waiting for the rest of the current queue.
+  bool overlaps = device->queues.is_shared || !LIST_EMPTY(&device->queues.pinned);
+  Status status = overlaps ? queue_aside(device, &queue) : STATUS_OK;
+  return status == STATUS_OK ? queue_settle(queue, verdict) : status;
 }
 
 Status device_finish(Device *device) {
