@@ -12,7 +12,7 @@
 
 typedef struct Caches Caches;
 typedef struct Chain Chain;
-typedef struct Scope Scope;
+typedef struct StreamScope StreamScope;
 typedef struct Storage Storage;
 
 typedef struct {
@@ -27,8 +27,8 @@ typedef struct {
   int array_metatable_ref;     // in the registry
   const void *composite_metatable;
   int composite_metatable_ref, composite_hooks_ref;
-  int device_tables_ref; // in the registry: each Device to its Lua table, and back
-  Scope *scopes, *scope; // see streams.h: every one, and the selected one or NULL
+  int device_tables_ref;       // in the registry: each Device to its Lua table, and back
+  StreamScope *scopes, *scope; // see streams.h: every one, and the selected one or NULL
   uint64_t scope_clock;
   int profile_count;         // of the open ones
   lua_State *caller;         // the thread that last called the module while one was

@@ -11,7 +11,7 @@ enum { STREAM_KIB = 16 };
 
 // Scopes
 
-static void select_scope(Context *context, Scope *scope) {
+static void select_scope(Context *context, StreamScope *scope) {
   if (context->scope != scope) {
     context->scope = scope;
     runtime_select_queue(context->runtime, scope ? scope->queue : NULL);
@@ -20,9 +20,9 @@ static void select_scope(Context *context, Scope *scope) {
 
 // A thread that has no scope of its own is in that of the nearest one that resumed it, which woke last.
 void scope_follow(lua_State *L, Context *context) {
-  Scope *own = NULL, *inherited = NULL;
+  StreamScope *own = NULL, *inherited = NULL;
   uint64_t now = ++context->scope_clock;
-  for (Scope *scope = context->scopes; scope; scope = scope->next) {
+  for (StreamScope *scope = context->scopes; scope; scope = scope->next) {
     scope->woken = lua_status(scope->thread) != LUA_OK ? 0 : scope->woken ? scope->woken : now;
     own = !own && scope->thread == L ? scope : own;
     inherited = scope->woken > (inherited ? inherited->woken : 0) ? scope : inherited;
@@ -31,7 +31,7 @@ void scope_follow(lua_State *L, Context *context) {
 }
 
 static void release_scope(void *body) {
-  Scope *scope = body;
+  StreamScope *scope = body;
   if (!scope->link) {
     return;
   }
@@ -58,7 +58,7 @@ static void release_stream(void *body) {
     return;
   }
   // A finalizer may have brought the stream back to life, and be running something in it.
-  for (Scope *scope = stream->context->scopes; scope; scope = scope->next) {
+  for (StreamScope *scope = stream->context->scopes; scope; scope = scope->next) {
     if (scope->queue == stream->queue) {
       release_scope(scope);
     }
@@ -93,11 +93,11 @@ static int new_stream(lua_State *L) {
 // (stream): a value to close, until when this thread's work goes to the stream.
 static int enter_stream(lua_State *L) {
   Context *context = context_get(L);
-  Scope *scope = box_push(L, context, sizeof(Scope), release_scope);
+  StreamScope *scope = box_push(L, context, sizeof(StreamScope), release_scope);
   lua_pushthread(L);
   lua_setiuservalue(L, -2, 1);
   Queue *queue = check_queue(L, context, 1);
-  *scope = (Scope){
+  *scope = (StreamScope){
       context, L, queue, queue_device(queue), context->scopes, &context->scopes, ++context->scope_clock};
   if (scope->next) {
     scope->next->link = &scope->next;

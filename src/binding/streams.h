@@ -6,13 +6,13 @@
 #include "runtime/streams.h"
 
 // One call of a stream's `run`. It lives in a box that keeps its thread alive.
-struct Scope {
+struct StreamScope {
   Context *context;
   lua_State *thread;
   Queue *queue;
-  Device *device;      // the current one within it
-  Scope *next, **link; // in the Context's list, the latest first
-  uint64_t woken;      // when its thread was first seen not to be suspended; 0 while it is
+  Device *device;            // the current one within it
+  StreamScope *next, **link; // in the Context's list, the latest first
+  uint64_t woken;            // when its thread was first seen not to be suspended; 0 while it is
 };
 
 // Selects the scope that `L` is in. A coroutine can yield or be resumed between any two calls of the module.
