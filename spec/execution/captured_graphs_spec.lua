@@ -94,12 +94,12 @@ describe("a captured list", function()
     for i = 1, 9 do same_graph({ f(i) }, { records[i], colours:totable()[i], words[i] }) end
   end)
 
-  it("names the index that is out of range", function()
+  it("names the index that is out of range #compiled", function()
     local f = check.load "local t = { { v = 1 }, { v = 2 } } return function(i)\n return t[i].v end"
     raises(function() gpu.map({ 1, 3 }, f):totable() end, "user:2:", "index 3", "(element 2)")
   end)
 
-  it("is refused past the number of different functions in one place", function()
+  it("is refused past the number of different functions in one place #compiled", function()
     local steps = sequence(61, function(i) return load("return " .. i) end)
     raises(function() gpu.map({ 1 }, function(i) return steps[i]() end) end, "'steps[]'", "more than 60")
   end)
@@ -274,7 +274,7 @@ describe("scratch state in map", function()
     end, upto(6))
   end)
 
-  it("may be a buffer that every element fills alike, then sorts or traverses; or be returned", function()
+  it("may be a buffer that all elements fill alike and sort or traverse, or be returned #compiled", function()
     local window, full, point, size = {}, { 0, 0, 0 }, vec(0, 0), 5
     local function f(n)
       local total = 0
@@ -298,7 +298,7 @@ describe("scratch state in map", function()
     ["a field of a row that is read first"] = { "rows[x].n = rows[x].n + 1 return 1", "'rows[].n'", "carries" },
     ["a write that nothing reads"] = { "t[x] = x return x", "'t'", "gpu.each" },
   } do
-    it("may not be " .. name, function()
+    it("may not be " .. name .. " #compiled", function()
       local f = check.load("local t, rows = {}, { { n = 0 }, { n = 0 } } return function(x)\n" .. case[1] .. " end")
       raises(function() gpu.map({ 1, 2 }, f):totable() end, "user:2:", table.unpack(case, 2))
     end)

@@ -1,6 +1,6 @@
 local try = require "spec.support.random_graph"
 
-describe("a random function over a random graph of captured tables", function()
+describe("a random function over a random graph of captured tables #compiled", function()
   for _, mode in ipairs { "reads", "scratch", "each" } do
     it("agrees with the interpreter, or is refused for the state it carries: " .. mode, function()
       local runs = 0

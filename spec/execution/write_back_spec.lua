@@ -158,7 +158,7 @@ describe("each writes back", function()
   end)
 end)
 
-describe("each raises, and writes nothing, when the function carries", function()
+describe("each raises, and writes nothing, when the function carries #compiled", function()
   for name, case in pairs {
     ["an upvalue"] = { "total = total + i", "'total'" },
     ["a global"] = { "count = (count or 0) + 1", "'count'" },
@@ -177,7 +177,7 @@ describe("each raises, and writes nothing, when the function carries", function(
 end)
 
 describe("each", function()
-  it("raises a fault before it returns, and writes nothing", function()
+  it("raises a fault before it returns, and writes nothing #compiled", function()
     local t = { 0, 0 }
     local f = check.load("local t = ... return function(i)\n t[i] = 1 // (i - 2) end", t)
     raises(function() gpu.each(2, f) end, "user:2: ", "(element 2)")
@@ -189,7 +189,7 @@ describe("each", function()
     ["a string built at run time"] = { "t[i] = 'n' .. i", "cannot be copied back" },
     ["a table that it also traverses"] = { "for k in pairs(t) do t[k] = i end", "'pairs'" },
   } do
-    it("refuses to write " .. name, function()
+    it("refuses to write " .. name .. " #compiled", function()
       local f = check.load("local t = { 1 } return function(i)\n" .. case[1] .. " end")
       raises(function() gpu.each(2, f) end, "user:2: ", case[2])
     end)
