@@ -8,6 +8,14 @@ local rearrange = require "gpu.rearrange"
 local streams = require "gpu.streams"
 
 core.set_standard_library(require "gpu.standard")
+-- Most programs never need it, so it is loaded on first use.
+core.set_interpreter(setmetatable({}, {
+  __index = function(entries, name)
+    local entry = require("gpu.interpreter")[name]
+    entries[name] = entry
+    return entry
+  end,
+}))
 
 ---@class gpu
 local gpu = {}

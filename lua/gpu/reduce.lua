@@ -34,7 +34,7 @@ end
 
 --- Takes a bound operator on `dtype`, and returns a one-element array without waiting.
 ---@return gpu.Array
-local function run_passes(array, operator, dtype)
+local function combine(array, operator, dtype)
   local schedule, zero = SCHEDULES[core.on_gpu(array)], ZERO[kind_of(dtype)]
   local converted <close> = as_accumulator(array, dtype)
   local input = converted or array
@@ -50,6 +50,18 @@ local function run_passes(array, operator, dtype)
     input = partials
   until groups == 1
   return input
+end
+
+--- The same, checked if `verify` is on.
+---@return gpu.Array
+local function run_passes(array, operator, dtype)
+  local total, task = combine(array, operator, dtype), core.task_of(operator)
+  if task and task.device.backend ~= "lua" then
+    require("gpu.interpreter.verify").reduction(task, array, total, function(stretch)
+      return combine(stretch, operator, dtype)
+    end)
+  end
+  return total
 end
 
 --- Reduces an array that is not empty with an operator of the module's own.

@@ -23,11 +23,11 @@ describe("devices", function()
     for _, device in ipairs(gpu.devices()) do
       local number = counts[device.backend] or 0
       counts[device.backend] = number + 1
-      assert.equal(device.backend .. ":" .. number, device.id)
+      assert.equal(device.backend == "lua" and "lua" or device.backend .. ":" .. number, device.id)
       assert.truthy(info:find(device.id .. "  " .. device.name, 1, true))
     end
     assert.truthy(next(counts))
-    assert.matches("CUDA: .*OpenCL: ", info)
+    assert.matches("CUDA: .*OpenCL: .*Lua: ", info)
   end)
 
   it("are not loaded by require", function()
@@ -48,7 +48,7 @@ describe("devices", function()
   end)
 
   it("are picked by kind", function()
-    local cpu = first_device(function(device) return device.kind == "cpu" end)
+    local cpu = first_device(function(device) return device.kind == "cpu" and device.backend == "opencl" end)
     if not cpu then return pending("there is no CPU device") end
     assert.equal(cpu.id, child.run(CHOSEN, { LUAGPU_DEVICE = "opencl:cpu" }))
   end)
@@ -62,8 +62,10 @@ describe("devices", function()
     assert.matches("no device 'gpu0' (from LUAGPU_DEVICE)", child.run(CHOSEN, { LUAGPU_DEVICE = "gpu0" }), 1, true)
   end)
 
-  it("that are all missing are explained", function()
-    assert.matches("no usable device.*CUDA: .*OpenCL: .*install", child.run(CHOSEN, only_opencl("/nonexistent")))
+  it("that are all missing are explained, and leave the lua device, with one line that says so", function()
+    local output = child.run("print(gpu.device().id, gpu.range(4):sum(), (gpu.range(2) * 3)[2])\nprint(gpu.info())",
+      only_opencl("/nonexistent"))
+    assert.matches("^gpu: [^\n]*'lua' device[^\n]*\nlua\t10\t6\nCUDA: .*OpenCL: .*install", output)
   end)
 
   it("include Oclgrind, by default when it is alone", function()

@@ -166,7 +166,10 @@ end
 -- Mapping f over `inputs` raises the interpreter's words for that element, at that line of the chunk "user".
 function check.faults_as_lua(f, inputs, line, element)
   local expected = check.raises(function() f(check.arguments_at(inputs, element)) end)
-  local message = check.raises(function() check.map(inputs, f):totable() end, ("user:%d: "):format(line))
+  -- The lua device has only the interpreter's word for the line, and a few errors of math.min give none.
+  local is_placed = gpu.device().id ~= "lua" or not expected:find("^attempt to compare")
+  local message = check.raises(function() check.map(inputs, f):totable() end,
+    is_placed and ("user:%d: "):format(line) or "user:")
   check.identical(("%s (element %d)"):format(check.wording(expected), element), check.wording(message))
 end
 

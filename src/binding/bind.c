@@ -32,14 +32,18 @@ static const char *caller_position(const Call *call) {
 }
 
 // From the state's own generator, so that math.randomseed makes a program repeat.
-static int64_t draw_seed(lua_State *L) {
+void call_draw_seed(Call *call) {
+  lua_State *L = call->L;
+  if (call->has_seed) {
+    return;
+  }
   luaL_requiref(L, LUA_MATHLIBNAME, luaopen_math, false);
   lua_getfield(L, -1, "random");
   lua_pushinteger(L, 0);
   lua_call(L, 1, 1);
-  int64_t seed = lua_tointeger(L, -1);
+  call->seed = lua_tointeger(L, -1);
+  call->has_seed = true;
   lua_pop(L, 2);
-  return seed;
 }
 
 static void prepare_argument(Call *call, const Argument *argument) {
@@ -56,8 +60,7 @@ static void prepare_argument(Call *call, const Argument *argument) {
     call_require_device(call, ((const Callable *)box_at(call->L, read_index(call, argument->read)))->device);
     break;
   case FROM_SEED:
-    call->seed = call->has_seed ? call->seed : draw_seed(call->L);
-    call->has_seed = true;
+    call_draw_seed(call);
     break;
   case FROM_CALLER:
     call->caller = caller_position(call);

@@ -38,6 +38,7 @@ void call_begin(Call *call, lua_State *L, Context *context, Purpose purpose, int
   call->function_index = function_index;
   call->first_input_index = 1;
   call->caller = NULL;
+  call->routine = NULL;
   call->job = NULL;
   call->advice = NULL;
 }
@@ -264,10 +265,13 @@ static void compile(Call *call, uint64_t hash) {
   memcpy(&variant->request, &call->request, sizeof call->request);
   call->routine = attempt_until_settled(call, job, variant);
   runtime_stats(context->runtime)->seconds.translate += runtime_clock() - start;
-  if (!call->routine) {
+  if (!call->routine && !call->request.target.is_interpreted) {
     raise_refusal(L, job);
   }
   box_release(L, job_index);
+  if (!call->routine) {
+    return;
+  }
   variant->replayed_count =
       call->has_fixed_function ? count_varying_reads(call->routine) : call->routine->read_count;
   call->routine->serial = ++context->caches->routine_count;
@@ -314,7 +318,7 @@ void call_specialise(Call *call) {
   observe(call, &call->function);
   lua_pop(L, 1);
   find_routine(call);
-  Device *device = call->may_change_device ? captured_device(call) : call->device;
+  Device *device = call->may_change_device && call->routine ? captured_device(call) : call->device;
   if (device != call->device) {
     call->device = device;
     find_routine(call);

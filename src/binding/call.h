@@ -61,7 +61,8 @@ void call_begin(Call *call, lua_State *L, Context *context, Purpose purpose, int
 // Reads the options at `index`, which may be absent, into the request. `extra` is one more that is
 // allowed, or NULL. Returns whether a table is there.
 bool call_read_options(Call *call, int index, const char *extra);
-// Finds or compiles the routine. Something on the stack keeps it alive.
+// Finds or compiles the routine. Something on the stack keeps it alive. On the `lua` device a refusal is
+// no error, and leaves it NULL.
 void call_specialise(Call *call);
 
 // reads.c
@@ -81,6 +82,8 @@ void copy_back_staged(Call *call);
 // bind.c
 
 void call_require_device(const Call *call, const Device *device);
+// Unless it has one.
+void call_draw_seed(Call *call);
 // Does all that can fail before the arguments are bound: stores captured arrays, uploads captured tables.
 void call_prepare(Call *call);
 // Fills in one Bound for each of the routine's arguments. Never raises.

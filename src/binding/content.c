@@ -35,6 +35,7 @@ void content_release(Content *content) {
   if (content->buffer) {
     buffer_free(content->buffer);
   }
+  routine_release(content->maker);
   verdict_release(content->verdict);
   mirror_free(content->mirror);
   pinning_free(content->pinning);

@@ -7,6 +7,7 @@
 
 typedef struct Node Node;
 typedef struct Mirror Mirror;
+typedef struct Routine Routine;
 typedef struct Pinning Pinning;
 
 // Counted. One that is held more than once never changes: a writer copies it first.
@@ -22,6 +23,7 @@ typedef struct {
   Verdict *verdict; // of the work that wrote the buffer
   Mirror *mirror;   // the pages read or written from the host, or NULL
   Pinning *pinning; // of a pinned array, which has no mirror; see pinned.h
+  Routine *maker;   // held, if the `lua` device or `verify` computed it at once
 } Content;
 
 // With one holder, and neither node nor buffer. NULL without memory.

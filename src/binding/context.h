@@ -23,6 +23,7 @@ typedef struct {
   bool single_precision;       // the default of the option `precision`
   bool debugs;                 // programs are built with Lua's files and lines
   int64_t steps;               // the default of the option `steps`; 0 for no limit
+  bool verifies;               // results against the interpreter
   Storage *storages;           // every live one, since Lua finalizes no array made while it closes
   int array_metatable_ref;     // in the registry
   const void *composite_metatable;

@@ -26,7 +26,7 @@ static void push_new_device_table(lua_State *L, const DeviceInfo *info) {
   lua_newtable(L);
   set_string(L, "id", info->id);
   set_string(L, "name", info->name);
-  set_string(L, "backend", info->backend == BACKEND_CUDA ? "cuda" : "opencl");
+  set_string(L, "backend", (const char *[]){"cuda", "opencl", "lua"}[info->backend]);
   set_string(L, "kind", info->is_gpu ? "gpu" : "cpu");
   set_count(L, "memory", info->memory);
   set_count(L, "max_allocation", info->max_allocation);
@@ -166,7 +166,7 @@ static lua_Integer bytes_setting(lua_State *L, const char *name) {
 
 static int configure(lua_State *L) {
   static const char *const names[] = {"memory_limit", "cache_dir", "cache_limit", "precision",
-                                      "steps",        "debug",     NULL};
+                                      "steps",        "debug",     "verify",      NULL};
   Context *context = context_get(L);
   if (!check_options(L, 1, names)) {
     raise_error(L, "configure: expected a table of settings, got nil");
@@ -176,6 +176,7 @@ static int configure(lua_State *L) {
   bool single = precision_option(L, 1, context->single_precision);
   int64_t steps = steps_option(L, 1, context->steps);
   bool debugs = boolean_option(L, 1, "debug", context->debugs);
+  bool verifies = boolean_option(L, 1, "verify", context->verifies);
   // Last to be checked and first to be applied, as only it can fail.
   if (lua_getfield(L, 1, "cache_dir") != LUA_TNIL) {
     const char *path = test_name(L, -1);
@@ -193,6 +194,7 @@ static int configure(lua_State *L) {
   context->single_precision = single;
   context->steps = steps;
   context->debugs = debugs;
+  context->verifies = verifies;
   return 0;
 }
 

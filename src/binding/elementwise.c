@@ -1,6 +1,7 @@
 // gpu.map, gpu.generate, gpu.each, and the text of a pending array.
 #include "binding/arguments.h"
 #include "binding/composite.h"
+#include "binding/interpreter.h"
 #include "binding/marshal.h"
 #include "binding/node.h"
 #include "binding/operations.h"
@@ -95,6 +96,20 @@ static int push_with_columns(Call *call) {
   return node_push(call, columns);
 }
 
+static int push_results(Call *call, Array *const *plain, bool has_composite) {
+  bool is_interpreted = call->request.target.is_interpreted;
+  int count = is_interpreted  ? interpreter_run(call, "map", NULL)
+              : has_composite ? push_with_columns(call)
+                              : node_push(call, plain);
+  if (is_interpreted || call->context->verifies) {
+    if (!is_interpreted) {
+      interpreter_verify(call, count);
+    }
+    interpreter_note_maker(call, count);
+  }
+  return count;
+}
+
 // Leaves first in `arrays` the plain ones that give an element each.
 static void classify_inputs(Call *call, Array **arrays, int input_count, bool has_composite) {
   Request *request = &call->request;
@@ -170,7 +185,7 @@ static int map(lua_State *L) {
   }
   classify_inputs(&call, arrays, input_count, has_composite);
   call_specialise(&call);
-  int count = has_composite ? push_with_columns(&call) : node_push(&call, arrays);
+  int count = push_results(&call, arrays, has_composite);
   // The node holds the tables' copies now, and lets them go when it has run.
   while (copy_count > 0) {
     Array *copy = array_identify(L, context, copies[--copy_count]);
@@ -202,14 +217,36 @@ static void specialise_for_shape(Call *call, lua_State *L, Purpose purpose, cons
 static int generate(lua_State *L) {
   Call call;
   specialise_for_shape(&call, L, PURPOSE_MAP, "generate");
-  return node_push(&call, NULL);
+  return push_results(&call, NULL, false);
 }
 
 static int each(lua_State *L) {
   Call call;
   specialise_for_shape(&call, L, PURPOSE_EACH, "each");
+  if (call.request.target.is_interpreted) {
+    return interpreter_run(&call, "each", NULL);
+  }
   node_run(&call, NULL);
   return 0;
+}
+
+// Its routine alone, over stored inputs.
+static void chain_of_maker(Chain *chain, const Content *content) {
+  Routine *routine = content->maker;
+  *chain = (Chain){1,
+                   routine->input_count,
+                   routine->input_count,
+                   routine->result_count,
+                   content->count <= SMALL_COUNT,
+                   .links = {routine}};
+  for (int i = 0; i < routine->input_count; i++) {
+    chain->wires[i] = (Wire){LEAF, (uint8_t)i};
+    chain->leaves[i].dtype = routine->inputs[i];
+    chain->leaves[i].is_aligned = true;
+  }
+  for (int r = 0; r < routine->result_count; r++) {
+    chain->outputs[r] = (Wire){0, (uint8_t)r};
+  }
 }
 
 // (array [, target])
@@ -223,7 +260,10 @@ static int push_text(lua_State *L, TextStyle style) {
   plan_begin(L, context);
   Graph graph;
   if (!node_settle_graph(L, context, content, &graph)) {
-    raise_error(L, "source: the array is already computed, and only a pending one has source text");
+    if (!content->maker) {
+      raise_error(L, "source: the array is already computed, and only a pending one has source text");
+    }
+    chain_of_maker(&graph.chain, content);
   }
   const Text *text = &plan_translate(L, context, &graph.chain, &target, style)->kernel->text;
   lua_pushlstring(L, text->bytes, text->length);

@@ -1,6 +1,7 @@
 // gpu.kernel: the geometry and the arguments of a launch, checked against the device.
 #include "binding/arguments.h"
 #include "binding/composite.h"
+#include "binding/interpreter.h"
 #include "binding/node.h"
 #include "binding/operations.h"
 
@@ -222,6 +223,9 @@ static int launch(lua_State *L) {
     lay_out(&call, grid, &geometry);
     call_specialise(&call);
   }
+  if (device_is_interpreted(call.device)) {
+    return interpreter_run(&call, "kernel", &geometry);
+  }
   node_run(&call, &geometry);
   return 0;
 }
@@ -331,6 +335,9 @@ static int launch_trusted(lua_State *L) {
   Geometry geometry;
   lay_out(&call, grid, &geometry);
   call.steps = 0;
+  if (device_is_interpreted(call.device)) {
+    return interpreter_run(&call, "launch", &geometry);
+  }
   call.request.unchecked = call.request.is_trusted = call.has_fixed_function = true;
   call_specialise(&call);
   node_run(&call, &geometry);

@@ -1,6 +1,7 @@
 // What the device library's functions do in plain Lua, and how they and Lua's own are recognised.
 #include "binding/intrinsics.h"
 
+#include "binding/interpreter.h"
 #include "binding/operations.h"
 #include "compiler/compiler.h"
 
@@ -58,7 +59,8 @@ static int give_results(lua_State *L, int status, lua_KContext context) {
 static int call_stand_in(lua_State *L, const char *name) {
   lua_rawgetp(L, LUA_REGISTRYINDEX, &host_library_key);
   if (lua_getfield(L, -1, name) == LUA_TNIL) {
-    raise_error(L, "gpu.%s works only inside a kernel", name);
+    lua_pop(L, 2);
+    return interpreter_forward(L, name);
   }
   lua_insert(L, 1);
   lua_pop(L, 1);

@@ -1,5 +1,6 @@
 // What the algorithms in lua/gpu/ are written with: kernels, and the values that kernels call.
 #include "binding/arguments.h"
+#include "binding/interpreter.h"
 #include "binding/intrinsics.h"
 #include "binding/node.h"
 #include "binding/operations.h"
@@ -18,6 +19,27 @@ static int64_t behaviour_of(const Callable *callable) {
   return (int64_t)(hash ^ (uint64_t)callable->identity);
 }
 
+// Keeps the call's task in the box at the top of the stack.
+static void keep_task(Call *call) {
+  interpreter_push_task(call);
+  lua_setiuservalue(call->L, -2, 1);
+}
+
+// For a function that only the `lua` device accepts, which must then be run to find its results' dtypes.
+static int bind_refused(Call *call) {
+  lua_State *L = call->L;
+  int before = lua_gettop(L);
+  callable_push(L, call->context, call->device, 0, false);
+  keep_task(call);
+  lua_pushnil(L);
+  lua_getiuservalue(L, -2, 1);
+  lua_pushvalue(L, 1);
+  lua_pushvalue(L, 3);
+  lua_pushstring(L, call->request.dtype_count ? dtype_info[call->request.dtypes[0]].name : NULL);
+  interpreter_call(L, "guess_dtype", 4, 1);
+  return lua_gettop(L) - before;
+}
+
 // (like, function, dtype, count [, options]): the function of `count` elements of that dtype, with what it
 // captures now. Also returns a key to its behaviour, or nil if that depends on memory, and its results'
 // dtypes; or nothing if those are not plain.
@@ -34,6 +56,9 @@ static int bind_function(lua_State *L) {
   call_read_options(&call, 5, NULL);
   call_specialise(&call);
   Routine *routine = call.routine;
+  if (!routine) {
+    return bind_refused(&call);
+  }
   if (routine->schemas.bytes) {
     return 0;
   }
@@ -44,6 +69,9 @@ static int bind_function(lua_State *L) {
   callable->count = routine->argument_count;
   callable->routine = routine_retain(routine);
   callable->identity = routine->serial;
+  if (context->verifies || call.request.target.is_interpreted) {
+    keep_task(&call);
+  }
   if (routine->memory_count == 0) {
     lua_pushinteger(L, behaviour_of(callable));
   } else {
@@ -83,6 +111,9 @@ static int bind_array(lua_State *L) {
   for (int i = 1; i < count; i++) {
     arrays[i] = array_require(L, context, i + 1, "source");
     luaL_argcheck(L, arrays[i]->count == arrays[0]->count, i + 1, "of another length");
+  }
+  if (device_is_interpreted(array_content(arrays[0])->device)) {
+    return interpreter_forward(L, "bind_array");
   }
   Callable *source = NULL;
   Graph graph;
@@ -128,11 +159,13 @@ static void add_threshold(void *data, IrType type, int argument, Scalar constant
 // (bound function): the numbers that it compares things with.
 static int list_thresholds(lua_State *L) {
   Thresholds list = {L, box_test(L, context_get(L), 1, callable_release)};
-  if (!list.callable || !list.callable->routine) {
+  if (!list.callable) {
     return luaL_typeerror(L, 1, "bound function");
   }
   lua_newtable(L);
-  routine_visit_thresholds(list.callable->routine, add_threshold, &list);
+  if (list.callable->routine) {
+    routine_visit_thresholds(list.callable->routine, add_threshold, &list);
+  }
   return 1;
 }
 

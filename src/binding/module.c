@@ -2,8 +2,12 @@
 #include "binding/module.h"
 
 #include "binding/arguments.h"
+#include "binding/interpreter.h"
 #include "binding/operations.h"
 #include "luagpu.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 enum { MAX_OPTION_NAMES = 32 };
 
@@ -25,7 +29,8 @@ static int close_context(lua_State *L) {
 // Finalizers run in the reverse order of their objects' making, so this one runs after the arrays'.
 static Context *push_context(lua_State *L) {
   Context *context = lua_newuserdatauv(L, sizeof(Context), 0);
-  *context = (Context){0};
+  const char *verify = getenv("LUAGPU_VERIFY");
+  *context = (Context){.verifies = verify && *verify && strcmp(verify, "0") != 0};
   lua_createtable(L, 0, 1);
   lua_pushcfunction(L, close_context);
   lua_setfield(L, -2, "__gc");
@@ -95,10 +100,10 @@ static const luaL_Reg library_functions[] = {
 };
 
 static void push_core(lua_State *L, Context *context, int context_index) {
-  static const luaL_Reg *const lists[] = {library_functions,  array_functions,       transfer_functions,
-                                          device_functions,   stream_functions,      pinned_functions,
-                                          profile_functions,  elementwise_functions, kernel_functions,
-                                          explicit_functions, composite_functions,   column_functions};
+  static const luaL_Reg *const lists[] = {
+      library_functions,   array_functions,   transfer_functions,    device_functions, stream_functions,
+      pinned_functions,    profile_functions, elementwise_functions, kernel_functions, explicit_functions,
+      composite_functions, column_functions,  interpreter_functions, watch_functions};
   lua_newtable(L);
   for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++) {
     context_set_functions(L, context_index, lists[i]);

@@ -20,6 +20,7 @@ Target device_target(const Context *context, const Device *device) {
   target.is_gpu = uses_gpu_schedule(context, device);
   target.has_fp64 = info->has_fp64;
   target.shared_bytes = info->shared_memory < INT32_MAX ? (int)info->shared_memory : INT32_MAX;
+  target.is_interpreted = info->backend == BACKEND_LUA;
   return target;
 }
 
@@ -35,7 +36,7 @@ Target dialect_target(const Context *context, const Device *device, Dialect dial
   static const Target nvidia[] = {{DIALECT_CUDA, NVIDIA_WARP, 4096, true, true, 48 << 10},
                                   {DIALECT_OPENCL, NVIDIA_WARP, 4096, true, true, 48 << 10}};
   Target target = device_target(context, device);
-  return dialect == target.dialect ? target : nvidia[dialect];
+  return dialect == target.dialect && !target.is_interpreted ? target : nvidia[dialect];
 }
 
 static unsigned char *put(unsigned char *next, const void *bytes, size_t size) {

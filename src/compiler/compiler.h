@@ -94,6 +94,7 @@ struct Routine {
   int size;                       // in instructions
   bool has_loops;                 // of the user's; the module's own are short, and end whatever the data
   bool can_fault;
+  bool compares_records; // of arrays, by identity
   bool always_faults, prints, stages_tables;
   // Of a kernel.
   uint16_t threads[MAX_DIMENSIONS];
@@ -110,6 +111,13 @@ void routine_release(Routine *routine);
 void routine_visit_thresholds(const Routine *routine,
                               void (*visit)(void *data, IrType type, int argument, Scalar constant),
                               void *data);
+typedef struct {
+  bool has_singles;
+  bool approximates; // calls the device's library of mathematics
+  bool jumps;        // compares or truncates floats, so that a small error can change much
+  bool divides;      // by an integer that may be zero
+} Traits;
+Traits routine_traits(const Routine *routine);
 // The value of a FROM_FORMULA argument.
 Scalar routine_compute(const Routine *routine, const Argument *formula, const Scalar operands[3]);
 

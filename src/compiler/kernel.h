@@ -14,7 +14,8 @@ typedef struct {
   int warp_size;
   int max_argument_bytes;
   bool is_gpu, has_fp64;
-  int shared_bytes; // for a group
+  int shared_bytes;    // for a group
+  bool is_interpreted; // only the types of the results are wanted
 } Target;
 
 typedef enum { DETAIL_NONE, DETAIL_RANGE, DETAIL_INTEGER, DETAIL_F32, DETAIL_F64 } SiteDetail;

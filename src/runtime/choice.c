@@ -6,7 +6,7 @@
 
 // In order of preference.
 static const Driver *const drivers[BACKENDS] = {
-    [BACKEND_CUDA] = &cuda_driver, [BACKEND_OPENCL] = &opencl_driver};
+    [BACKEND_CUDA] = &cuda_driver, [BACKEND_OPENCL] = &opencl_driver, [BACKEND_LUA] = &host_driver};
 
 static Status add_devices(Runtime *runtime, Backend backend, const Inventory *inventory) {
   Device *added[MAX_DEVICES];
@@ -47,8 +47,11 @@ static Status load_backend(Runtime *runtime, Backend backend) {
 }
 
 static Status load_backends(Runtime *runtime) {
-  Status status = load_backend(runtime, BACKEND_CUDA);
-  return status == STATUS_OK ? load_backend(runtime, BACKEND_OPENCL) : status;
+  Status status = STATUS_OK;
+  for (int backend = 0; backend < BACKENDS && status == STATUS_OK; backend++) {
+    status = load_backend(runtime, (Backend)backend);
+  }
+  return status;
 }
 
 Status runtime_list_devices(Runtime *runtime, Device *const **devices, int *count) {
@@ -135,17 +138,20 @@ static Device *best_device(const Runtime *runtime, Backend backend, const char *
 }
 
 static Status find_default(Runtime *runtime, Device **device) {
-  for (int backend = 0; backend < BACKENDS; backend++) {
+  for (int backend = 0; backend < BACKEND_LUA; backend++) {
     Status status = load_backend(runtime, (Backend)backend);
     *device = best_device(runtime, (Backend)backend, NULL);
     if (status != STATUS_OK || *device) {
       return status;
     }
   }
-  Status status = describe(runtime, false);
-  return status == STATUS_OK
-             ? FAIL(&runtime->error, STATUS_FAILED, "no usable device was found\n%s", runtime->description)
-             : status;
+  Status status = load_backend(runtime, BACKEND_LUA);
+  *device = best_device(runtime, BACKEND_LUA, NULL);
+  if (status == STATUS_OK) {
+    fputs("gpu: no CUDA or OpenCL device was found, so the slow 'lua' device is used; gpu.info() says why\n",
+          stderr);
+  }
+  return status;
 }
 
 // `selector` is what follows the back end's name in `id`: nothing, or a colon and a kind or a number.
@@ -176,8 +182,8 @@ static Status find_named(Runtime *runtime, const char *id, const char *origin, D
                                : status;
   }
   return FAIL(&runtime->error, STATUS_FAILED,
-              "no device '%s'%s: ids are like 'cuda', 'cuda:0', 'opencl', 'opencl:1' and 'opencl:cpu'", id,
-              origin);
+              "no device '%s'%s: ids are like 'cuda', 'cuda:0', 'opencl', 'opencl:1', 'opencl:cpu' and 'lua'",
+              id, origin);
 }
 
 Status runtime_find_device(Runtime *runtime, const char *id, Device **device) {

@@ -11,7 +11,8 @@ Device *device_new(Runtime *runtime, const Driver *driver, const DeviceDescripti
     device->description = description;
     device->number = number;
     device->info = description->info;
-    snprintf(device->info.id, sizeof device->info.id, "%s:%d", driver->name, number);
+    snprintf(device->info.id, sizeof device->info.id, driver == &host_driver ? "%s" : "%s:%d", driver->name,
+             number);
     queues_init(device);
     verdicts_init(&device->verdicts);
     pool_init(&device->pool);

@@ -9,7 +9,7 @@
 #include "runtime/system.h"
 #include "runtime/verdict.h"
 
-enum { BACKENDS = BACKEND_OPENCL + 1 };
+enum { BACKENDS = BACKEND_LUA + 1 };
 
 typedef struct Recorder Recorder;
 

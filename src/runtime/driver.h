@@ -110,7 +110,7 @@ typedef struct {
   Status (*stream_follow)(Stream *stream, Event *event);
 } Driver;
 
-extern const Driver cuda_driver, opencl_driver;
+extern const Driver cuda_driver, opencl_driver, host_driver;
 
 // Adds to the inventory's report, as far as there is room.
 __attribute__((format(printf, 2, 3))) void inventory_report(Inventory *inventory, const char *format, ...);

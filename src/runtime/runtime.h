@@ -46,7 +46,7 @@ void runtime_set_cache_limit(Runtime *runtime, uint64_t bytes);
 
 // Devices
 
-typedef enum { BACKEND_CUDA, BACKEND_OPENCL } Backend;
+typedef enum { BACKEND_CUDA, BACKEND_OPENCL, BACKEND_LUA } Backend;
 
 typedef struct {
   char id[24]; // "cuda:0"

@@ -1,4 +1,4 @@
--- What the device library's functions for kernels do in plain Lua, by name. One that is not here raises.
+-- What the device library's functions for kernels do in plain Lua, by name. gpu.interpreter.kernel has the rest.
 local core = require "gpu.core"
 
 local f32, min, max = core.intrinsics.f32, math.min, math.max

@@ -45,7 +45,8 @@ static Values to_wrapped(Evaluator *ev, Values arguments, const void *builtin) {
 static Values target_name(Evaluator *ev, Values arguments, const void *builtin) {
   (void)arguments;
   (void)builtin;
-  const char *name = ev->request->target.dialect == DIALECT_CUDA ? "cuda" : "opencl";
+  const Target *target = &ev->request->target;
+  const char *name = target->is_interpreted ? "lua" : target->dialect == DIALECT_CUDA ? "cuda" : "opencl";
   return one_value(ev, string_value(ev, name, strlen(name)));
 }
 

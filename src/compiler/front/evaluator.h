@@ -251,7 +251,8 @@ typedef struct {
   LIST(Obstacle) obstacles;
   IrValue *item_counts; // of the lists in the results
   bool has_origins;     // some table is a copy of an array's record
-  IrValues any_tags;    // that were read from arrays of any
+  bool compares_records;
+  IrValues any_tags; // that were read from arrays of any
   LIST(Assumption) assumptions;
   int lasting_assumptions; // so many are of outlines, which outlast an abandoned attempt
   int constants_wanted;    // counts the places where a constant would have made better code

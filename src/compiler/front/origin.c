@@ -42,6 +42,7 @@ static IrValue *same_source(Evaluator *ev, const Value *a, const Value *b) {
   if (a->kind != VALUE_RECORD) {
     return b->kind == VALUE_RECORD ? same_source(ev, b, a) : ir_boolean(&ev->ir, false);
   }
+  ev->compares_records = true;
   if (b->kind == VALUE_RECORD && a->identity == b->identity) {
     return ir_binary(&ev->ir, IR_EQ, a->parts[0], b->parts[0]);
   }

@@ -176,6 +176,7 @@ static void flatten_results(Evaluator *ev, Routine *routine, Values results, IrV
 void return_results(Evaluator *ev, Routine *routine, Values results) {
   IrValue *columns[MAX_COLUMNS];
   routine->always_faults = !ev->ir.block;
+  routine->compares_records = ev->compares_records;
   ev->ir.position = ev->return_position;
   if (ev->request->purpose == PURPOSE_MAP) {
     flatten_results(ev, routine, results, columns);

@@ -1,0 +1,253 @@
+-- Kernels on the `lua` device. Groups run one after another, and so do their threads, each until it ends or comes to
+-- a barrier.
+--
+-- A group's first thread runs on the caller's stack, and at a barrier runs the others up to it, as coroutines. So
+-- a kernel without barriers needs none.
+local core = require "gpu.core"
+local collectives = require "gpu.kernel.collectives"
+local references = require "gpu.interpreter.references"
+local results = require "gpu.interpreter.results"
+local run = require "gpu.interpreter.run"
+
+local coroutine, unpack = run.coroutine, table.unpack
+
+---@type table<string, function>
+local kernel = {}
+
+local DIVERGENT = "only some threads of a group reach a barrier or a group operation: all must, or none"
+local ARRIVED = {}
+
+---@class gpu.Worker
+---@field number integer in its group
+---@field local_id integer[]
+---@field global_id integer[]
+---@field element integer
+---@field thread? thread
+---@field declared? table<integer, integer> how often each path has come to gpu.shared
+
+--- The list of three indices that comes at this place, with the first varying fastest.
+local function indices_at(number, extents)
+  local rest = number - 1
+  return { rest % extents[1] + 1, rest // extents[1] % extents[2] + 1, rest // (extents[1] * extents[2]) + 1 }
+end
+
+local function product(extents)
+  return extents[1] * extents[2] * extents[3]
+end
+
+--- Those of the current group, less any past the launch's size.
+---@return gpu.Worker[]
+local function workers_of(current)
+  local workers, group, threads, size = {}, current.group_id, current.local_size, current.global_size
+  for number, id in ipairs(current.local_ids) do
+    local x, y, z = (group[1] - 1) * threads[1] + id[1], (group[2] - 1) * threads[2] + id[2],
+      (group[3] - 1) * threads[3] + id[3]
+    if x <= size[1] and y <= size[2] and z <= size[3] then
+      workers[#workers + 1] =
+        { number = number, local_id = id, global_id = { x, y, z }, element = x + size[1] * (y - 1 + size[2] * (z - 1)) }
+    end
+  end
+  return workers
+end
+
+local function switch_to(current, worker)
+  current.worker, current.element = worker, worker.element
+end
+
+local function work(current)
+  current.task.f(unpack(current.arguments, 1, current.arguments.n))
+end
+
+--- Runs a thread other than the first until it ends or waits, and says whether it waits.
+local function resume(current, worker)
+  if not worker.thread then
+    worker.thread = core.new_thread(work)
+    run.of_thread[worker.thread] = current
+  end
+  switch_to(current, worker)
+  local ran, outcome = coroutine.resume(worker.thread, current)
+  if not ran then
+    current.traceback = run.debug.traceback(worker.thread)
+    error(outcome, 0)
+  elseif outcome ~= ARRIVED and coroutine.status(worker.thread) ~= "dead" then
+    core.raise("attempt to yield from a kernel")
+  end
+  return outcome == ARRIVED
+end
+
+local function run_group(current)
+  local workers = workers_of(current)
+  current.workers, current.shared = workers, {}
+  for _, worker in ipairs(workers) do
+    if worker.thread then
+      resume(current, worker)
+    else
+      switch_to(current, worker)
+      work(current)
+    end
+    current.meeting = nil
+    if current.loans and not workers[#workers].thread then
+      references.settle(current)
+    end
+  end
+  references.settle(current)
+  for _, array in next, current.shared do
+    core.free(array)
+  end
+end
+
+local function run_grid(current, arguments, groups, threads)
+  local shape = current.task.shape
+  current.arguments, current.writes, current.local_ids = arguments, true, {}
+  current.group_count, current.local_size, current.global_size = groups, threads, {}
+  for d = 1, 3 do
+    current.global_size[d] = shape[d] or groups[d] * threads[d]
+  end
+  for number = 1, product(threads) do
+    current.local_ids[number] = indices_at(number, threads)
+  end
+  for number = 1, product(groups) do
+    current.group_id = indices_at(number, groups)
+    run_group(current)
+  end
+end
+
+---@param task gpu.Task
+---@param groups integer[]
+---@param threads integer[]
+function kernel.kernel(task, groups, threads)
+  local current <close> = run.open(task)
+  function current.where()
+    return current.worker and "thread " .. table.concat(current.worker.global_id, ", ", 1, #task.shape)
+  end
+  run_grid(current, task.inputs, groups, threads)
+end
+
+--- One of the module's own, whose arguments may be bound functions.
+---@param task gpu.Task
+---@param groups integer[]
+---@param threads integer[]
+function kernel.launch(task, groups, threads)
+  local arguments, bound = task.inputs, {}
+  for k = 1, arguments.n do
+    bound[#bound + 1] = core.task_of(arguments[k])
+  end
+  local current <close> = run.open(task, nil, bound)
+  for k = 1, arguments.n do
+    local own = core.task_of(arguments[k])
+    arguments[k] = own and results.converting(current, own) or arguments[k]
+  end
+  function current.where() end
+  run_grid(current, arguments, groups, threads)
+end
+
+--- As core.bind_array. It has one lane, so a pack is an element.
+---@param array gpu.Array
+---@return table, integer
+function kernel.bind_array(array)
+  local copy <close> = core.copy(array)
+  local elements = core.reshape(copy, core.count(array))
+  local count = #elements
+  return setmetatable({ lanes = 1 }, {
+    __call = function(_, i) return elements[i] end,
+    __len = function() return count end,
+    __close = function() core.free(elements) end,
+  }), 1
+end
+
+-- The device library
+
+local function inside(name)
+  local current = run.current()
+  return current and current.worker and current or core.raise("gpu." .. name .. " works only inside a kernel")
+end
+
+local function in_group(name)
+  local current = inside(name)
+  return not current.task.is_sized and current
+    or core.raise("gpu." .. name .. " in a kernel that is launched with 'size': give 'groups' and 'threads'")
+end
+
+for name, is_own in pairs {
+  global_id = true, local_id = true, group_id = false, global_size = false, local_size = false, group_count = false,
+} do
+  kernel[name] = function(dimension)
+    local current = inside(name)
+    return (is_own and current.worker or current)[name][dimension or 1]
+      or core.raise("bad argument #1 to '" .. name .. "' (the dimension must be 1, 2 or 3)")
+  end
+end
+
+--- Threads get the same array if they come by the same calls, for the same time.
+function kernel.shared(dtype, shape)
+  local current, path = in_group "shared", core.call_path(work)
+  local declared = current.worker.declared or {}
+  current.worker.declared, declared[path] = declared, (declared[path] or 0) + 1
+  local key = path + declared[path]
+  if not current.shared[key] then
+    local like <close> = core.column({}, 0, "u8", current.task.device)
+    current.shared[key] = core.empty(shape, dtype, like)
+  end
+  return current.shared[key]
+end
+
+--- Waits for the group. Returns what its threads have each put at a place of their choice.
+local function meet(name, place, value)
+  local current, path = in_group(name), core.call_path(work)
+  local worker, workers = current.worker, current.workers
+  if worker == workers[1] then
+    current.meeting = { path = path }
+  elseif not current.meeting or current.meeting.path ~= path then
+    core.raise(DIVERGENT)
+  end
+  local meeting = current.meeting
+  meeting[place or 0] = value
+  if worker ~= workers[1] then
+    coroutine.yield(ARRIVED)
+    return meeting
+  end
+  for number = 2, #workers do
+    if not resume(current, workers[number]) then
+      core.raise(DIVERGENT)
+    end
+  end
+  switch_to(current, worker)
+  return meeting
+end
+
+function kernel.barrier()
+  meet "barrier"
+end
+
+function kernel.exchange(value, place, source)
+  return (results.copy(meet("group", place, results.copy(value, {}))[source], {}))
+end
+
+kernel["group.any"] = function(value)
+  return meet("group.any", value and 1, true)[1] == true
+end
+
+kernel["group.all"] = function(value)
+  return not meet("group.all", not value and 1, true)[1]
+end
+
+-- A warp is one thread.
+for name, alone in pairs {
+  ["warp.lane"] = function() return 1 end,
+  ["warp.ballot"] = function(value) return value and 1 or 0 end,
+  ["warp.shuffle"] = function(value) return value end,
+} do
+  kernel[name] = function(value)
+    (name == "warp.lane" and inside or in_group)(name)
+    return alone(value)
+  end
+end
+
+for name, collective in pairs(collectives) do
+  kernel[name] = function(value, operand)
+    in_group(name)
+    return collective(value, operand)
+  end
+end
+
+return kernel

@@ -1,0 +1,174 @@
+-- One run of a task in the interpreter: which element it is at, what it watches for, and how its errors read.
+--
+-- Nothing here catches an error, so the program's own message handler, be it debug.traceback or a debugger, sees
+-- the frames of the function that raised. The message is reworded afterwards, when the run is closed.
+local core = require "gpu.core"
+local standard = require "gpu.standard"
+
+local debug, coroutine = core.open_libraries()
+
+local run = { debug = debug, coroutine = coroutine }
+
+local running, find, match, sub = coroutine.running, string.find, string.match, string.sub
+
+-- A hook cannot tell when a loop repeats, so `steps` is counted in instructions, generously.
+local INSTRUCTIONS_PER_STEP, SPARE_INSTRUCTIONS = 100, 1000000
+local TRACEBACK = "\nstack traceback:"
+
+---@class gpu.Run
+---@field task gpu.Task
+---@field outer? gpu.Run that was on the same thread
+---@field element? integer from 1, in storage order
+---@field where? fun(): string names the place for a message, in place of the element
+---@field budget? integer of instructions, for all its elements
+---@field steps? integer in place of the task's
+---@field position? string of an assert that is failing
+---@field traceback? string of the coroutine that raised
+---@field [string] any
+
+--- By thread, since one that dies of an error closes nothing.
+---@type table<thread, gpu.Run>
+local runs = setmetatable({}, { __mode = "k" })
+run.of_thread = runs
+
+---@return gpu.Run?
+function run.current()
+  return runs[running()]
+end
+
+--- "7", or "2, 3" with more dimensions.
+---@param shape integer[]
+---@param element integer
+---@return string
+function run.name_element(shape, element)
+  local indices, rest = {}, element - 1
+  for axis = #shape, 1, -1 do
+    indices[axis], rest = rest % shape[axis] + 1, rest // shape[axis]
+  end
+  return table.concat(indices, ", ")
+end
+
+--- The start of a message about what the task's function returned.
+---@param task gpu.Task
+---@return string
+function run.position_of_function(task)
+  local info = debug.getinfo(task.f, "S")
+  return info.linedefined > 0 and info.short_src ~= "?" and not find(info.source, "^@%[gpu%]/")
+    and string.format("%s:%d: ", info.short_src, info.linedefined) or task.caller
+end
+
+--- As a compiled device words it, but for any traceback that a handler has added.
+---@param self gpu.Run
+---@param message string
+---@return string
+local function reword(self, message)
+  local cut = find(message, TRACEBACK, 1, true) or #message + 1
+  local text, trace = sub(message, 1, cut - 1), sub(message, cut)
+  local unplaced = match(text, "^%[gpu%]/[%w_/]+%.lua:%d+: (.*)") or match(text, "^%?:%-?[%d?]+: (.*)")
+    or match(text, "^%?: (.*)")
+  if unplaced then
+    text = self.task.caller .. string.gsub(unplaced, " %(%a+ '[%w_?]+'%)", "")
+  elseif find(text, "^attempt to compare") then
+    text = run.position_of_function(self.task) .. text
+  elseif self.position and sub(text, 1, #self.position) ~= self.position then
+    text = self.position .. text
+  end
+  local place = self.where and self.where()
+    or self.element and self.task.count > 0 and "element " .. run.name_element(self.task.shape, self.element)
+  if trace ~= "" and self.traceback then
+    trace = "\n" .. self.traceback .. sub(trace, #TRACEBACK + 1)
+  end
+  return (place and string.format("%s (%s)", text, place) or text) .. trace
+end
+
+local Run = {}
+
+function Run:__close(failure)
+  runs[self.thread] = self.outer
+  if self.is_watching then
+    core.stop_watch(self.outer_watch)
+  end
+  if type(failure) ~= "string" or failure == "not enough memory" then
+    return
+  end
+  -- Raising anew would call the message handler a second time. The error in flight is the last value in the frame
+  -- of the pcall that it is going to, so it is replaced there.
+  local message, last = reword(self, failure), 0
+  while debug.getinfo(2, "l") and debug.getlocal(2, last + 1) do
+    last = last + 1
+  end
+  if last == 0 or select(2, debug.getlocal(2, last)) ~= failure then
+    error(message, 0)
+  end
+  debug.setlocal(2, last, message)
+end
+
+--- Makes the task the running thread's until the result is closed.
+---@param task gpu.Task
+---@param budget? integer
+---@param companions? gpu.Task[] of the bound functions that it calls
+---@return gpu.Run
+function run.open(task, budget, companions)
+  local thread = running()
+  local self = setmetatable({ task = task, thread = thread, outer = runs[thread], budget = budget }, Run)
+  local draws, asserts, counts = false, false, budget ~= nil
+  for _, part in ipairs(companions or { task }) do
+    draws = draws or part.seed ~= nil and not part.builtins or part.builtins and part.builtins["math.random"]
+    asserts = asserts or not part.builtins or part.builtins.assert
+    -- Some releases of Lua know the line of a division by zero only while they count instructions.
+    counts = counts or part.steps > 0 or part.divides ~= false
+  end
+  if draws or asserts or counts then
+    self.outer_watch, self.is_watching = core.start_watch(draws, asserts, counts), true
+  end
+  runs[thread] = self
+  return self
+end
+
+--- What is counted afresh for each element, or for each thread of a kernel.
+---@param self gpu.Run
+local function tally(self)
+  local counted = self.worker or self
+  if counted.tallied ~= self.element or not counted.draws then
+    counted.tallied, counted.draws, counted.instructions = self.element, 0, 0
+  end
+  return counted
+end
+
+run.entries = { on_random = standard["math.random"] }
+
+function run.entries.random_bits()
+  local self = runs[running()]
+  local counted = tally(self)
+  counted.draws = counted.draws + 1
+  return self.seed or self.task.seed or 0, (self.element or 1) - 1, counted.draws - 1
+end
+
+function run.entries.on_failing_assert(position)
+  local self = runs[running()]
+  if self then
+    self.position = position
+  end
+end
+
+--- What a run raises when its budget is spent.
+run.EXHAUSTED = {}
+
+function run.entries.on_instructions(count)
+  local self = runs[running()]
+  if self and self.budget then
+    self.budget = self.budget - count
+    if self.budget < 0 then
+      self.budget = nil
+      error(run.EXHAUSTED)
+    end
+  elseif self and not self.is_storing then
+    local counted, steps = tally(self), self.steps or self.task.steps
+    counted.instructions = counted.instructions + count
+    if steps > 0 and (counted.instructions - SPARE_INSTRUCTIONS) // INSTRUCTIONS_PER_STEP > steps then
+      core.raise("loop ran past the limit set by the option 'steps'")
+    end
+  end
+end
+
+return run

@@ -1,0 +1,39 @@
+// What matters about a routine to those who run its function in the interpreter.
+#include "compiler/ir/ir.h"
+
+#include <string.h>
+
+static bool is_approximate(IrOp op) {
+  return (op >= IR_EXP && op <= IR_POW) || (op > IR_EXPONENT && op <= IR_FAST_COS);
+}
+
+static bool is_step(IrOp op) {
+  return (op >= IR_FLOOR_DIV && op <= IR_FMOD) || (op >= IR_EQ && op <= IR_LE) ||
+         (op >= IR_FLOOR && op <= IR_TRUNC) || op == IR_TO_INT || op == IR_FLOAT_BITS || op == IR_EXPONENT;
+}
+
+static void add_instruction(Traits *traits, const IrValue *value) {
+  bool has_floats = ir_is_float(value->type);
+  traits->has_singles |= value->type == IR_F32;
+  for (int k = 0; k < value->operand_count; k++) {
+    has_floats |= ir_is_float(value->operands[k]->type);
+    traits->has_singles |= value->operands[k]->type == IR_F32;
+  }
+  traits->approximates |= has_floats && is_approximate(value->op);
+  traits->divides |= value->op == IR_REPORT &&
+                     (strstr(value->site->text, "divide by zero") || strstr(value->site->text, "'n%0'"));
+  traits->jumps |= has_floats && is_step(value->op);
+}
+
+Traits routine_traits(const Routine *routine) {
+  Traits traits = {0};
+  for (int f = 0; f < routine->module->functions.count; f++) {
+    const IrBlocks *blocks = &routine->module->functions.items[f]->blocks;
+    for (int b = 0; b < blocks->count; b++) {
+      for (int i = 0; i <= blocks->items[b]->instructions.count; i++) {
+        add_instruction(&traits, ir_statement(blocks->items[b], i));
+      }
+    }
+  }
+  return traits;
+}
