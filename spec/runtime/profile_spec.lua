@@ -45,6 +45,16 @@ describe("gpu.profile", function()
     assert.same({ 1, false }, { #report.kernels, report.kernels[1].doubles })
   end)
 
+  it("names an explicit kernel as its caller does, and counts only the slices that it takes #compiled", function()
+    local bump = gpu.kernel(function(a) a[gpu.global_id()] = a[gpu.global_id()] + 1 end)
+    local counts = gpu.zeros(100, "i32"):eval()
+    local report = gpu.profile(function()
+      bump({ size = 10 }, counts:slice(11, 20))
+      gpu.stream():run(bump, { size = 100 }, counts)
+    end)
+    assert.same({ 40, 400, 2 }, { find(report.kernels, "bump").bytes, find(report.kernels, "kernel").bytes, counts[11] })
+  end)
+
   it("counts more commands than it keeps events for, and nests", function()
     local inner
     local outer = gpu.profile(function()

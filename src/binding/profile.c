@@ -26,6 +26,10 @@ void profile_follow(lua_State *L, Context *context) {
   }
 }
 
+static bool only_passes_on(const char *callee) {
+  return strcmp(callee, "run") == 0 || strcmp(callee, "profile") == 0 || strstr(callee, "pcall");
+}
+
 // The user's nearest line, and the name by which it called the module. Allocates nothing.
 static void label_call(lua_State *L, Label *label) {
   lua_Debug frame;
@@ -38,7 +42,7 @@ static void label_call(lua_State *L, Label *label) {
     lua_getinfo(L, "n", &frame);
     callee = frame.name;
   }
-  snprintf(label->name, sizeof label->name, "%s", callee ? callee : "kernel");
+  snprintf(label->name, sizeof label->name, "%s", callee && !only_passes_on(callee) ? callee : "kernel");
 }
 
 static bool has_doubles(const Routine *routine) {
