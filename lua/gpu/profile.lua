@@ -101,7 +101,7 @@ end
 
 --- gpu.reset_stats may have been called in between.
 local function difference(before, after)
-  local moved = { seconds = {} }
+  local moved = { seconds = {} } ---@type table<string, any>
   for _, name in ipairs(COUNTERS) do
     moved[name] = math.max(0, after[name] - before[name])
   end

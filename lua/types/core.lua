@@ -37,6 +37,9 @@
 --- A function or an array with the values of one moment, for a kernel to call. Closing it releases them.
 ---@class gpu.Bound
 
+--- Something that lasts until it is closed.
+---@class gpu.Extent
+
 ---@class gpu.core
 ---@field methods table<string, function> what `array:name()` finds
 ---@field metatable table the arrays'
@@ -106,7 +109,7 @@
 --- Streams, events and profiles, by their handles
 ---@field pinned fun(shape: gpu.Shape, dtype?: gpu.Dtype|table): gpu.Array
 ---@field stream_new fun(device?: gpu.Device|string): userdata, integer, gpu.Device also its number and device
----@field stream_enter fun(stream: userdata): userdata this thread's work goes to the stream until that is closed
+---@field stream_enter fun(stream: userdata): gpu.Extent this thread's work goes to the stream until that is closed
 ---@field stream_checkpoint fun(stream: userdata): integer stands for its work so far
 ---@field stream_poll fun(stream: userdata, checkpoint: integer): boolean whether that work is finished
 ---@field stream_sync fun(stream: userdata) waits, and raises its first fault
@@ -116,8 +119,8 @@
 ---@field event_wait fun(event: userdata)
 ---@field event_poll fun(event: userdata): boolean
 ---@field event_seconds fun(earlier: userdata, later: userdata): number
----@field profile_open fun(): userdata commands are timed until that is closed
----@field profile_span fun(profile: userdata, i: integer): integer?, integer, integer, number, number
+---@field profile_open fun(): gpu.Extent commands are timed until that is closed
+---@field profile_span fun(profile: gpu.Extent, i: integer): integer?, integer, integer, number, number
 ---@field profile_subject fun(subject: integer): string, string, string, string, boolean, gpu.Device, integer
 ---@field write_file fun(path: string, text: string): string? why it failed
 ---

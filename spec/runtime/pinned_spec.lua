@@ -13,7 +13,9 @@ describe("a pinned array", function()
     assert.is_nil(host[5])
     assert.matches("i16[4] pinned for " .. gpu.device().id, tostring(host), 1, true)
     local after = gpu.stats()
-    assert.same({ before.bytes_up, before.bytes_down, before.launches }, { after.bytes_up, after.bytes_down, after.launches })
+    for _, counter in ipairs { "bytes_up", "bytes_down", "launches" } do
+      assert.equal(before[counter], after[counter])
+    end
   end)
 
   it("has any shape and plain dtype", function()

@@ -145,6 +145,20 @@ describe("arrays that streams share", function()
     for i = 1, 40, 13 do assert.same(slow_table(ramp(i)), results[i]:totable()) end
   end)
 
+  it("keep within memory_limit, however far the host runs ahead", function()
+    assert.equal("true\t" .. 64 * (1 << 16), child.run([[
+      gpu.configure { memory_limit = 4 << 20 }
+      local producer, consumer = gpu.stream(), gpu.stream()
+      local host, total, peak = gpu.pinned(1 << 16, "i64"):fill(1), gpu.zeros(1 << 16, "i64"):eval(), 0
+      for _ = 1, 64 do
+        local chunk <close> = producer:run(host.copy, host)
+        consumer:run(function() return total:assign(total + chunk) end)
+        peak = math.max(peak, gpu.stats().bytes_reserved)
+      end
+      print(peak <= 4 << 20, total:sum())
+    ]]))
+  end)
+
   it("give what one stream would, under random work", function()
     local PARTS, PART = 16, N // 16
     math.randomseed(4)
@@ -277,9 +291,9 @@ describe("a stream's callbacks", function()
   end)
 
   it("wait for the work before them", function()
-    local pinned, event = gpu.pinned(N, "i64"), nil
+    local pinned = gpu.pinned(N, "i64")
     stream:run(function() pinned:assign(gpu.map(ramp(0), slow)) end)
-    event = stream:record()
+    local event = stream:record()
     stream:after(function() log = { event:done(), pinned[1] } end)
     repeat until stream:done()
     assert.same({ true, slow(1) }, log)

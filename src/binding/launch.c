@@ -57,16 +57,25 @@ static LaunchArgument parameter_value(const Launch *launch, const Parameter *par
                 : output < launch->graph->chain.output_count ? (Bound){launch->outputs[output]}
                                                              : (Bound){.scalar = {.integer = launch->chunk}};
   LaunchArgument argument = {bound.content ? bound.content->buffer : NULL, (uint64_t)bound.scalar.integer,
-                             parameter->is_narrow ? sizeof(int32_t) : sizeof(int64_t),
-                             .only_reads = bound.content && output < 0 &&
-                                           !is_written(launch->graph, parameter->argument),
-                             .bytes = bound.bytes};
+                             parameter->is_narrow ? sizeof(int32_t) : sizeof(int64_t)};
   if (parameter->type == IR_F32) {
     uint32_t bits;
     memcpy(&bits, &(float){(float)bound.scalar.real}, sizeof bits);
     argument = (LaunchArgument){NULL, bits, sizeof bits};
   }
   return argument;
+}
+
+// Says what the kernel does with each array that is not an output.
+static void describe_uses(Launch *launch) {
+  const Parameter *parameters = launch->plan->kernel->parameters;
+  for (int i = 0; i < launch->count; i++) {
+    int index = parameters[i].argument;
+    if (launch->arguments[i].buffer && index < launch->first_output) {
+      launch->arguments[i].only_reads = !is_written(launch->graph, index);
+      launch->arguments[i].bytes = graph_argument(launch->graph, index).bytes;
+    }
+  }
 }
 
 static void collect_nothing(void *data) {
@@ -124,6 +133,9 @@ static Status start(Launch *launch, const Parents *parents, Verdict **verdict) {
   Geometry geometry = choose_geometry(launch);
   for (; launch->count < kernel->parameter_count - kernel->spilled_count; launch->count++) {
     launch->arguments[launch->count] = parameter_value(launch, &kernel->parameters[launch->count]);
+  }
+  if (device_watches_uses(launch->plan->device)) {
+    describe_uses(launch);
   }
   Buffer *spilled = NULL;
   Status status = kernel->spilled_count > 0 ? spill(launch, &spilled) : STATUS_OK;

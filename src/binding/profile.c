@@ -67,7 +67,6 @@ static void label_chain(const Chain *chain, Label *label) {
     const Routine *link = chain->links[i];
     label->has_doubles |= has_doubles(link);
     if (link->origin[0]) {
-      memset(label->position, 0, sizeof label->position);
       snprintf(label->position, sizeof label->position, "%s", link->origin);
     }
   }
@@ -76,7 +75,6 @@ static void label_chain(const Chain *chain, Label *label) {
     label->step = last->origin[0] ? 0 : last->reads[0].seen.detail; // the hash of an algorithm's own function
   } else {
     const char *name = last->result_count == 0 ? "each" : last->input_count == 0 ? "generate" : "map";
-    memset(label->name, 0, sizeof label->name);
     snprintf(label->name, sizeof label->name, chain->link_count > 1 ? "%s (%d fused)" : "%s", name,
              chain->link_count);
   }
@@ -88,7 +86,7 @@ static void fill_label(void *data, SpanKind kind, Label *label) {
     label_call(context->caller, label);
   }
   if (kind != SPAN_KERNEL) {
-    memset(label->name, 0, sizeof label->name);
+    label->name[0] = '\0';
   } else if (context->launching) {
     label_chain(context->launching, label);
   }

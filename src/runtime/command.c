@@ -26,11 +26,15 @@ static Status use_arguments(Device *device, const LaunchArgument *arguments, int
   return status;
 }
 
+bool device_watches_uses(const Device *device) {
+  return device->queues.is_shared || device->runtime->recorder;
+}
+
 Status command_launch(Device *device, Kernel *kernel, const Geometry *geometry,
                       const LaunchArgument *arguments, const KernelArgument *resolved, int count) {
   bool is_shared = device->queues.is_shared;
   Status status = command_begin(device);
-  if (status == STATUS_OK && (is_shared || device->runtime->recorder)) {
+  if (status == STATUS_OK && device_watches_uses(device)) {
     uint64_t bytes = 0;
     status = use_arguments(device, arguments, count, &bytes);
     status = status == STATUS_OK ? span_begin(device, SPAN_KERNEL, kernel, bytes) : status;

@@ -38,13 +38,20 @@ static bool grow(void *items, size_t *capacity, size_t count, size_t size) {
   return grown != NULL;
 }
 
+static bool subjects_equal(const Subject *a, const Subject *b) {
+  return a->kind == b->kind && a->device == b->device && a->code == b->code &&
+         a->label.step == b->label.step && a->label.has_doubles == b->label.has_doubles &&
+         strcmp(a->label.name, b->label.name) == 0 && strcmp(a->label.position, b->label.position) == 0 &&
+         strcmp(a->label.caller, b->label.caller) == 0;
+}
+
 // NO_SUBJECT without memory.
 static int find_subject(Recorder *recorder, const Subject *subject) {
-  int *bucket = &recorder->buckets[XXH3_64bits(&subject->label, sizeof(Label)) % SUBJECT_BUCKETS];
+  const char *caller = subject->label.caller;
+  int *bucket = &recorder->buckets[XXH3_64bits_withSeed(caller, strlen(caller), (uintptr_t)subject->code) %
+                                   SUBJECT_BUCKETS];
   for (int i = *bucket; i != NO_SUBJECT; i = recorder->next_in_bucket[i]) {
-    const Subject *known = &recorder->subjects[i];
-    if (known->kind == subject->kind && known->device == subject->device && known->code == subject->code &&
-        memcmp(&known->label, &subject->label, sizeof(Label)) == 0) {
+    if (subjects_equal(&recorder->subjects[i], subject)) {
       return i;
     }
   }

@@ -6,7 +6,7 @@
 
 typedef enum { SPAN_KERNEL, SPAN_UPLOAD, SPAN_DOWNLOAD, SPAN_COPY } SpanKind;
 
-// What a command is, in its owner's terms. Compared as bytes, so it starts zeroed.
+// What a command is, in its owner's terms.
 typedef struct {
   char name[48];
   char position[80], caller[80]; // of its code, and of the call that queued it

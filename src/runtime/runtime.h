@@ -110,6 +110,9 @@ typedef struct {
   size_t bytes; // from the offset
 } LaunchArgument;
 
+// Whether anything looks at `only_reads` and `bytes` now.
+bool device_watches_uses(const Device *device);
+
 enum { LAUNCH_MAX_ARGUMENTS = 256 };
 
 typedef struct {

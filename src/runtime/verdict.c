@@ -213,8 +213,9 @@ void verdicts_disown(Queue *queue) {
 // Settling
 
 // Keeps only faults that could be the earliest unraised one. One that nobody else holds will never be
-// raised, and so rules out all that follow it.
-static void prune_backlog(VerdictList *backlog) {
+// raised, and so rules out all that follow it. Returns the first that is kept.
+static Verdict *prune_backlog(VerdictList *backlog) {
+  Verdict *first = NULL;
   bool decided = false;
   for (Verdict *verdict = TAILQ_FIRST(backlog), *next; verdict; verdict = next) {
     next = TAILQ_NEXT(verdict, in_list);
@@ -223,8 +224,10 @@ static void prune_backlog(VerdictList *backlog) {
       verdict_release(verdict);
     } else {
       decided = verdict->holders == 1;
+      first = first ? first : verdict;
     }
   }
+  return first;
 }
 
 // Its parents are settled. A fault of its own that follows a parent's is an echo of that, and is dropped.
@@ -352,19 +355,18 @@ Status device_finish(Device *device) {
 
 // Offering faults
 
-static Verdict *first_unraised(Queue *queue) {
-  prune_backlog(&queue->backlog);
-  return TAILQ_FIRST(&queue->backlog);
-}
-
 // Empties the backlog of the queue, which may be NULL.
 static Fault *offer(Runtime *runtime, Queue *queue) {
   verdict_release(runtime->offered);
-  runtime->offered = queue ? verdict_retain(first_unraised(queue)) : NULL;
+  runtime->offered = NULL;
   for (Verdict *verdict = queue ? TAILQ_FIRST(&queue->backlog) : NULL, *next; verdict; verdict = next) {
     next = TAILQ_NEXT(verdict, in_list);
     TAILQ_REMOVE(&queue->backlog, verdict, in_list);
-    verdict_release(verdict);
+    if (runtime->offered || verdict->fault.raised) {
+      verdict_release(verdict);
+    } else {
+      runtime->offered = verdict;
+    }
   }
   return verdict_fault(runtime->offered);
 }
@@ -386,7 +388,7 @@ Status runtime_finish(Runtime *runtime, Fault **fault) {
       return status;
     }
     for (Queue *queue = LIST_FIRST(&device->queues.all); queue; queue = LIST_NEXT(queue, in_all)) {
-      const Verdict *first = first_unraised(queue);
+      const Verdict *first = prune_backlog(&queue->backlog);
       earliest =
           first && (!earliest || first->serial < TAILQ_FIRST(&earliest->backlog)->serial) ? queue : earliest;
     }

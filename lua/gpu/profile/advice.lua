@@ -5,11 +5,12 @@ local NOTABLE = 0.25
 --- A place that ran this many programs is being rebuilt, not just specialised for a type or two.
 local MANY_VARIANTS = 3
 
+--- Also gives the position of the dearest of them.
 local function total(rows, is_counted)
   local seconds, dearest = 0, nil
   for _, row in ipairs(rows) do
     if is_counted(row) then
-      seconds, dearest = seconds + row.seconds, dearest or row
+      seconds, dearest = seconds + row.seconds, dearest or row.position
     end
   end
   return seconds, dearest
@@ -31,7 +32,7 @@ local function doubles(profile)
   return share >= NOTABLE and string.format(
     "Kernels that compute in doubles took %s of the running time, most of it at %s. Doubles are twice the bytes, "
       .. 'and up to 64 times slower on a GPU: where singles will do, use f32 arrays and precision = "f32".',
-    percent(share), dearest.position)
+    percent(share), dearest)
 end
 
 local function marshalling(profile)
@@ -48,7 +49,7 @@ local function transfers(profile)
   return share >= NOTABLE and string.format(
     "Transfers between host and device took %s of the running time, most of it at %s. Keep data on the device, "
       .. "or copy it from gpu.pinned arrays on a second stream.",
-    percent(share), dearest.position)
+    percent(share), dearest)
 end
 
 local function most_rebuilt(profile)
