@@ -11,6 +11,12 @@ const Atlas *keep_atlas(const Evaluator *ev) {
 
 void begin_captured_state(Evaluator *ev) {
   CapturedLessons *lessons = ev->lessons.captured;
+  for (int i = 0; i < lessons->better_walked.count; i++) {
+    advise(ev->host->advice, ADVICE_WALKED, (uintptr_t)lessons->better_walked.items[i], true);
+  }
+  if (lessons->better_walked.count > 0) {
+    retry(ev);
+  }
   for (int i = 0; i < ev->captures.count; i++) {
     Capture *capture = ev->captures.items[i];
     capture->is_scratch = capture->was_read = capture->is_read_back = false;

@@ -72,11 +72,13 @@ static Value *read_place(Evaluator *ev, Capture *table, Key key) {
 }
 
 // Code for a constant index would only repeat, for one of the objects, the code for any; and would be made
-// again when they change places.
+// again when they change places. The pass goes on, to find all such tables at once.
 static void drop_constant_indices(Evaluator *ev, const Capture *table) {
   for (const Capture *child = table->first_child; child; child = child->sibling) {
     if (child->read.step == STEP_ELEMENT && child->read.seen.kind > SEEN_FLOAT) {
-      retry_with(ev, ADVICE_WALKED, (uintptr_t)table->read.seen.object);
+      LIST_APPEND(ev->job, ev->lessons.captured->better_walked, table->read.seen.object);
+      ev->must_restart = true;
+      return;
     }
   }
 }

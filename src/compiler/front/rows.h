@@ -26,6 +26,7 @@ typedef struct {
 struct CapturedLessons {
   Atlas atlas;
   bool has_walk, has_scratch;
+  LIST(const void *) better_walked; // tables, to be advised of before the next pass
   LIST(ColumnUse *) uses; // by column
   Strings *strings;
   bool has_listed_strings; // in this pass
