@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MIN_PAGE = 4 << 10, MAX_PAGE = 1 << 20, MAX_ARENA = 256 << 20 };
+enum { MIN_PAGE = 4 << 10, MAX_PAGE = 1 << 20, MAX_ARENA = 256 << 20, SHORT_TEXT = 256 };
 
 struct ArenaPage {
   ArenaPage *next;
@@ -105,11 +105,16 @@ void text_append(Job *job, Text *text, const char *bytes, size_t length) {
 }
 
 static void text_print_list(Job *job, Text *text, const char *format, va_list arguments) {
+  char line[SHORT_TEXT];
   va_list copy;
   va_copy(copy, arguments);
-  size_t length = (size_t)vsnprintf(NULL, 0, format, copy);
+  size_t length = (size_t)vsnprintf(line, sizeof line, format, copy);
   va_end(copy);
-  (void)vsnprintf(text_extend(job, text, length), length + 1, format, arguments);
+  if (length < sizeof line) {
+    text_append(job, text, line, length);
+  } else {
+    (void)vsnprintf(text_extend(job, text, length), length + 1, format, arguments);
+  }
 }
 
 void text_print(Job *job, Text *text, const char *format, ...) {

@@ -58,6 +58,7 @@ static void run_pass(Evaluator *ev, Routine *routine) {
 static void optimise(Evaluator *ev) {
   IrModule *module = ev->ir.module;
   ir_drop_uncalled(module);
+  ir_renumber(module);
   simplify(module);
   hoist_formulas(module);
   simplify(module);

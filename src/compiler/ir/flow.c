@@ -139,3 +139,38 @@ void ir_drop_uncalled(IrModule *module) {
   }
   module->functions.count = kept;
 }
+
+static void forget_operand_ids(const IrBlock *block) {
+  for (int i = 0; i <= block->instructions.count; i++) {
+    const IrValue *value = ir_statement(block, i);
+    for (int k = 0; k < value->operand_count; k++) {
+      value->operands[k]->id = 0;
+    }
+  }
+}
+
+void ir_renumber(IrModule *module) {
+  for (int f = 0; f < module->functions.count; f++) {
+    ir_analyse_flow(module, module->functions.items[f]);
+    for (int b = 0; b < module->functions.items[f]->blocks.count; b++) {
+      forget_operand_ids(module->functions.items[f]->blocks.items[b]);
+    }
+  }
+  module->value_count = 1;
+  module->block_count = 0;
+  for (int a = 0; a < module->argument_values.count; a++) {
+    module->argument_values.items[a]->id = module->value_count++;
+  }
+  for (int f = 0; f < module->functions.count; f++) {
+    for (int b = 0; b < module->functions.items[f]->blocks.count; b++) {
+      IrBlock *block = module->functions.items[f]->blocks.items[b];
+      block->id = module->block_count++;
+      for (int i = 0; i < block->parameters.count; i++) {
+        block->parameters.items[i]->id = module->value_count++;
+      }
+      for (int i = 0; i <= block->instructions.count; i++) {
+        ir_statement(block, i)->id = module->value_count++;
+      }
+    }
+  }
+}

@@ -194,6 +194,8 @@ int ir_function_size(const IrFunction *function);
 bool *ir_find_callees(IrModule *module, IrFunction *function);
 // Drops the functions that the main one never calls.
 void ir_drop_uncalled(IrModule *module);
+// Takes the ids of dropped code back, since passes size their tables by them. Constants share the id 0.
+void ir_renumber(IrModule *module);
 
 // liveness.c
 
