@@ -110,7 +110,7 @@ static Values make_static(Evaluator *ev, Values arguments, const void *builtin) 
   Value *pinned = is_constant ? given : static_number(ev, given);
   if (!pinned) {
     ev->constants_wanted++;
-    obstruct(ev, "gpu.static of anything but a constant, a captured number, or arithmetic on those", NULL);
+    obstruct(ev, "gpu.static of anything but a constant, a captured number, or arithmetic on those");
     return (Values){0};
   }
   if (ev->frame) {

@@ -377,7 +377,7 @@ Position current_position(const Evaluator *ev);
 // Ends the compilation with "cannot compile " and the rest, or just the pass if another must follow.
 _Noreturn void refuse(Evaluator *ev, const char *what);
 // Ends the block. Unless its code is abandoned, `what` is refused.
-void obstruct(Evaluator *ev, const char *what, const Object *table);
+void obstruct(Evaluator *ev, const char *what);
 void assume_version(Evaluator *ev, const int *version);
 // Those after the first `count`, whose code is abandoned.
 void forget_assumptions(Evaluator *ev, int count);

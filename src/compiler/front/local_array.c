@@ -60,12 +60,10 @@ static int64_t read_count(Evaluator *ev, const Builtin *builtin, Value *given) {
     return count->constant.integer;
   }
   ev->constants_wanted++;
-  obstruct(ev,
-           job_format(ev->job,
-                      "%s without a shape of positive counts that are known at the call: use constants, "
-                      "captured numbers or gpu.local_size()",
-                      builtin->name),
-           NULL);
+  obstruct(ev, job_format(ev->job,
+                          "%s without a shape of positive counts that are known at the call: use constants, "
+                          "captured numbers or gpu.local_size()",
+                          builtin->name));
   return 0;
 }
 

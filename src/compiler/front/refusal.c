@@ -60,8 +60,7 @@ void refuse(Evaluator *ev, const char *what) {
   give_up(ev, current_position(ev), refusal(ev, what));
 }
 
-void obstruct(Evaluator *ev, const char *what, const Object *table) {
-  (void)table;
+void obstruct(Evaluator *ev, const char *what) {
   if (ev->ir.block) {
     Obstacle obstacle = {refusal(ev, what), current_position(ev)};
     LIST_APPEND(ev->job, ev->obstacles, obstacle);

@@ -103,7 +103,7 @@ int contents_admit(Evaluator *ev, Contents *contents, const Value *value) {
   }
   if (value->kind == VALUE_ARRAY && ((const ArrayInfo *)value->identity)->is_made_in_loop) {
     ev->constants_wanted++;
-    obstruct(ev, "a loop that keeps each round's gpu.shared or gpu.private: make one array before it", NULL);
+    obstruct(ev, "a loop that keeps each round's gpu.shared or gpu.private: make one array before it");
     return NIL_TAG;
   }
   for (int i = 0; is_stored(value) && i < contents->kinds.count; i++) {

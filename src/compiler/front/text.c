@@ -46,8 +46,7 @@ const Constant *constant_string(Evaluator *ev, const Value *value) {
       value->kind == VALUE_STORED_STRING
           ? "this use of a string that is chosen at run time: compare it, or read it with # and 'byte'"
           : "this use of a string that is built at run time: it can only be printed, or be the message of "
-            "'error' or 'assert'. Work with numbers here, and make strings of them outside the function",
-      NULL);
+            "'error' or 'assert'. Work with numbers here, and make strings of them outside the function");
   return string_value(ev, "", 0)->identity;
 }
 

@@ -142,13 +142,11 @@ static Values results_of_run(Evaluator *ev, const Constants *table, int first, i
 
 static void obstruct_call(Evaluator *ev, const Builtin *builtin) {
   ev->constants_wanted++;
-  obstruct(
-      ev,
-      job_format(ev->job,
-                 "%s of values that are known only at run time, since no string is built at run time: read "
-                 "strings with #s, s:byte(i) and s:sub(i, j), or do this outside the function",
-                 builtin->name),
-      NULL);
+  obstruct(ev, job_format(
+                   ev->job,
+                   "%s of values that are known only at run time, since no string is built at run time: read "
+                   "strings with #s, s:byte(i) and s:sub(i, j), or do this outside the function",
+                   builtin->name));
 }
 
 // Argument `varying` is the string of `byte`.
