@@ -26,12 +26,13 @@ find_package(Threads REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB_RECURSE lua_files CONFIGURE_DEPENDS lua/gpu/*.lua)
 file(GLOB preludes CONFIGURE_DEPENDS src/compiler/prelude/*)
+file(GLOB texts CONFIGURE_DEPENDS src/runtime/texts/*)
 
 add_custom_command(
   OUTPUT embedded.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DLUA_FILES=${lua_files}" "-DPRELUDES=${preludes}"
-          -DOUTPUT=embedded.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS cmake/embed.cmake ${lua_files} ${preludes}
+          "-DTEXTS=${texts}" -DOUTPUT=embedded.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS cmake/embed.cmake ${lua_files} ${preludes} ${texts}
   VERBATIM)
 
 add_library(gpu MODULE ${sources} embedded.c)

@@ -2,7 +2,7 @@
 #ifndef LUAGPU_EMBEDDED_H
 #define LUAGPU_EMBEDDED_H
 
-#include <stddef.h>
+#include <string.h>
 
 typedef struct {
   const char *name;
@@ -14,5 +14,15 @@ typedef struct {
 extern const EmbeddedFile embedded_lua_files[];
 // The files in src/compiler/prelude/.
 extern const EmbeddedFile embedded_preludes[];
+// The files in src/runtime/texts/.
+extern const EmbeddedFile embedded_texts[];
+
+// The file is there.
+static inline const char *embedded_text(const EmbeddedFile *files, const char *name) {
+  while (strcmp(files->name, name) != 0) {
+    files++;
+  }
+  return files->text;
+}
 
 #endif

@@ -124,6 +124,14 @@
 ---@field profile_subject fun(subject: integer): string, string, string, string, boolean, gpu.Device, integer
 ---@field write_file fun(path: string, text: string): string? why it failed
 ---
+--- Hand-written programs
+---@field build_program fun(device: gpu.Device, text: string): userdata, string also its signatures
+---@field find_entry fun(program: userdata, symbol: string): userdata, gpu.EntryLimits
+---@field launch_entry fun(entry: userdata, launch: gpu.EntryLaunch): integer?, string? an argument at fault, and why
+---@field settle fun(array: gpu.Array) computes it, and raises its fault
+---@field zeroed fun(shape: gpu.Shape, dtype: gpu.Dtype, device: gpu.Device): gpu.Array stored, and with no build
+---@field shape fun(shape: gpu.Shape): integer[], integer checks it; also gives its count of elements
+---
 --- Devices and settings
 ---@field clock fun(): number seconds
 ---@field devices fun(): gpu.Device[]

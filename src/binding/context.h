@@ -31,10 +31,11 @@ typedef struct {
   int device_tables_ref;       // in the registry: each Device to its Lua table, and back
   StreamScope *scopes, *scope; // see streams.h: every one, and the selected one or NULL
   uint64_t scope_clock;
-  int profile_count;         // of the open ones
-  lua_State *caller;         // the thread that last called the module while one was
-  const Chain *launching;    // for the length of its launch
-  uint64_t pinned_survivors; // the least that has been pinned since the collector was last run for that
+  int profile_count;           // of the open ones
+  lua_State *caller;           // the thread that last called the module while one was
+  const Chain *launching;      // for the length of its launch
+  const char *launching_entry; // likewise: the name of a hand-written kernel
+  uint64_t pinned_survivors;   // the least that has been pinned since the collector was last run for that
   // Switches for the test suite.
   bool force_gpu_schedule, no_fusion, defers_printing;
 } Context;

@@ -11,6 +11,7 @@ extern const luaL_Reg kernel_functions[];
 // gpu.kernel, and the launch of the module's own.
 extern const luaL_Reg explicit_functions[];
 // The functions that device code can call.
+extern const luaL_Reg hand_written_functions[];
 extern const luaL_Reg intrinsic_functions[];
 extern const luaL_Reg mathematics_functions[];
 

@@ -89,6 +89,9 @@ static void fill_label(void *data, SpanKind kind, Label *label) {
     label->name[0] = '\0';
   } else if (context->launching) {
     label_chain(context->launching, label);
+  } else if (context->launching_entry) {
+    memset(label->name, 0, sizeof label->name);
+    snprintf(label->name, sizeof label->name, "%s", context->launching_entry);
   }
 }
 

@@ -37,6 +37,14 @@ static inline Status span_end(Device *device, Status status) {
   return device->runtime->recorder ? recorder_end(device, status) : status;
 }
 
+static inline bool geometry_is_empty(const Geometry *geometry) {
+  bool is_empty = false;
+  for (int axis = 0; axis < 3; axis++) {
+    is_empty |= geometry->groups[axis] == 0 || geometry->threads[axis] == 0;
+  }
+  return is_empty;
+}
+
 // All the steps of a launch. `resolved` are the `arguments` as the driver takes them.
 Status command_launch(Device *device, Kernel *kernel, const Geometry *geometry,
                       const LaunchArgument *arguments, const KernelArgument *resolved, int count);

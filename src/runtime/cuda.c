@@ -1,6 +1,7 @@
 // The CUDA back end, over the driver API.
 #include "runtime/cuda_api.h"
 #include "runtime/cuda_compiler.h"
+#include "runtime/cuda_signatures.h"
 #include "runtime/driver.h"
 #include "runtime/relay.h"
 #include "runtime/system.h"
@@ -36,8 +37,10 @@ static struct {
 
 struct Connection {
   CudaContext context;
+  CudaDevice device;
   int capability;
-  bool pushed; // over another context, for the length of one call
+  char last_hand_written[128]; // the symbol of the last such kernel to be launched
+  bool pushed;                 // over another context, for the length of one call
   Message *error;
   Relay *relay; // NULL until the first burst, or for good if there can be none
   bool has_sought_relay;
@@ -52,11 +55,14 @@ struct Stream {
 };
 
 struct Kernel {
-  CudaModule module;
+  CudaModule module; // NULL for a kernel of a module
   CudaFunction function;
   void *binary; // from a build, until it is taken
   size_t size;
   unsigned proven_threads; // the group size at which it has been launched
+  // Of a kernel of a module
+  const char *symbol;
+  int shared_allowance; // the dynamic shared memory that the driver lets it have
 };
 
 // Errors
@@ -78,10 +84,26 @@ static bool is_sticky(CudaResult result) {
 }
 
 static Status fail(Message *error, const char *function, CudaResult result) {
-  message_set(error, "%s failed: %s (%s)%s", function, error_text(api.cuGetErrorString, result),
-              error_text(api.cuGetErrorName, result),
-              is_sticky(result) ? "; CUDA cannot recover from this until the process is restarted" : "");
+  const char *text = error_text(api.cuGetErrorString, result), *name = error_text(api.cuGetErrorName, result);
+  if (is_sticky(result)) {
+    return FAIL(error, STATUS_FAILED,
+                "a kernel has killed the CUDA context: %s (%s). The arrays on this device are lost, and CUDA "
+                "cannot be used again until the process is restarted",
+                text, name);
+  }
+  message_set(error, "%s failed: %s (%s)", function, text, name);
   return result == CUDA_OUT_OF_MEMORY ? STATUS_NO_DEVICE_MEMORY : STATUS_FAILED;
+}
+
+static Status fail_on(Connection *connection, const char *function, CudaResult result) {
+  Status status = fail(connection->error, function, result);
+  if (is_sticky(result) && *connection->last_hand_written) {
+    message_set(connection->error,
+                "%s. The last hand-written kernel to start was '%s'; to find the line, run the script under "
+                "compute-sanitizer",
+                message_text(connection->error), connection->last_hand_written);
+  }
+  return status;
 }
 
 // Loading
@@ -188,7 +210,7 @@ static Status leave(Connection *connection, const char *function, CudaResult res
     api.cuCtxPopCurrent(&ours);
     connection->pushed = false;
   }
-  return result == 0 ? STATUS_OK : fail(connection->error, function, result);
+  return result == 0 ? STATUS_OK : fail_on(connection, function, result);
 }
 
 // Makes a call in the connection's context, after the launches that the relay still has.
@@ -214,7 +236,10 @@ static Status connect_device(int number, Message *error, Connection **connection
   if (!*connection) {
     return fail_for_host_memory(error);
   }
-  **connection = (Connection){.context = context, .capability = driver.capabilities[number], .error = error};
+  **connection = (Connection){.context = context,
+                              .device = driver.handles[number],
+                              .capability = driver.capabilities[number],
+                              .error = error};
   return STATUS_OK;
 }
 
@@ -344,12 +369,14 @@ static Status zero(Stream *stream, Location target, size_t bytes) {
 // Kernels
 
 static void kernel_free(Connection *connection, Kernel *kernel) {
-  CALL(connection, cuModuleUnload, kernel->module);
+  if (kernel->module) {
+    CALL(connection, cuModuleUnload, kernel->module);
+  }
   free(kernel->binary);
   free(kernel);
 }
 
-static Status kernel_load(Connection *connection, const void *binary, size_t size, Kernel **result) {
+static Status module_load(Connection *connection, const void *binary, size_t size, Kernel **result) {
   (void)size; // machine code states its own, and PTX ends with a NUL
   Kernel *kernel = calloc(1, sizeof *kernel);
   if (!kernel) {
@@ -358,6 +385,16 @@ static Status kernel_load(Connection *connection, const void *binary, size_t siz
   Status status = CALL(connection, cuModuleLoadData, &kernel->module, binary);
   if (status != STATUS_OK) {
     free(kernel);
+    return status;
+  }
+  *result = kernel;
+  return STATUS_OK;
+}
+
+static Status kernel_load(Connection *connection, const void *binary, size_t size, Kernel **result) {
+  Kernel *kernel = NULL;
+  Status status = module_load(connection, binary, size, &kernel);
+  if (status != STATUS_OK) {
     return status;
   }
   status = CALL(connection, cuModuleGetFunction, &kernel->function, kernel->module, KERNEL_NAME);
@@ -391,6 +428,78 @@ static void *kernel_take_binary(Kernel *kernel, size_t *size) {
   *size = kernel->size;
   return binary;
 }
+
+// Hand-written kernels
+
+static Status module_compile(Connection *connection, const char *text, Compiled *compiled) {
+  return cuda_compile_module(connection->capability, text, connection->error, compiled);
+}
+
+static CudaResult find_function(Kernel *kernel, CudaModule module, int *max_threads, int *static_shared) {
+  CudaResult result = api.cuModuleGetFunction(&kernel->function, module, kernel->symbol);
+  result = result ? result : api.cuFuncGetAttribute(max_threads, CUDA_KERNEL_THREADS, kernel->function);
+  return result ? result : api.cuFuncGetAttribute(static_shared, CUDA_KERNEL_STATIC_SHARED, kernel->function);
+}
+
+static Status module_kernel(Connection *connection, Kernel *module, const char *symbol, Kernel **result,
+                            EntryLimits *limits) {
+  Kernel found = {.symbol = symbol};
+  int max_threads = 0, static_shared = 0;
+  Status status = IN_TURN(connection, "cuModuleGetFunction",
+                          find_function(&found, module->module, &max_threads, &static_shared));
+  if (status != STATUS_OK) {
+    return status;
+  }
+  int usual = attribute(connection->device, CUDA_SHARED_MEMORY),
+      most = attribute(connection->device, CUDA_MOST_SHARED_MEMORY);
+  found.shared_allowance = usual - static_shared;
+  *limits =
+      (EntryLimits){(unsigned)max_threads, {0}, (uint64_t)((most > usual ? most : usual) - static_shared), 1};
+  *result = malloc(sizeof found);
+  if (!*result) {
+    return fail_for_host_memory(connection->error);
+  }
+  **result = found;
+  return STATUS_OK;
+}
+
+// Never relayed, since the driver may refuse it.
+static Status launch_hand_written(Stream *stream, Kernel *kernel, const Geometry *geometry,
+                                  const KernelArgument *arguments, int count) {
+  Connection *connection = stream->connection;
+  CudaAddress addresses[LAUNCH_MAX_ARGUMENTS];
+  void *parameters[LAUNCH_MAX_ARGUMENTS];
+  int used = 0, shared = 0;
+  for (int i = 0; i < count; i++) {
+    if (arguments[i].size == 0) {
+      addresses[i] = arguments[i].memory.address + arguments[i].bits;
+      parameters[used++] = &addresses[i];
+    } else if (arguments[i].data) {
+      parameters[used++] = (void *)arguments[i].data;
+    } else {
+      shared += (int)arguments[i].size;
+    }
+  }
+  if (shared > kernel->shared_allowance) {
+    Status status =
+        CALL(connection, cuFuncSetAttribute, kernel->function, CUDA_KERNEL_DYNAMIC_SHARED, shared);
+    if (status != STATUS_OK) {
+      return status;
+    }
+    kernel->shared_allowance = shared;
+  }
+  const uint64_t *groups = geometry->groups;
+  const unsigned *threads = geometry->threads;
+  Status status = CALL(connection, cuLaunchKernel, kernel->function, (unsigned)groups[0], (unsigned)groups[1],
+                       (unsigned)groups[2], threads[0], threads[1], threads[2], (unsigned)shared,
+                       stream->handle, used ? parameters : NULL, NULL);
+  if (status == STATUS_OK) {
+    snprintf(connection->last_hand_written, sizeof connection->last_hand_written, "%s", kernel->symbol);
+  }
+  return status;
+}
+
+// Launches
 
 typedef struct {
   Stream *stream;
@@ -453,6 +562,9 @@ static Status launch(Stream *stream, Kernel *kernel, const Geometry *geometry,
     return FAIL(stream->connection->error, STATUS_FAILED, "a CUDA launch takes at most %d by %d by %d groups",
                 INT32_MAX, UINT16_MAX, UINT16_MAX);
   }
+  if (kernel->symbol) {
+    return launch_hand_written(stream, kernel, geometry, arguments, count);
+  }
   Connection *connection = stream->connection;
   RelayedLaunch relayed = {{stream, kernel->function, *geometry, count}};
   // A launch that might be refused is made at once, so that its own call gets the error.
@@ -494,6 +606,9 @@ const Driver cuda_driver = {
     .kernel_take_binary = kernel_take_binary,
     .kernel_free = kernel_free,
     .launch = launch,
+    .module_compile = module_compile,
+    .module_load = module_load,
+    .module_kernel = module_kernel,
     .event_record = event_record,
     .event_free = event_free,
     .event_wait = event_wait,

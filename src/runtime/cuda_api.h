@@ -17,16 +17,20 @@ typedef unsigned NvrtcResult;               // 0 is success
 typedef struct _nvrtcProgram *NvrtcProgram; // NOLINT(bugprone-reserved-identifier): NVIDIA's name
 
 // X(our name, NVIDIA's name, value)
-#define CUDA_CONSTANTS(X)                                                    \
-  X(CUDA_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY, 2)                         \
-  X(CUDA_INVALID_CONTEXT, CUDA_ERROR_INVALID_CONTEXT, 201)                   \
-  X(CUDA_NOT_READY, CUDA_ERROR_NOT_READY, 600)                               \
-  X(CUDA_UNTIMED_EVENT, CU_EVENT_DISABLE_TIMING, 2)                          \
-  X(CUDA_NON_BLOCKING_STREAM, CU_STREAM_NON_BLOCKING, 1)                     \
-  X(CUDA_MAX_THREADS, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)          \
-  X(CUDA_SHARED_MEMORY, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8)  \
-  X(CUDA_MULTIPROCESSORS, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)      \
-  X(CUDA_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
+#define CUDA_CONSTANTS(X)                                                               \
+  X(CUDA_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY, 2)                                    \
+  X(CUDA_INVALID_CONTEXT, CUDA_ERROR_INVALID_CONTEXT, 201)                              \
+  X(CUDA_NOT_READY, CUDA_ERROR_NOT_READY, 600)                                          \
+  X(CUDA_UNTIMED_EVENT, CU_EVENT_DISABLE_TIMING, 2)                                     \
+  X(CUDA_NON_BLOCKING_STREAM, CU_STREAM_NON_BLOCKING, 1)                                \
+  X(CUDA_MAX_THREADS, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                     \
+  X(CUDA_SHARED_MEMORY, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8)             \
+  X(CUDA_MOST_SHARED_MEMORY, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
+  X(CUDA_KERNEL_THREADS, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                    \
+  X(CUDA_KERNEL_STATIC_SHARED, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                  \
+  X(CUDA_KERNEL_DYNAMIC_SHARED, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)     \
+  X(CUDA_MULTIPROCESSORS, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                 \
+  X(CUDA_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)            \
   X(CUDA_CAPABILITY_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)
 
 #define CUDA_DEFINE_CONSTANT(ours, theirs, value) ours = (value),
@@ -69,6 +73,8 @@ enum { CUDA_CONSTANTS(CUDA_DEFINE_CONSTANT) };
   X(cuModuleLoadData, "", CudaModule *, const void *)                                                       \
   X(cuModuleUnload, "", CudaModule)                                                                         \
   X(cuModuleGetFunction, "", CudaFunction *, CudaModule, const char *)                                      \
+  X(cuFuncGetAttribute, "", int *, unsigned, CudaFunction)                                                  \
+  X(cuFuncSetAttribute, "", CudaFunction, unsigned, int)                                                    \
   X(cuLaunchKernel, "", CudaFunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
     CudaStream, void **, void **)
 

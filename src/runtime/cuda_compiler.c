@@ -1,8 +1,10 @@
 #include "runtime/cuda_compiler.h"
 
+#include "embedded.h"
 #include "runtime/cuda_api.h"
 #include "runtime/system.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +18,7 @@ typedef struct {
 #define SYMBOL(result, name, ...) {#name, offsetof(NvrtcApi, name)},
 static const LibrarySymbol symbols[] = {NVRTC_FUNCTIONS(SYMBOL){NULL, 0}};
 
-enum { OLDEST_MAJOR = 11, MAX_ARCHITECTURES = 128, MAX_OPTIONS = 8 };
+enum { OLDEST_MAJOR = 11, MAX_ARCHITECTURES = 128, MAX_OPTIONS = 12 };
 
 static NvrtcApi api;
 static struct {
@@ -24,6 +26,7 @@ static struct {
   int architecture_count; // 0 unless it is loaded
   int architectures[MAX_ARCHITECTURES];
   char report[PATH_MAX + 128];
+  char includes[2][PATH_MAX + 32]; // options that name the folders of the toolkit's headers
 } compiler;
 
 // Finding it
@@ -70,6 +73,16 @@ static void open_builtins_beside(const char *path) {
   }
 }
 
+static void find_includes(void *library) {
+  Dl_info info;
+  char path[PATH_MAX];
+  if (dladdr(dlsym(library, "nvrtcVersion"), &info) && realpath(info.dli_fname, path)) {
+    *strrchr(path, '/') = '\0';
+    snprintf(compiler.includes[0], sizeof compiler.includes[0], "-I%s/../include", path);
+    snprintf(compiler.includes[1], sizeof compiler.includes[1], "-I%s/../include/cccl", path);
+  }
+}
+
 void cuda_compiler_load(int driver_major) {
   char path[PATH_MAX];
   void *library = NULL;
@@ -91,6 +104,7 @@ void cuda_compiler_load(int driver_major) {
     return;
   }
   open_builtins_beside(path);
+  find_includes(library);
   compiler.architecture_count = count;
   snprintf(compiler.report, sizeof compiler.report, "NVRTC %d.%d (%s)", compiler.major, compiler.minor, path);
 }
@@ -126,19 +140,29 @@ typedef struct {
   int count;
 } Options;
 
-static void choose_options(int capability, Options *options) {
+typedef enum { BUILD_GENERATED, BUILD_HAND_WRITTEN, BUILD_PTX_ONLY } Build;
+
+static void choose_options(int capability, Build build, Options *options) {
   int architecture = architecture_for(capability);
   int version = compiler.major * 100 + compiler.minor;
-  options->to_machine_code = architecture == capability;
+  options->to_machine_code = architecture == capability && build != BUILD_PTX_ONLY;
   snprintf(options->architecture, sizeof options->architecture, "-arch=%s_%d",
            options->to_machine_code ? "sm" : "compute", architecture);
   options->count = 0;
   options->list[options->count++] = options->architecture;
   options->list[options->count++] = "-std=c++17";
-  options->list[options->count++] = "-fmad=false";
-  options->list[options->count++] = "-w";
-  if (version >= 1204) {
-    options->list[options->count++] = "-minimal";
+  if (build == BUILD_GENERATED) {
+    options->list[options->count++] = "-fmad=false";
+    options->list[options->count++] = "-w";
+    if (version >= 1204) {
+      options->list[options->count++] = "-minimal";
+    }
+  } else {
+    options->list[options->count++] = "-default-device";
+    options->list[options->count++] = "-lineinfo";
+    for (int i = 0; i < 2 && *compiler.includes[i]; i++) {
+      options->list[options->count++] = compiler.includes[i];
+    }
   }
   if (version >= 1300) {
     options->list[options->count++] = "-no-cache"; // ours makes NVRTC's own redundant
@@ -147,7 +171,7 @@ static void choose_options(int capability, Options *options) {
 
 void cuda_compiler_identify(int capability, char *text, size_t capacity) {
   Options options;
-  choose_options(capability, &options);
+  choose_options(capability, BUILD_GENERATED, &options);
   size_t used = (size_t)snprintf(text, capacity, "NVRTC %d.%d", compiler.major, compiler.minor);
   for (int i = 0; i < options.count && used < capacity; i++) {
     used += (size_t)snprintf(text + used, capacity - used, " %s", options.list[i]);
@@ -167,42 +191,91 @@ static char *fetch(NvrtcProgram program, NvrtcResult (*get_size)(NvrtcProgram, s
   return output;
 }
 
-static Status compile_program(NvrtcProgram program, int capability, Message *error, void **binary,
-                              size_t *size) {
-  Options options;
-  choose_options(capability, &options);
-  NvrtcResult result = api.nvrtcCompileProgram(program, options.count, options.list);
+// What is wanted of a compilation: each that is not NULL.
+typedef struct {
+  char **ptx;
+  void **binary;
+  size_t *size;
+} Outputs;
+
+static Status compile_program(NvrtcProgram program, const Options *options, Message *error, Outputs outputs) {
+  size_t size = 0;
+  NvrtcResult result = api.nvrtcCompileProgram(program, options->count, options->list);
   if (result != 0) {
-    char *log = fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, size);
+    char *log = fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, &size);
     message_set(error, "the CUDA build failed (%s):\n%s", api.nvrtcGetErrorString(result), log ? log : "");
     free(log);
     return STATUS_FAILED;
   }
-  *binary = options.to_machine_code ? fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN, size)
-                                    : fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX, size);
-  return *binary ? STATUS_OK : fail_for_host_memory(error);
+  if (outputs.ptx && !(*outputs.ptx = fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX, &size))) {
+    return fail_for_host_memory(error);
+  }
+  if (!outputs.binary) {
+    return STATUS_OK;
+  }
+  *outputs.binary = options->to_machine_code
+                        ? fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN, outputs.size)
+                        : fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX, outputs.size);
+  return *outputs.binary ? STATUS_OK : fail_for_host_memory(error);
 }
 
-Status cuda_compile(int capability, const char *text, size_t length, Message *error, void **binary,
-                    size_t *size) {
+static Status compile(int capability, Build build, const char *text, Message *error, Outputs outputs) {
+  static const char *const header_names[] = {"assert.h",
+                                             "float.h",
+                                             "limits.h",
+                                             "math.h",
+                                             "stddef.h",
+                                             "stdint.h",
+                                             "stdio.h",
+                                             "stdlib.h",
+                                             "cassert",
+                                             "cfloat",
+                                             "climits",
+                                             "cmath",
+                                             "cstddef",
+                                             "cstdint",
+                                             "cstdio",
+                                             "cstdlib",
+                                             "cuda.h",
+                                             "cuda_runtime.h",
+                                             "device_launch_parameters.h"};
+  enum { HEADERS = sizeof header_names / sizeof *header_names };
   const char *obstacle = cuda_compiler_obstacle(capability);
   if (obstacle) {
     return FAIL(error, STATUS_FAILED, "cannot compile for this CUDA device: %s; %s", obstacle,
                 compiler.report);
   }
-  char *terminated = strndup(text, length);
-  if (!terminated) {
-    return fail_for_host_memory(error);
+  const char *headers[HEADERS];
+  for (int i = 0; i < HEADERS; i++) {
+    headers[i] = embedded_text(embedded_texts, "cuda_headers.inc");
   }
   NvrtcProgram program;
-  NvrtcResult result = api.nvrtcCreateProgram(&program, terminated, "kernel.cu", 0, NULL, NULL);
-  Status status;
-  if (result == 0) {
-    status = compile_program(program, capability, error, binary, size);
-    api.nvrtcDestroyProgram(&program);
-  } else {
-    status = FAIL(error, STATUS_FAILED, "nvrtcCreateProgram failed: %s", api.nvrtcGetErrorString(result));
+  NvrtcResult result =
+      build == BUILD_GENERATED
+          ? api.nvrtcCreateProgram(&program, text, "kernel.cu", 0, NULL, NULL)
+          : api.nvrtcCreateProgram(&program, text, "program.cu", HEADERS, headers, header_names);
+  if (result != 0) {
+    return FAIL(error, STATUS_FAILED, "nvrtcCreateProgram failed: %s", api.nvrtcGetErrorString(result));
   }
+  Options options;
+  choose_options(capability, build, &options);
+  Status status = compile_program(program, &options, error, outputs);
+  api.nvrtcDestroyProgram(&program);
+  return status;
+}
+
+Status cuda_compile(int capability, const char *text, size_t length, Message *error, void **binary,
+                    size_t *size) {
+  char *terminated = strndup(text, length);
+  Status status = terminated
+                      ? compile(capability, BUILD_GENERATED, terminated, error, (Outputs){NULL, binary, size})
+                      : fail_for_host_memory(error);
   free(terminated);
   return status;
+}
+
+Status cuda_compile_hand_written(int capability, const char *text, Message *error, char **ptx, void **binary,
+                                 size_t *size) {
+  return compile(capability, binary ? BUILD_HAND_WRITTEN : BUILD_PTX_ONLY, text, error,
+                 (Outputs){ptx, binary, size});
 }

@@ -15,5 +15,8 @@ void cuda_compiler_identify(int capability, char *text, size_t capacity);
 // Gives machine code, or PTX for a device newer than the compiler. The caller frees it.
 Status cuda_compile(int capability, const char *text, size_t length, Message *error, void **binary,
                     size_t *size);
+// With the compiler's own arithmetic, and the usual headers. Gives PTX, and a binary too unless that is NULL.
+Status cuda_compile_hand_written(int capability, const char *text, Message *error, char **ptx, void **binary,
+                                 size_t *size);
 
 #endif

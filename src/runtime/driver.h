@@ -2,7 +2,8 @@
 #ifndef LUAGPU_DRIVER_H
 #define LUAGPU_DRIVER_H
 
-#include "runtime/message.h"
+#include "runtime/hand_written.h"
+#include "runtime/signatures.h"
 
 #define KERNEL_NAME "luagpu_main"
 
@@ -34,6 +35,11 @@ typedef struct {
   Memory memory;
   uint64_t bits; // a scalar, or an offset into `memory`
   unsigned size; // of the scalar; 0 for memory
+  // For a hand-written kernel, which gets each as one parameter.
+  union {
+    size_t bytes;     // of the memory
+    const void *data; // in place of `bits`; NULL for `size` bytes of shared memory
+  };
 } KernelArgument;
 
 // What an event stands for. The last two come as a pair around one command, even if that fails.
@@ -92,6 +98,13 @@ typedef struct {
   // No count in `geometry` is 0.
   Status (*launch)(Stream *stream, Kernel *kernel, const Geometry *geometry, const KernelArgument *arguments,
                    int count);
+
+  // Hand-written programs; NULL if it has none. A module is a Kernel that holds others, and is freed last.
+  Status (*module_compile)(Connection *connection, const char *text, Compiled *compiled);
+  Status (*module_load)(Connection *connection, const void *binary, size_t size, Kernel **module);
+  // `symbol` lasts as long as the kernel.
+  Status (*module_kernel)(Connection *connection, Kernel *module, const char *symbol, Kernel **kernel,
+                          EntryLimits *limits);
 
   // A driver that does its work at once leaves all the rest NULL.
 

@@ -1,5 +1,5 @@
 // The OpenCL back end, over OpenCL 1.2.
-#include "runtime/opencl_loader.h"
+#include "runtime/opencl_hand_written.h"
 #include "runtime/system.h"
 
 #include <stdlib.h>
@@ -32,8 +32,8 @@ struct Event {
 };
 
 struct Kernel {
-  cl_program program;
-  cl_kernel handle;
+  cl_program program;        // NULL for a kernel of a module
+  cl_kernel handle;          // NULL for a module
   size_t last_threads[2][3]; // of its last launch on a narrow grid, and on a wide one
 };
 
@@ -338,23 +338,27 @@ static Status fail_build(const Connection *connection, cl_program program, cl_in
   return STATUS_FAILED;
 }
 
-static Status build_program(const Connection *connection, cl_program program, cl_kernel *handle) {
+static Status build_program(const Connection *connection, cl_program program, const char *options) {
   system_save_signal_handlers();
-  cl_int code = opencl.clBuildProgram(program, 1, &connection->device->id, connection->device->build_options,
-                                      NULL, NULL);
+  cl_int code = opencl.clBuildProgram(program, 1, &connection->device->id, options, NULL, NULL);
   system_restore_signal_handlers();
-  if (code != CL_SUCCESS) {
-    return fail_build(connection, program, code);
-  }
-  *handle = opencl.clCreateKernel(program, KERNEL_NAME, &code);
+  return code == CL_SUCCESS ? STATUS_OK : fail_build(connection, program, code);
+}
+
+static Status find_kernel(const Connection *connection, cl_program program, const char *name,
+                          cl_kernel *handle) {
+  cl_int code;
+  *handle = opencl.clCreateKernel(program, name, &code);
   return check(connection, "clCreateKernel", code);
 }
 
-// Takes over `program`.
-static Status kernel_new(const Connection *connection, cl_program program, Kernel **result) {
+// Takes over `program`. With no name it makes a module.
+static Status kernel_new(const Connection *connection, cl_program program, const char *name,
+                         Kernel **result) {
   Kernel *kernel = calloc(1, sizeof *kernel);
-  Status status =
-      kernel ? build_program(connection, program, &kernel->handle) : fail_for_host_memory(connection->error);
+  Status status = kernel ? build_program(connection, program, connection->device->build_options)
+                         : fail_for_host_memory(connection->error);
+  status = status == STATUS_OK && name ? find_kernel(connection, program, name, &kernel->handle) : status;
   if (status != STATUS_OK) {
     opencl.clReleaseProgram(program);
     free(kernel);
@@ -368,17 +372,22 @@ static Status kernel_new(const Connection *connection, cl_program program, Kerne
 static Status kernel_build(Connection *connection, const char *text, size_t length, Kernel **kernel) {
   cl_int code;
   cl_program program = opencl.clCreateProgramWithSource(connection->context, 1, &text, &length, &code);
-  return code == CL_SUCCESS ? kernel_new(connection, program, kernel)
+  return code == CL_SUCCESS ? kernel_new(connection, program, KERNEL_NAME, kernel)
                             : check(connection, "clCreateProgramWithSource", code);
 }
 
-static Status kernel_load(Connection *connection, const void *binary, size_t size, Kernel **kernel) {
+static Status load_binary(Connection *connection, const void *binary, size_t size, const char *name,
+                          Kernel **kernel) {
   const unsigned char *bytes = binary;
   cl_int code;
   cl_program program = opencl.clCreateProgramWithBinary(connection->context, 1, &connection->device->id,
                                                         &size, &bytes, NULL, &code);
-  return code == CL_SUCCESS ? kernel_new(connection, program, kernel)
+  return code == CL_SUCCESS ? kernel_new(connection, program, name, kernel)
                             : check(connection, "clCreateProgramWithBinary", code);
+}
+
+static Status kernel_load(Connection *connection, const void *binary, size_t size, Kernel **kernel) {
+  return load_binary(connection, binary, size, KERNEL_NAME, kernel);
 }
 
 static void *kernel_take_binary(Kernel *kernel, size_t *size) {
@@ -400,9 +409,56 @@ static void *kernel_take_binary(Kernel *kernel, size_t *size) {
 
 static void kernel_free(Connection *connection, Kernel *kernel) {
   (void)connection;
-  opencl.clReleaseKernel(kernel->handle);
-  opencl.clReleaseProgram(kernel->program);
+  if (kernel->handle) {
+    opencl.clReleaseKernel(kernel->handle);
+  }
+  if (kernel->program) {
+    opencl.clReleaseProgram(kernel->program);
+  }
   free(kernel);
+}
+
+static Status module_compile(Connection *connection, const char *text, Compiled *compiled) {
+  cl_int code;
+  cl_program program = opencl.clCreateProgramWithSource(connection->context, 1, &text, NULL, &code);
+  if (code != CL_SUCCESS) {
+    return check(connection, "clCreateProgramWithSource", code);
+  }
+  char options[256];
+  snprintf(options, sizeof options, "%s -cl-kernel-arg-info", connection->device->build_options);
+  Status status = build_program(connection, program, options);
+  if (status == STATUS_OK) {
+    FILE *signatures = open_memstream(&compiled->signatures, &compiled->length);
+    code = signatures
+               ? opencl_write_signatures(connection->context, connection->device, program, text, signatures)
+               : code;
+    status =
+        close_text(signatures, check(connection, "reading the kernels' parameters", code), connection->error);
+  }
+  if (status == STATUS_OK && compiled->length > 0 &&
+      !(compiled->binary = kernel_take_binary(&(Kernel){program}, &compiled->size))) {
+    status = FAIL(connection->error, STATUS_FAILED, "the OpenCL driver gave no binary for the program");
+  }
+  opencl.clReleaseProgram(program);
+  return status;
+}
+
+static Status module_load(Connection *connection, const void *binary, size_t size, Kernel **module) {
+  return load_binary(connection, binary, size, NULL, module);
+}
+
+static Status module_kernel(Connection *connection, Kernel *module, const char *symbol, Kernel **result,
+                            EntryLimits *limits) {
+  Kernel *kernel = calloc(1, sizeof *kernel);
+  Status status = kernel ? find_kernel(connection, module->program, symbol, &kernel->handle)
+                         : fail_for_host_memory(connection->error);
+  if (status != STATUS_OK) {
+    free(kernel);
+    return status;
+  }
+  *limits = opencl_entry_limits(connection->device, kernel->handle);
+  *result = kernel;
+  return STATUS_OK;
 }
 
 static cl_int set_arguments(cl_kernel kernel, const KernelArgument *arguments, int count) {
@@ -434,9 +490,17 @@ static Status launch(Stream *stream, Kernel *kernel, const Geometry *geometry,
     }
     wide = wide || grid[axis] >= WIDE_GRID;
   }
-  Status status = check(connection, "clSetKernelArg", set_arguments(kernel->handle, arguments, count));
+  Windows windows;
+  windows.count = 0;
+  Status status =
+      check(connection, "clSetKernelArg",
+            kernel->program ? set_arguments(kernel->handle, arguments, count)
+                            : opencl_set_entry_arguments(kernel->handle, arguments, count, &windows));
   if (status == STATUS_OK) {
     status = ENQUEUE(stream, clEnqueueNDRangeKernel, kernel->handle, 3, NULL, grid, threads);
+  }
+  while (windows.count > 0) {
+    opencl.clReleaseMemObject(windows.items[--windows.count]);
   }
   if (status != STATUS_OK) {
     return status;
@@ -472,6 +536,9 @@ const Driver opencl_driver = {
     .kernel_take_binary = kernel_take_binary,
     .kernel_free = kernel_free,
     .launch = launch,
+    .module_compile = module_compile,
+    .module_load = module_load,
+    .module_kernel = module_kernel,
     .timed_stream_new = timed_stream_new,
     .pinned_upload = pinned_upload,
     .event_record = event_record,

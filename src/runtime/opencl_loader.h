@@ -39,6 +39,11 @@
   X(clGetProgramInfo)             \
   X(clReleaseProgram)             \
   X(clCreateKernel)               \
+  X(clCreateKernelsInProgram)     \
+  X(clGetKernelInfo)              \
+  X(clGetKernelArgInfo)           \
+  X(clGetKernelWorkGroupInfo)     \
+  X(clCreateSubBuffer)            \
   X(clReleaseKernel)              \
   X(clSetKernelArg)               \
   X(clEnqueueNDRangeKernel)

@@ -1,5 +1,6 @@
 // Programs are found in memory, else on disk, else built; and launched.
 #include "runtime/command.h"
+#include "runtime/module.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,11 +9,18 @@
 // Unloading waits for the device, so it is done in batches.
 enum { MAX_RELEASED = 256, RELEASED_AFTER_EVICTION = 192 };
 
+typedef struct {
+  const char *text;
+  size_t length;
+  bool is_hand_written;
+} Source;
+
 struct Program {
   LIST_ENTRY(Program) in_bucket;
   TAILQ_ENTRY(Program) in_released;
   Device *device;
   Kernel *kernel;
+  Module *module; // in its place, if the program is hand-written
   CacheKey key;
   int holders;
   bool unsaved; // built here, and not yet launched
@@ -25,7 +33,9 @@ void programs_init(Programs *programs) {
 
 static void destroy(Program *program) {
   Device *device = program->device;
-  if (device_is_usable(device)) {
+  if (program->module) {
+    module_free(program->module);
+  } else if (device_is_usable(device)) {
     device->driver->kernel_free(device->connection, program->kernel);
   }
   LIST_REMOVE(program, in_bucket);
@@ -58,17 +68,20 @@ static void evict(Device *device) {
   }
 }
 
-static CacheKey key_of(const Device *device, const char *text, size_t length) {
+static CacheKey key_of(const Device *device, Source source) {
   const char *identity = device->description->identity;
   const char *name = device->info.name;
   XXH128_hash_t parts[] = {XXH3_128bits(name, strlen(name)), XXH3_128bits(identity, strlen(identity)),
-                           XXH3_128bits(text, length)};
+                           XXH3_128bits_withSeed(source.text, source.length, source.is_hand_written)};
   XXH128_hash_t hash = XXH3_128bits(parts, sizeof parts);
   return (CacheKey){hash.low64, hash.high64};
 }
 
-static Status load_or_build(Program *program, const char *text, size_t length) {
+static Status load_or_build(Program *program, Source source) {
   Device *device = program->device;
+  if (source.is_hand_written) {
+    return module_new(device, program->key, source.text, &program->module);
+  }
   Runtime *runtime = device->runtime;
   size_t size;
   void *binary = disk_cache_load(&runtime->disk_cache, program->key, &size);
@@ -81,10 +94,10 @@ static Status load_or_build(Program *program, const char *text, size_t length) {
   }
   runtime->stats.builds++;
   program->unsaved = true;
-  return device->driver->kernel_build(device->connection, text, length, &program->kernel);
+  return device->driver->kernel_build(device->connection, source.text, source.length, &program->kernel);
 }
 
-static Status add_program(Device *device, CacheKey key, const char *text, size_t length, Program **result) {
+static Status add_program(Device *device, CacheKey key, Source source, Program **result) {
   Program *program = malloc(sizeof *program);
   if (!program) {
     return fail_for_host_memory(&device->runtime->error);
@@ -93,9 +106,9 @@ static Status add_program(Device *device, CacheKey key, const char *text, size_t
   if (device->programs.released_count >= MAX_RELEASED) {
     evict(device);
   }
-  Status status = load_or_build(program, text, length);
+  Status status = load_or_build(program, source);
   if (status == STATUS_NO_DEVICE_MEMORY && pool_drain(device)) {
-    status = load_or_build(program, text, length);
+    status = load_or_build(program, source);
   }
   if (status != STATUS_OK) {
     free(program);
@@ -106,12 +119,12 @@ static Status add_program(Device *device, CacheKey key, const char *text, size_t
   return STATUS_OK;
 }
 
-Status program_acquire(Device *device, const char *text, size_t length, Program **result) {
+static Status acquire(Device *device, Source source, Program **result) {
   Status status = device_prepare(device);
   if (status != STATUS_OK) {
     return status;
   }
-  CacheKey key = key_of(device, text, length);
+  CacheKey key = key_of(device, source);
   Program *program = LIST_FIRST(&device->programs.buckets[key.low % PROGRAM_BUCKETS]);
   while (program && !cache_keys_equal(program->key, key)) {
     program = LIST_NEXT(program, in_bucket);
@@ -124,9 +137,25 @@ Status program_acquire(Device *device, const char *text, size_t length, Program 
     return STATUS_OK;
   }
   double start = runtime_clock();
-  status = add_program(device, key, text, length, result);
+  status = add_program(device, key, source, result);
   device->runtime->stats.seconds.build += runtime_clock() - start;
   return status;
+}
+
+Status program_acquire(Device *device, const char *text, size_t length, Program **program) {
+  return acquire(device, (Source){text, length, false}, program);
+}
+
+Status program_acquire_hand_written(Device *device, const char *text, size_t length, Program **program) {
+  return acquire(device, (Source){text, length, true}, program);
+}
+
+const char *program_signatures(const Program *program) {
+  return module_signatures(program->module);
+}
+
+Status program_find_entry(Program *program, const char *symbol, Entry **entry, EntryLimits *limits) {
+  return module_find_entry(program->module, symbol, entry, limits);
 }
 
 void program_release(Program *program) {
@@ -165,10 +194,8 @@ Status program_launch(Program *program, const Geometry *geometry, const LaunchAr
   if (count > LAUNCH_MAX_ARGUMENTS) {
     return FAIL(error, STATUS_FAILED, "a kernel takes at most %d arguments", LAUNCH_MAX_ARGUMENTS);
   }
-  for (int axis = 0; axis < 3; axis++) {
-    if (geometry->groups[axis] == 0 || geometry->threads[axis] == 0) {
-      return STATUS_OK;
-    }
+  if (geometry_is_empty(geometry)) {
+    return STATUS_OK;
   }
   KernelArgument resolved[LAUNCH_MAX_ARGUMENTS];
   for (int i = 0; i < count; i++) {

@@ -7,6 +7,7 @@ local core = require "gpu.core"
 local collectives = require "gpu.kernel.collectives"
 local references = require "gpu.interpreter.references"
 local results = require "gpu.interpreter.results"
+local placeholders = require "gpu.program.placeholders"
 local run = require "gpu.interpreter.run"
 
 local coroutine, unpack = run.coroutine, table.unpack
@@ -179,7 +180,11 @@ for name, is_own in pairs {
 end
 
 --- Threads get the same array if they come by the same calls, for the same time.
+--- Outside any device function it is an argument for a hand-written kernel.
 function kernel.shared(dtype, shape)
+  if not run.current() then
+    return placeholders.shared(dtype, shape)
+  end
   local current, path = in_group "shared", core.call_path(work)
   local declared = current.worker.declared or {}
   current.worker.declared, declared[path] = declared, (declared[path] or 0) + 1

@@ -1,0 +1,54 @@
+// The limits and arguments of a hand-written OpenCL kernel.
+#include "runtime/opencl_hand_written.h"
+
+// Every device takes this much as a `constant` argument, and some no more.
+enum { CONSTANT_BYTES = 64 << 10 };
+
+EntryLimits opencl_entry_limits(const OpenclDevice *device, cl_kernel kernel) {
+  size_t max_threads = 1, required[3] = {0};
+  cl_ulong own_shared = 0, all_shared = 0;
+  cl_uint alignment_bits = 0;
+#define ASK(what, answer) \
+  opencl.clGetKernelWorkGroupInfo(kernel, device->id, what, sizeof(answer), &(answer), NULL)
+  ASK(CL_KERNEL_WORK_GROUP_SIZE, max_threads);
+  ASK(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, required);
+  ASK(CL_KERNEL_LOCAL_MEM_SIZE, own_shared);
+  opencl.clGetDeviceInfo(device->id, CL_DEVICE_LOCAL_MEM_SIZE, sizeof all_shared, &all_shared, NULL);
+  opencl.clGetDeviceInfo(device->id, CL_DEVICE_MEM_BASE_ADDR_ALIGN, sizeof alignment_bits, &alignment_bits,
+                         NULL);
+  return (EntryLimits){(unsigned)max_threads,
+                       {(unsigned)required[0], (unsigned)required[1], (unsigned)required[2]},
+                       all_shared > own_shared ? all_shared - own_shared : 0,
+                       alignment_bits >= 8 ? alignment_bits / 8 : 1};
+}
+
+// The pool cuts buffers from larger allocations, and these kernels take no offsets.
+static cl_mem window_of(const KernelArgument *argument, Windows *windows, cl_int *code) {
+  if (argument->bytes == 0) {
+    return NULL;
+  }
+  if (argument->bits == 0 && argument->bytes > CONSTANT_BYTES) {
+    return argument->memory.object;
+  }
+  const cl_buffer_region region = {argument->bits, argument->bytes};
+  cl_mem window = opencl.clCreateSubBuffer(argument->memory.object, CL_MEM_READ_WRITE,
+                                           CL_BUFFER_CREATE_TYPE_REGION, &region, code);
+  if (*code == CL_SUCCESS) {
+    windows->items[windows->count++] = window;
+  }
+  return window;
+}
+
+cl_int opencl_set_entry_arguments(cl_kernel kernel, const KernelArgument *arguments, int count,
+                                  Windows *windows) {
+  cl_int code = CL_SUCCESS;
+  for (int i = 0; i < count && code == CL_SUCCESS; i++) {
+    if (arguments[i].size > 0) {
+      code = opencl.clSetKernelArg(kernel, (cl_uint)i, arguments[i].size, arguments[i].data);
+    } else {
+      cl_mem window = window_of(&arguments[i], windows, &code);
+      code = code ? code : opencl.clSetKernelArg(kernel, (cl_uint)i, sizeof(cl_mem), &window);
+    }
+  }
+  return code;
+}
