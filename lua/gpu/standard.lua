@@ -15,6 +15,8 @@ local function step(t, i)
   return nil
 end
 
+standard.ipairs_step = step
+
 function standard.ipairs(t)
   assert(t ~= nil, "bad argument #1 to 'for iterator' (table expected, got nil)")
   return step, t, 0
@@ -34,6 +36,29 @@ end
 standard["table.pack"] = function(...)
   return { n = select("#", ...), ... }
 end
+
+--- What math.max or math.min needs of table.unpack(t, first, last), which may be of any length.
+---@param t table
+---@param first integer
+---@param last integer
+---@param choose function
+---@param ... number its earlier arguments
+---@return number? ...
+function standard.extreme_item(t, first, last, choose, ...)
+  if first > last then
+    return
+  end
+  local best = select("#", ...) > 0 and choose(...) or t[first]
+  for i = first, last do
+    best = choose(best, t[i])
+  end
+  return best
+end
+
+standard.lt_serves_for_le = pcall(function()
+  local ordered = setmetatable({}, { __lt = rawequal })
+  return ordered <= ordered
+end)
 
 local function integer(value)
   return assert(tointeger(value), "bad argument (number has no integer representation)")

@@ -90,6 +90,11 @@ int composite_push(Call *call, Array *const *inputs) {
       lua_pushvalue(L, call->first_read_index + i);
       lua_rawseti(L, -2, i);
     }
+    if (routine->reads[i].is_result && routine->reads[i].indexes_itself) {
+      lua_pushliteral(L, "__index");
+      lua_pushvalue(L, call->first_read_index + i);
+      lua_rawset(L, call->first_read_index + i);
+    }
   }
   lua_newtable(L);
   if (routine->list_count > 0) {

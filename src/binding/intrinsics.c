@@ -137,6 +137,11 @@ static int find_builtins(lua_State *fresh) {
   luaL_requiref(fresh, LUA_STRLIBNAME, luaopen_string, true);
   luaL_requiref(fresh, LUA_TABLIBNAME, luaopen_table, true);
   luaL_requiref(fresh, LUA_IOLIBNAME, luaopen_io, true);
+  luaL_requiref(fresh, LUA_LOADLIBNAME, luaopen_package, false);
+  lua_getglobal(fresh, "ipairs");
+  lua_newtable(fresh);
+  lua_call(fresh, 1, 1);
+  lua_setglobal(fresh, "ipairs_step");
   luaL_newlib(fresh, intrinsic_functions);
   luaL_setfuncs(fresh, mathematics_functions, 0);
   lua_setglobal(fresh, "gpu");

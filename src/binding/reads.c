@@ -152,6 +152,10 @@ static void push_library(lua_State *L, Library library) {
     lua_rawgetp(L, LUA_REGISTRYINDEX, &standard_library_key);
     return;
   }
+  if (library == LIBRARY_LOADED) {
+    lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+    return;
+  }
   lua_pushliteral(L, "");
   if (!lua_getmetatable(L, -1)) {
     lua_pushnil(L);

@@ -70,7 +70,9 @@ void walk_append(Walk *walk, WalkedColumn *walked, Cell cell) {
 
 static bool append_value(Walk *walk, const Column *column) {
   Cell cell;
-  bool fits = (column->holds_variables ? variable_cell : walk_cell)(walk, column, &cell);
+  bool fits = (column->key.kind == KEY_ITSELF ? own_cell
+               : column->holds_variables      ? variable_cell
+                                              : walk_cell)(walk, column, &cell);
   if (fits) {
     walk_append(walk, &walk->columns.items[column->number], cell);
   }
@@ -116,6 +118,8 @@ static bool walk_row(Walk *walk, const Column *column) {
   case KEY_ADDRESS:
     lua_pushinteger(L, (lua_Integer)(uintptr_t)lua_topointer(L, -1));
     break;
+  case KEY_ITSELF:
+    return column->is_varied || append_value(walk, column);
   case KEY_LENGTH:
     lua_pushinteger(L, (lua_Integer)lua_rawlen(L, -1));
     break;

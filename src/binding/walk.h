@@ -28,6 +28,7 @@ typedef struct {
   VECTOR(int) upvalues; // and its number there, from 1
   uint64_t sign;
   bool is_met;
+  bool is_shared; // one of its rows was met twice
 } WalkedClass;
 
 typedef struct {
@@ -90,6 +91,8 @@ void walk_append(Walk *walk, WalkedColumn *walked, Cell cell);
 
 // Of the value at the top of the stack.
 bool walk_cell(Walk *walk, const Column *column, Cell *cell);
+// Of a KEY_ITSELF, for the row there.
+bool own_cell(Walk *walk, const Column *column, Cell *cell);
 // Of an upvalue of the closure there.
 bool variable_cell(Walk *walk, const Column *column, Cell *cell);
 // Meets a form for each key of the table there.

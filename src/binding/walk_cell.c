@@ -6,7 +6,7 @@
 #include <string.h>
 
 // More strings than this in a column are stored, and more kin in a family share a class.
-enum { MAX_CONSTANT_STRINGS = 32, MAX_KIN = 24, MAX_ROWS = 1 << 26 };
+enum { MAX_CONSTANT_STRINGS = 32, MAX_KIN = 24, MAX_KEPT_ROWS = 32, MAX_ROWS = 1 << 26 };
 
 static WalkedColumn *walked_column(const Walk *walk, const Column *column) {
   return &walk->columns.items[column->number];
@@ -126,7 +126,8 @@ static bool object_cell(Walk *walk, const Column *column, Cell *cell) {
       unmet = tag;
     }
   }
-  if (unmet < 0 && lua_istable(walk->call->L, -1) && count_forms(column, FORM_OBJECT) > 0) {
+  int most = column->key.kind == KEY_ITSELF ? MAX_KEPT_ROWS : 1;
+  if (unmet < 0 && lua_istable(walk->call->L, -1) && count_forms(column, FORM_OBJECT) >= most) {
     return walk_stop(walk, ADVICE_VARIED, column->name);
   }
   return (unmet >= 0 ? meet(walk, column, unmet, cell)
@@ -191,7 +192,9 @@ static bool row_cell(Walk *walk, const Column *column, uint64_t code, Cell *cell
   uint64_t address =
       (uintptr_t)(column->holds_variables ? lua_upvalueid(L, -1, upvalue) : lua_topointer(L, -1));
   uint64_t place = map_get(&walk->rows, address);
-  if (!place) {
+  if (place) {
+    walk->classes.items[(place >> 32) - 1].is_shared = true;
+  } else {
     int class = class_of(walk, column, code);
     if (walk->rows.count == MAX_ROWS) {
       walk->problem = "that lead to more than 2^26 others: keep their values in arrays";
@@ -217,6 +220,25 @@ static bool row_cell(Walk *walk, const Column *column, uint64_t code, Cell *cell
   cell->bits = (uint32_t)place;
   return (find_form(walk, column, &form, cell) || learn_form(walk, column, form, cell)) &&
          keep_first(walk, column, cell);
+}
+
+// Of the table at the top of the stack: it is inherited from, or it is called to make objects.
+static bool is_class(lua_State *L) {
+  int top = lua_gettop(L);
+  lua_pushliteral(L, "__index");
+  bool is_found = lua_rawget(L, top) != LUA_TNIL || luaL_getmetafield(L, top, "__call") != LUA_TNIL;
+  lua_settop(L, top);
+  return is_found;
+}
+
+bool own_cell(Walk *walk, const Column *column, Cell *cell) {
+  *cell = (Cell){0};
+  bool is_first = walk->call->advice && column->forms.count == 0;
+  if (is_first && column->key.index && !walk->classes.items[column->owner].is_shared &&
+      !is_class(walk->call->L)) {
+    return walk_stop(walk, ADVICE_VARIED, column->name);
+  }
+  return object_cell(walk, column, cell);
 }
 
 bool variable_cell(Walk *walk, const Column *column, Cell *cell) {

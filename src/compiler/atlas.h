@@ -21,6 +21,7 @@ typedef enum {
   KEY_INDEX,
   KEY_METATABLE,
   KEY_ADDRESS,
+  KEY_ITSELF, // as a FORM_OBJECT, while the rows are few; if `index` is 1, only if they are shared
   KEY_LENGTH,
   KEY_CONTENTS, // of a variable
   // No cells while all rows agree

@@ -38,7 +38,7 @@ typedef enum {
   STEP_PIN           // the parent, a number or a string, with its value in the guard
 } Step;
 
-typedef enum { LIBRARY_STRING_METATABLE, LIBRARY_STANDARD } Library;
+typedef enum { LIBRARY_STRING_METATABLE, LIBRARY_STANDARD, LIBRARY_LOADED } Library;
 // The name of the array's dtype. Part -n has the addresses of the tables that its nth record was made from.
 enum { DTYPE_PART = 0 };
 
@@ -93,6 +93,7 @@ typedef struct {
   bool is_written;        // of an array
   bool is_assigned;       // of an upvalue or a key
   bool is_result;         // the schema of a result names it
+  bool indexes_itself;    // of a table that lacks `__index`: the function makes it its own
   unsigned written_kinds; // of the tags of an array of any
 } Read;
 

@@ -1,6 +1,6 @@
 -- What runs on the device for operations on strings.
 
-local sub = string.sub
+local byte, sub = string.byte, string.sub
 
 ---@type table<string, function>
 local strings = {}
@@ -61,6 +61,42 @@ function strings.characters(text)
       return sub(text, position, position)
     end
   end
+end
+
+local function skip_spaces(text, position)
+  local code = byte(text, position)
+  while code and (code == 32 or code >= 9 and code <= 13) do
+    position = position + 1
+    code = byte(text, position)
+  end
+  return position
+end
+
+--- 36 if it is no digit.
+local function digit_at(text, position)
+  local code = byte(text, position) or 0
+  local letter = code | 32
+  return code >= 48 and code <= 57 and code - 48 or letter >= 97 and letter <= 122 and letter - 87 or 36
+end
+
+--- tonumber with a base.
+---@param text string
+---@param given number
+---@return integer?
+function strings.integer_in_base(text, given)
+  local base = assert(math.tointeger(given), "bad argument #2 to 'tonumber' (number has no integer representation)")
+  assert(base >= 2 and base <= 36, "bad argument #2 to 'tonumber' (base out of range)")
+  local position = skip_spaces(text, 1)
+  local sign = byte(text, position)
+  local first, value = position + ((sign == 43 or sign == 45) and 1 or 0), 0
+  position = first
+  while digit_at(text, position) < base do
+    value, position = value * base + digit_at(text, position), position + 1
+  end
+  if position == first or skip_spaces(text, position) <= #text then
+    return nil
+  end
+  return sign == 45 and -value or value
 end
 
 return strings

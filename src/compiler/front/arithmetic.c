@@ -171,11 +171,6 @@ static Values cannot_order(Evaluator *ev, Values operands, const void *data) {
   if (is_string(a) && is_string(b)) {
     return one_value(ev, boolean_value(ev, text_precedes(ev, a, b, *(const IrOp *)data == IR_LE)));
   }
-  // Whether __lt stands in for __le depends on how Lua was built.
-  if (*(const IrOp *)data == IR_LE && ((is_table(a) && !is_nil(metafield(ev, a, "__lt"))) ||
-                                       (is_table(b) && !is_nil(metafield(ev, b, "__lt"))))) {
-    refuse(ev, "<= or >= on a table that has __lt but no __le: define __le");
-  }
   const char *first = type_name(a), *second = type_name(b);
   fault_about(ev, a->kind == VALUE_MISSING ? a : b,
               strcmp(first, second) == 0
@@ -184,12 +179,28 @@ static Values cannot_order(Evaluator *ev, Values operands, const void *data) {
   return (Values){0};
 }
 
+static Values cannot_order_swapped(Evaluator *ev, Values operands, const void *data) {
+  return cannot_order(ev, (Values){(Value *[]){operands.items[1], operands.items[0]}, 2}, data);
+}
+
+// Whether `not (b < a)` stands in for a missing __le depends on how Lua was built.
+static Values order_without_le(Evaluator *ev, Values operands, const void *data) {
+  Value *a = operands.items[0], *b = operands.items[1];
+  if ((!is_table(a) && !is_table(b)) ||
+      !ir_is_constant(truth_of(ev, standard_value(ev, "lt_serves_for_le")), true)) {
+    return cannot_order(ev, operands, data);
+  }
+  Values less = call_metamethod(ev, "__lt", (Values){(Value *[]){b, a}, 2}, 2, cannot_order_swapped, data);
+  return one_value(ev, boolean_value(ev, ir_unary(&ev->ir, IR_NOT, truth_of(ev, value_at(ev, less, 0)))));
+}
+
 static Values order(Evaluator *ev, Values operands, const void *data) {
   IrOp op = *(const IrOp *)data;
   if (is_number(operands.items[0]) && is_number(operands.items[1])) {
     return one_value(ev, boolean_value(ev, compare_numbers(ev, op, operands.items[0], operands.items[1])));
   }
-  return as_boolean(ev, call_metamethod(ev, op == IR_LT ? "__lt" : "__le", operands, 2, cannot_order, data));
+  return as_boolean(ev, call_metamethod(ev, op == IR_LT ? "__lt" : "__le", operands, 2,
+                                        op == IR_LT ? cannot_order : order_without_le, data));
 }
 
 Value *less_than(Evaluator *ev, Value *a, Value *b, bool or_equal) {

@@ -196,6 +196,28 @@ static Values cannot_call(Evaluator *ev, Values operands, const void *origin) {
   return (Values){0};
 }
 
+// What to write for a C function that the code knows by this name, which may be NULL.
+static const char *instead_of(const char *name) {
+  static const struct {
+    const char *part, *advice;
+  } ADVICE[] = {
+      {"pcall", "test for the bad case with 'if', or put the pcall round the whole operation"},
+      {"coroutine", "write the iterator as a closure, or as a loop"},
+      {"randomseed", "give the operation the option 'seed'"},
+      {"load", "load the code beforehand, and call the function that it gives"},
+      {"collectgarbage", "leave it out, since the device collects by itself"},
+      {"debug", "leave it out, since an error names its line and element anyway"},
+      {"exit", "call 'error'"},
+      {"utf8", "read the bytes with s:byte(i), or make a table of the codes beforehand"},
+  };
+  for (size_t i = 0; name && i < sizeof ADVICE / sizeof ADVICE[0]; i++) {
+    if (strstr(name, ADVICE[i].part)) {
+      return ADVICE[i].advice;
+    }
+  }
+  return "call it beforehand and keep its result in a variable, or write it in Lua";
+}
+
 static Values call_plain(Evaluator *ev, Values operands, const void *data) {
   const Call *call = data;
   Value *callee = operands.items[0];
@@ -220,8 +242,8 @@ static Values call_plain(Evaluator *ev, Values operands, const void *data) {
     return call_bound(ev, capture, arguments);
   }
   if (is_captured(callee, SEEN_OTHER) && strcmp(type_name(callee), "function") == 0) {
-    refuse(ev, job_format(ev->job, "a call of %s, a C function that the device does not have",
-                          capture_text(ev, capture, "this")));
+    refuse(ev, job_format(ev->job, "a call of %s, a C function that the device does not have: %s",
+                          capture_text(ev, capture, "this"), instead_of(capture->name)));
   }
   Values with_self = values_new(ev, arguments.count + 1);
   for (int i = 0; i <= arguments.count; i++) {

@@ -39,6 +39,11 @@ Capture *listed_strings(Evaluator *ev, const Value *string);
 
 // row.c
 
+// A union of the captured tables that a row may be. NULL if they are many, or if `only_shared` and each has
+// just one holder.
+Value *row_itself(Evaluator *ev, const Value *row, bool only_shared);
+// The same, if an earlier call has asked and had an answer; else NULL.
+Value *known_row_itself(Evaluator *ev, const Value *row);
 // What stands for the code of a VALUE_ROW_FUNCTION.
 Capture *row_function(Evaluator *ev, const Value *function);
 // A VALUE_UPVALUE, or a VALUE_ROW_UPVALUE if the closures do not share it.

@@ -609,7 +609,8 @@ Value *source_length(Evaluator *ev, Capture *source);
 // Each ends with a NULL name.
 extern const Builtin base_library[], object_library[], text_library[], math_library[], device_library[],
     array_library[];
-// Calls a function of lua/gpu/standard.lua.
+// A field of lua/gpu/standard.lua, and a call of one.
+Value *standard_value(Evaluator *ev, const char *name);
 Values call_standard(Evaluator *ev, const char *name, Values arguments);
 Handler written_in_lua;
 const Builtin *builtin_at(int index);

@@ -1,5 +1,6 @@
 // From a Lua value to the columns that hold it.
 #include "compiler/front/array.h"
+#include "compiler/front/captured_table.h"
 #include "compiler/front/schema.h"
 #include "compiler/front/signature.h"
 
@@ -278,8 +279,34 @@ static Values flatten_case(Evaluator *ev, Values operands, const void *data) {
   return columns;
 }
 
+// With NULL for the value: any table.
+static bool has_constant(Evaluator *ev, const Schema *schema, const Value *value) {
+  for (int i = 0; schema->kind == SCHEMA_UNION && i < schema->members.count; i++) {
+    if (has_constant(ev, schema->members.items[i].schema, value)) {
+      return true;
+    }
+  }
+  return schema->kind == SCHEMA_CONSTANT && (value ? same_class(capture_value(ev, schema->part), value)
+                                                   : schema->part->read.seen.kind == SEEN_TABLE);
+}
+
+// A row goes in as itself where there is a place for a table that it may be.
+static Values flatten_alternative(Evaluator *ev, Values operands, const void *data) {
+  const Schema *schema = ((const Destination *)data)->schema;
+  const Value *row = operands.items[0];
+  Value *itself = row->kind != VALUE_ROW || !has_constant(ev, schema, NULL) ? NULL
+                  : schema->array                                           ? row_itself(ev, row, false)
+                                                                            : known_row_itself(ev, row);
+  for (int i = 0; itself && i < alternative_count(itself); i++) {
+    if (has_constant(ev, schema, alternative(itself, i))) {
+      return dispatch(ev, (Values){&itself, 1}, flatten_case, data);
+    }
+  }
+  return flatten_case(ev, operands, data);
+}
+
 static void flatten_value(Evaluator *ev, Destination to, Value *value) {
-  Values columns = dispatch(ev, (Values){&value, 1}, flatten_case, &to);
+  Values columns = dispatch(ev, (Values){&value, 1}, flatten_alternative, &to);
   for (int i = 0; i < columns.count; i++) {
     to.columns[i] = columns.items[i]->parts[0];
   }

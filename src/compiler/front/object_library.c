@@ -134,6 +134,28 @@ static int wanted_results(const Evaluator *ev) {
   return call && call->op == OP_CALL ? call->c - 1 : -1;
 }
 
+// If the running call's results all go to math.max or math.min: that function, and its earlier arguments.
+static Values waiting_choice(Evaluator *ev) {
+  const Frame *frame = ev->frame;
+  const Instruction *call = frame && frame->builtin_depth == 1 ? &frame->proto->code[frame->pc] : NULL;
+  if (!call || call->op != OP_CALL || call->c != 0 || (call[1].op != OP_CALL && call[1].op != OP_TAILCALL)) {
+    return (Values){0};
+  }
+  Values waiting = {frame->registers.items + call[1].a, call->a - call[1].a};
+  const char *name =
+      waiting.items[0]->kind == VALUE_BUILTIN ? ((const Builtin *)waiting.items[0]->identity)->name : "";
+  return strcmp(name, "math.max") == 0 || strcmp(name, "math.min") == 0 ? waiting : (Values){0};
+}
+
+static Values unpack_extreme(Evaluator *ev, Value *table, IrValue *first, IrValue *last, Values choice) {
+  Values arguments = values_new(ev, 3 + choice.count);
+  arguments.items[0] = table;
+  arguments.items[1] = integer_value(ev, first);
+  arguments.items[2] = integer_value(ev, last);
+  memcpy(arguments.items + 3, choice.items, (size_t)choice.count * sizeof(Value *));
+  return call_standard(ev, "extreme_item", arguments);
+}
+
 static Values unpack(Evaluator *ev, Values arguments, const void *builtin) {
   IrBuilder *ir = &ev->ir;
   Value *table = value_at(ev, arguments, 0);
@@ -154,6 +176,10 @@ static Values unpack(Evaluator *ev, Values arguments, const void *builtin) {
              : wanted_results(ev) >= 0 ? wanted_results(ev)
                                        : MAX_UNPACKED_AT_RUN_TIME;
   ev->constants_wanted += !is_known;
+  Values choice = waiting_choice(ev);
+  if (choice.count > 0 && (!is_known || span->constant.integer >= MAX_UNPACKED_AT_RUN_TIME)) {
+    return unpack_extreme(ev, table, first, last, choice);
+  }
   if (is_known || wanted_results(ev) < 0) {
     fault(ev, ir_binary(ir, IR_OR, is_empty, ir_binary(ir, IR_BELOW, span, ir_integer(ir, most))),
           job_format(ev->job, "too many results to unpack on the device, which takes %d here", most));
@@ -175,16 +201,43 @@ static Values unpack(Evaluator *ev, Values arguments, const void *builtin) {
 
 static Values to_number(Evaluator *ev, Values arguments, const void *builtin) {
   Value *value = any_argument(ev, builtin, arguments, 0);
+  if (value && value->kind == VALUE_STORED_STRING && !is_stored_as(value, STRINGS_OF_A_BYTE) &&
+      is_number(value_at(ev, arguments, 1))) {
+    return call_standard(ev, "integer_in_base", arguments);
+  }
   if (value && (is_string(value) || !is_nil(value_at(ev, arguments, 1)))) {
     return fold_call(ev, arguments, builtin);
   }
   return one_value(ev, value && is_number(value) ? value : nil_value(ev));
 }
 
-Values call_standard(Evaluator *ev, const char *name, Values arguments) {
+static Values require_loaded(Evaluator *ev, Values arguments, const void *builtin) {
+  Value *name = value_at(ev, arguments, 0);
+  if (!is_string(name)) {
+    fault(ev, NULL,
+          bad_argument(ev, builtin, 0, job_format(ev->job, "string expected, got %s", type_name(name))));
+    return (Values){0};
+  }
+  const Constant *text = constant_string(ev, name);
+  Value *module =
+      raw_get(ev, capture_value(ev, capture_library(ev, LIBRARY_LOADED)), constant_value(ev, text));
+  if (!ir_is_constant(truth_of(ev, module), true)) {
+    obstruct(ev,
+             job_format(ev->job,
+                        "a 'require' of '%.100s', which is not loaded yet: require it once before the call",
+                        text->text),
+             NULL);
+  }
+  return one_value(ev, module);
+}
+
+Value *standard_value(Evaluator *ev, const char *name) {
   Value *library = capture_value(ev, capture_library(ev, LIBRARY_STANDARD));
-  return call_value(ev, index_value(ev, library, string_value(ev, name, strlen(name)), NO_ORIGIN), arguments,
-                    NO_ORIGIN);
+  return index_value(ev, library, string_value(ev, name, strlen(name)), NO_ORIGIN);
+}
+
+Values call_standard(Evaluator *ev, const char *name, Values arguments) {
+  return call_value(ev, standard_value(ev, name), arguments, NO_ORIGIN);
 }
 
 Values written_in_lua(Evaluator *ev, Values arguments, const void *builtin) {
@@ -201,7 +254,9 @@ const Builtin object_library[] = {
     {"next", next_field},
     {"select", select_values, .takes_unions = true},
     {"tonumber", to_number},
+    {"require", require_loaded},
     {"table.unpack", unpack},
+    {"ipairs_step", written_in_lua, .takes_unions = true},
     {"ipairs", written_in_lua, .takes_unions = true},
     {"pairs", written_in_lua, .takes_unions = true},
     {"table.pack", written_in_lua, .takes_unions = true},

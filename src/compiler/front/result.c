@@ -1,5 +1,6 @@
 // The schema of a result: the narrowest that holds whatever the function may return.
 #include "compiler/front/array.h"
+#include "compiler/front/captured_table.h"
 #include "compiler/front/schema.h"
 #include "compiler/front/signature.h"
 
@@ -166,13 +167,41 @@ static int levels_to(const Ancestry *ancestry, const Value *table) {
   return 0;
 }
 
+// The parts of a captured table that is copied are copied too, unless others share them.
+static bool is_part_of_copy(const Place *place) {
+  for (int i = 0; place->ancestry && i < place->ancestry->tables.count; i++) {
+    if (place->ancestry->tables.items[i]->kind == VALUE_ROW) {
+      return !place->is_metatable;
+    }
+  }
+  return false;
+}
+
+// A table that is chosen at run time among a few, such as a class or a material, stays itself as well.
+static bool keep_row_whole(Evaluator *ev, Place *place, const Value *row) {
+  Value *itself = place->name ? row_itself(ev, row, is_part_of_copy(place)) : NULL;
+  if (!itself || place->members.count + alternative_count(itself) >= MAX_ALTERNATIVES) {
+    return false;
+  }
+  for (int i = 0; i < alternative_count(itself); i++) {
+    if (!is_kept_whole(ev, place, alternative(itself, i))) {
+      return false;
+    }
+  }
+  for (int i = 0; i < alternative_count(itself); i++) {
+    add_member(ev, place,
+               (Schema){.kind = SCHEMA_CONSTANT, .part = (Capture *)alternative(itself, i)->identity});
+  }
+  return true;
+}
+
 static void add_table(Evaluator *ev, Place *place, Value *table) {
   int up = levels_to(place->ancestry, table);
   if (up > 0) {
     add_member(ev, place, (Schema){.kind = SCHEMA_ANCESTOR, .size = up});
   } else if (is_kept_whole(ev, place, table)) {
     add_member(ev, place, (Schema){.kind = SCHEMA_CONSTANT, .part = (Capture *)table->identity});
-  } else {
+  } else if (table->kind != VALUE_ROW || !keep_row_whole(ev, place, table)) {
     LIST_APPEND(ev->job, place->tables, table);
   }
 }

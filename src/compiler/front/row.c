@@ -191,6 +191,21 @@ Value *row_length(Evaluator *ev, const Value *row) {
   return is_map(ev) ? overlay_length(ev, row, elements) : integer_value(ev, ledger_length(ev, row, elements));
 }
 
+Value *row_itself(Evaluator *ev, const Value *row, bool only_shared) {
+  Column *column = column_to_read(ev, row, (Key){KEY_ITSELF, only_shared});
+  return column->is_varied ? NULL : original_value(ev, (Spot){row, column});
+}
+
+Value *known_row_itself(Evaluator *ev, const Value *row) {
+  for (int only_shared = 0; only_shared <= 1; only_shared++) {
+    const Column *column = known_column(ev, row, (Key){KEY_ITSELF, only_shared});
+    if (column && !column->is_varied) {
+      return row_itself(ev, row, only_shared);
+    }
+  }
+  return NULL;
+}
+
 Capture *row_function(Evaluator *ev, const Value *function) {
   const RowClass *class = function->identity;
   return form_capture(ev, atlas_of(ev)->columns.items[class->column], class->form);

@@ -23,7 +23,13 @@ static _Noreturn void refuse_carried_state(Evaluator *ev, const Capture *place) 
   if (key_read_by(&place->read, &key) && (ev->request->purpose != PURPOSE_MAP || key.kind == KEY_INDEX)) {
     retry_with(ev, ADVICE_ROUTED, route_name(ev->captures.items[place->read.parent]->read.seen.object, &key));
   }
-  refuse(ev, carried_state(ev, capture_text(ev, place, "a captured variable")));
+  const char *what = carried_state(ev, capture_text(ev, place, "a captured variable"));
+  bool was_unset = place->read.seen.kind == SEEN_NIL ||
+                   (place->read.seen.kind == SEEN_BOOLEAN && !place->read.seen.detail);
+  refuse(ev, was_unset
+                 ? job_format(ev->job, "%s. If it is set up on first use, call the function once beforehand",
+                              what)
+                 : what);
 }
 
 // A field of nil was never written, so a written nil is kept as an absent value.
@@ -76,6 +82,15 @@ static bool restates(Evaluator *ev, Capture *place, const Value *value) {
          same_class(capture_value(ev, place), value);
 }
 
+// The first object of a class that is made so would have no methods once it is back on the host.
+static void note_own_index(Evaluator *ev, const Read *read, const Value *value) {
+  Capture *table = ev->captures.items[read->parent];
+  if (read->step == STEP_FIELD && read->seen.kind == SEEN_NIL && strcmp(read->name, "__index") == 0 &&
+      value->kind == VALUE_CAPTURED && value->identity == table) {
+    table->read.indexes_itself = true;
+  }
+}
+
 void place_set(Evaluator *ev, Capture *place, Value *value) {
   if (restates(ev, place, value)) {
     place->was_restated = true;
@@ -91,6 +106,7 @@ void place_set(Evaluator *ev, Capture *place, Value *value) {
   // Earlier code has dropped a write that now matters, or in a loop has copied the table without its new key.
   ev->must_restart |= !place->read.is_assigned &&
                       (place->was_restated || (place->read.seen.kind == SEEN_NIL && is_in_loop(ev)));
+  note_own_index(ev, &place->read, value);
   place->is_scratch = place->read.is_assigned = true;
   field_set(ev, ev->scratch, place_key(ev, place), map_alternatives(ev, value, as_written, NULL));
 }

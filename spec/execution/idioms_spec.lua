@@ -1,0 +1,135 @@
+-- What libraries do in passing, and their users never think about.
+local gpu = require "gpu"
+local check = require "spec.support.check"
+
+local function class(fields)
+  fields.__index = fields
+  return fields
+end
+
+describe("a captured table that is chosen at run time #compiled", function()
+  local Cat, Dog = class { legs = 4 }, class { legs = 3 }
+  local classes = { Cat, Dog }
+
+  it("stays the metatable of a result", function()
+    local made = gpu.generate(6, function(i) return setmetatable({ i = i }, classes[i % 2 + 1]) end)
+    for i, animal in ipairs(made:totable()) do assert.is_true(rawequal(classes[i % 2 + 1], getmetatable(animal))) end
+    check.identical({ 3, 4, 3, 4, 3, 4 }, made:map(function(animal) return animal.legs end):totable())
+  end)
+
+  it("stays itself in a field, whichever tables each call finds", function()
+    local shapes
+    local function hit(i) return { t = i, shape = shapes[i % #shapes + 1] } end
+    for _, count in ipairs { 3, 3, 2, 32 } do
+      shapes = check.sequence(count, function(i) return { radius = i } end)
+      local hits = gpu.generate(40, hit)
+      for i, got in ipairs(hits:totable()) do assert.is_true(rawequal(hit(i).shape, got.shape)) end
+      assert.equal(40 // count, hits:count(function(h) return h.shape == shapes[1] end))
+    end
+  end)
+
+  it("is copied if it is one of many, or a vector", function()
+    local many = check.sequence(33, function(i) return { radius = i } end)
+    local Vector = { __add = function() end }
+    local vectors = check.sequence(2, function(i) return setmetatable({ x = i }, Vector) end)
+    local got = gpu.generate(2, function(i) return { shape = many[i], at = vectors[i] } end)[2]
+    check.identical({ shape = many[2], at = vectors[2] }, got)
+    assert.is_false(rawequal(many[2], got.shape) or rawequal(vectors[2], got.at))
+  end)
+
+  it("keeps, in a copy of it, its class and what it shares, and copies its own parts", function()
+    local home = { size = 2 }
+    local pets = check.sequence(4, function(i) return { class = classes[i % 2 + 1], home = home, bowl = { i } } end)
+    local got = gpu.generate(4, function(i) return pets[i] end)[3]
+    assert.is_true(rawequal(Dog, got.class) and rawequal(home, got.home))
+    assert.is_false(rawequal(pets[3].bowl, got.bowl))
+    check.identical({ 3 }, got.bowl)
+  end)
+
+  it("can be written to a field of an array that holds it", function()
+    local pets = gpu.array(check.sequence(4, function(i) return { kind = classes[i % 2 + 1] } end))
+    gpu.each(4, function(i) pets[i].kind = classes[(i + 1) // 2] end)
+    for i = 1, 4 do assert.is_true(rawequal(classes[(i + 1) // 2], pets[i].kind)) end
+  end)
+end)
+
+describe("as in Lua,", function()
+  it("a class that becomes its own __index in its constructor gives its first objects their methods", function()
+    local Account = {}
+    function Account:new(balance)
+      self.__index = self
+      return setmetatable({ balance = balance }, self)
+    end
+    function Account:doubled() return 2 * self.balance end
+    for _ = 1, 2 do
+      local accounts = gpu.generate(3, function(i) return Account:new(i) end)
+      assert.equal(6, accounts[3]:doubled())
+      check.identical({ 2, 4, 6 }, accounts:map(function(account) return account:doubled() end):totable())
+    end
+  end)
+
+  it("__lt serves for <= if it does in this interpreter", function()
+    local Ordered = { __lt = function(a, b) return a.n < (tonumber(b) or b.n) end }
+    local function f(n)
+      local a, b = setmetatable({ n = n }, Ordered), setmetatable({ n = 2 }, Ordered)
+      return a <= b, a >= b, a >= 3
+    end
+    if pcall(f, 1) then
+      check.strictly_as_lua(f, { 1, 2, 3 })
+    else
+      check.raises(function() gpu.map({ 1 }, f):totable() end, "attempt to compare")
+    end
+    check.faults_as_lua(check.load "return function(x) return {} <= x end", { { 1 } }, 1, 1)
+  end)
+
+  it("the iterator of ipairs can be kept in a variable", function()
+    local step = ipairs {}
+    check.strictly_as_lua(function(x)
+      local sum = 0
+      for i, v in step, { x, 5, 7 }, 0 do sum = sum + i * v end
+      return sum
+    end, { 1, 2 })
+  end)
+
+  it("require gives the module that is loaded at the call", function()
+    finally(function() package.loaded["idioms.scale"] = nil end)
+    local f = check.load "return function(x) return require('idioms.' .. 'scale').by * x end"
+    check.raises(function() gpu.map({ 1 }, f) end, "user:1: ")
+    for by = 2, 3 do
+      package.loaded["idioms.scale"] = { by = by }
+      check.strictly_as_lua(f, { 1, 2 })
+    end
+  end)
+
+  it("math.max and math.min take a table of any length, unpacked", function()
+    local captured = check.sequence(300, function(i) return i * 37 % 101 end)
+    check.as_lua(function(n, first)
+      local t = { first }
+      for i = 2, n do t[i] = i * 7 % 31 end
+      return math.max(table.unpack(t)), math.min(5, table.unpack(t, 2)), math.max(first, 1, table.unpack(captured))
+    end, { 1, 2, 17, 90, 40 }, { 3.5, -1, 0, 200, 0 / 0 })
+  end)
+
+  it("tonumber reads a string that is known only at run time, in a base", function()
+    local texts = { "#ff0080", "# -7fZ ", "#", "#+10\t", "#1 0", "#-", "#ffffffffffffffffff", "#@[`{", "#g" }
+    local bases = check.sequence(#texts, function(i) return i == 2 and 36 or 16 end)
+    check.strictly_as_lua(function(text, base)
+      return tonumber(text:sub(2), base) or false, tonumber(text:sub(2, 3), 16) or false
+    end, texts, bases)
+  end)
+end)
+
+describe("a refusal says what to write instead of #compiled", function()
+  for code, advice in pairs {
+    ["pcall(math.abs, x)"] = "round the whole operation",
+    ["math.randomseed(x)"] = "the option 'seed'",
+    ["coroutine.wrap(print)"] = "as a closure",
+    ["os.time()"] = "call it beforehand",
+    ["if not squares then squares = { 1, 4 } end"] = "call the function once beforehand",
+  } do
+    it(code, function()
+      local f = check.load("local squares return function(x) " .. code .. " return x end")
+      check.raises(function() gpu.map({ 1 }, f) end, "user:1: ", advice)
+    end)
+  end
+end)
