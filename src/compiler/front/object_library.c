@@ -225,8 +225,7 @@ static Values require_loaded(Evaluator *ev, Values arguments, const void *builti
     obstruct(ev,
              job_format(ev->job,
                         "a 'require' of '%.100s', which is not loaded yet: require it once before the call",
-                        text->text),
-             NULL);
+                        text->text));
   }
   return one_value(ev, module);
 }
