@@ -91,7 +91,7 @@ describe("astype, assign and fill", function()
     raises(function() a:fill(0.5) end, "fill", "0.5")
   end)
 
-  it("pass a fault on to every copy, until all is overwritten", function()
+  it("pass a fault on to every copy, until all is overwritten #compiled", function()
     local faulty = gpu.array({ 1, 256 }):astype "u8"
     local part = gpu.array({ 1, 2, 3 }, "u8")
     part:slice(1, 2):assign(faulty)
@@ -125,7 +125,7 @@ describe("rearranging", function()
     end
   end)
 
-  it("keeps every bit", function()
+  it("keeps every bit #compiled", function()
     local nan, zero = string.pack("I4", 0x7FA00001), string.pack("f", -0.0)
     local a = gpu.frombytes(nan .. nan .. zero .. zero, "f32", { 2, 2 })
     assert.equal(nan .. zero .. nan .. zero, a:transpose():tobytes())

@@ -101,7 +101,7 @@ describe("every reduction", function()
     end
   end)
 
-  it("does not wait when lazy", function()
+  it("does not wait when lazy #compiled", function()
     local a = gpu.array { 1, 2, 3 }
     local before = gpu.stats().bytes_down
     local total = a:sum { lazy = true }

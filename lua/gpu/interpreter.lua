@@ -36,6 +36,7 @@ local verify = require "gpu.interpreter.verify"
 ---@field approximates? boolean
 ---@field jumps? boolean
 ---@field divides? boolean
+---@field store_position? string
 ---@field assigns? boolean to captured tables or upvalues
 
 local entries = {

@@ -11,7 +11,7 @@ describe("each, with captured arrays,", function()
     end
   end)
 
-  it("writes rows and columns, and leaves them on the device", function()
+  it("writes rows and columns, and leaves them on the device #compiled", function()
     local source, target = gpu.array { { 1, 2, 3 }, { 4, 5, 6 } }, gpu.zeros { 3, 2 }
     gpu.each({ 2, 3 }, function(i, j) target[j][i] = source[i][j] end)
     identical({ { 1.0, 4.0 }, { 2.0, 5.0 }, { 3.0, 6.0 } }, target:totable())
@@ -50,7 +50,7 @@ describe("each, with captured arrays,", function()
     ["a write out of range"] = { "a[i * 40] = 1", "80" },
     ["a value that the array cannot hold"] = { "a[i] = i * 150", "300" },
     ["a fraction"] = { "a[i] = 3 / i", "1.5" },
-    ["storing a nil that was read out of range"] = { "a[i] = a[i * 40]", "80" },
+    ["storing a nil that was read out of range #compiled"] = { "a[i] = a[i * 40]", "80" },
   } do
     it("raises on " .. name, function()
       local a = gpu.zeros(50, "u8")

@@ -53,7 +53,7 @@ describe("a fault", function()
     end
   end)
 
-  it("is one of those that happened, whole, when there are many", function()
+  it("is one of those that happened, whole, when there are many #compiled", function()
     local f = check.load "local t = { 1 } return function(i) return t[i + 500000] + 1 end"
     local message = raises(function() gpu.generate(100000, f):totable() end, "user:1: ")
     assert.truthy(message:find(tostring(message:match("%(element (%d+)%)") + 500000), 1, true))
@@ -67,7 +67,7 @@ describe("a fault", function()
     ["indexing a missing row"] = { "return t[i][1]", { { 5 }, { 6 }, { 7 } } },
     ["running off a row"] = { "return t[1][i] * 2", gpu.zeros { 40, 3 } },
   } do
-    it("gives the index and the range on " .. name, function()
+    it("gives the index and the range on " .. name .. " #compiled", function()
       local f = check.load("local t = ... return function(i)\n" .. case[1] .. " end", case[2])
       local message = raises(function() gpu.map({ 1, 77 }, f):totable() end, "user:2: ", "77", "(element 2)")
       assert.matches("1%D+3", message)
@@ -83,7 +83,7 @@ describe("a fault", function()
     end
   end)
 
-  it("is raised by every read, of any kind", function()
+  it("is raised by every read, of any kind #compiled", function()
     local a = failing():eval()
     for _, read in ipairs {
       a.totable, a.totable, a.tobytes, a.sum,
@@ -95,7 +95,7 @@ describe("a fault", function()
     end
   end)
 
-  it("is raised by every result of the same pass", function()
+  it("is raised by every result of the same pass #compiled", function()
     local first, second = gpu.map({ 1, 0 }, function(n) return n, reciprocal(n) end)
     raises(function() second:totable() end, MESSAGE)
     raises(function() first:totable() end, MESSAGE)
@@ -112,20 +112,20 @@ describe("a fault", function()
       return target
     end,
   } do
-    it("is inherited by " .. name, function()
+    it("is inherited by " .. name .. " #compiled", function()
       local dependant = derive(failing())
       for _ = 1, 2 do raises(function() dependant:totable() end, MESSAGE) end
     end)
   end
 
-  it("is raised once by gpu.sync if no read has raised it", function()
+  it("is raised once by gpu.sync if no read has raised it #compiled", function()
     local a = failing():eval()
     raises(gpu.sync, MESSAGE)
     assert.no_error(gpu.sync)
     raises(function() a:totable() end, MESSAGE)
   end)
 
-  it("is raised by gpu.sync after its array has gone", function()
+  it("is raised by gpu.sync after its array has gone #compiled", function()
     failing():eval():free()
     collectgarbage()
     raises(gpu.sync, MESSAGE)
@@ -136,7 +136,7 @@ describe("a fault", function()
     assert.no_error(gpu.sync)
   end)
 
-  it("leaves other results alone, and outlasts many later launches", function()
+  it("leaves other results alone, and outlasts many later launches #compiled", function()
     local bad, good = failing():eval(), nil
     for _ = 1, 5000 do good = gpu.map({ 1, 2, 3 }, reciprocal):eval() end
     assert.same({ 60, 30, 20 }, good:totable())

@@ -14,7 +14,7 @@ describe("with fusion,", function()
   end)
   after_each(switches.reset)
 
-  it("nothing runs until it is needed, and then only once", function()
+  it("nothing runs until it is needed, and then only once #compiled", function()
     local b
     assert.equal(0, launches(function()
       b = a:map(increment)
@@ -24,7 +24,7 @@ describe("with fusion,", function()
     assert.equal(0, launches(function() assert.equal(1001, b:eval():totable()[1000]) end))
   end)
 
-  it("a tree of operators, maps and generators is one launch", function()
+  it("a tree of operators, maps and generators is one launch #compiled", function()
     local result
     assert.equal(1, launches(function()
       result = gpu.map(a * 2 + 1, gpu.generate(1000, increment), -a, math.max):map(increment):totable()
@@ -32,12 +32,12 @@ describe("with fusion,", function()
     identical(sequence(1000, function(i) return 2 * i + 2 end), result)
   end)
 
-  it("a chain adds no launch to the reduction that ends it", function()
+  it("a chain adds no launch to the reduction that ends it #compiled", function()
     local plain = launches(function() a:sum() end)
     assert.equal(plain, launches(function() assert.equal(1002000, (a * 2 + 1):sum()) end))
   end)
 
-  it("a chain takes no memory between its ends", function()
+  it("a chain takes no memory between its ends #compiled", function()
     local large = gpu.range(1 << 20):eval()
     collectgarbage()
     collectgarbage("stop")

@@ -53,7 +53,7 @@ describe("memory", function()
     end, SMALL)
   end)
 
-  it("has a limit, which the option capacity moves", function()
+  it("has a limit, which the option capacity moves #compiled", function()
     local fill = "return function(n)\n local t = {} for i = 1, n do t[i] = i end return #t end"
     assert.same({ 1024 }, run(fill, { 1024 })())
     raises(run(fill, { 3, 1025 }), "user:2:", "'capacity' (1024)", "element 2")
@@ -129,13 +129,13 @@ describe("a table in memory", function()
     end, SMALL)
   end)
 
-  it("gives nil for a key that it lacks, and names the key if that nil is used", function()
+  it("gives nil for a key that it lacks, and names the key if that nil is used #compiled", function()
     local source = "return function(n)\n local t = {} for i = 1, n do t[i] = i end return t[3] %s end"
     assert.same({ nil, 3 }, run(source:format "", { 2, 3 })())
     raises(run(source:format "+ 1", { 2, 3 }), "user:2:", "nil value", "index 3", "element 1")
   end)
 
-  it("raises where Lua's length is unspecified", function()
+  it("raises where Lua's length is unspecified #compiled", function()
     raises(run("return function(n)\n local t = {} t[n] = 1 return #t end", { 1, 3 }), "user:2:", "hole", "element 2")
     as_lua(function(n)
       local t = {}

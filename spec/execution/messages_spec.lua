@@ -85,13 +85,15 @@ describe("a message", function()
 
   local g = program(PLACELESS)
   for i, case in ipairs(PLACELESS) do
-    it("is Lua's, with a position: " .. case, function()
+    -- The lua device raises a value that is no string as it is.
+    local tag = (case == "error(x)" or case == "error(vec(n, x))") and " #compiled" or ""
+    it("is Lua's, with a position: " .. case .. tag, function()
       local want = tostring(select(2, pcall(g, i, 3, 2.5))):gsub("^user:%d+: ", "")
       assert.equal(("user:%d: %s (element 2)"):format(8 + i, want), raised_by(g, i))
     end)
   end
 
-  it("says what it can of the rest", function()
+  it("says what it can of the rest #compiled", function()
     local h = program {
       [[error("bare " .. n, 0)]],
       [[error({ code = n })]],
@@ -123,13 +125,13 @@ describe("a message", function()
       '"a\\9word" a\tword   |a\tword (element 3)')
   end)
 
-  it("may mention an array", function()
+  it("may mention an array #compiled", function()
     local h = check.load([[local a = ... return function(i) assert(#a[i] > 2, "short " .. tostring(a[i]))
       return i end]], gpu.zeros { 2, 2 })
     check.raises(function() gpu.map({ 1 }, h):totable() end, "short userdata: 0x")
   end)
 
-  it("is raised by every read, after any number of other launches", function()
+  it("is raised by every read, after any number of other launches #compiled", function()
     local long = check.load [[return function(n) assert(n > 0, table.concat({ n, n - 1, n - 2, n - 3 }, " "))
       return n end]]
     local results = check.sequence(50, function(i) return gpu.map({ -i }, long):eval() end)

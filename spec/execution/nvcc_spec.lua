@@ -79,7 +79,7 @@ for seed = 1, 6 do
   end
 end
 
-describe("nvcc compiles", function()
+describe("nvcc compiles #compiled", function()
   if not process.run("command -v nvcc") then return pending("the CUDA text: nvcc is not installed") end
 
   it("the ledger of gpu.each, which leaves no pending array to ask for its text", function()

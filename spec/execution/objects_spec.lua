@@ -127,7 +127,7 @@ describe("scratch state", function()
     end, SMALL)
   end)
 
-  it("is refused when some path reads it first", function()
+  it("is refused when some path reads it first #compiled", function()
     local source = "local seen = 0 return function(x)\n if x > 1 then seen = x end return seen end"
     raises(run(source, { 1 }), "user:2:", "seen")
   end)

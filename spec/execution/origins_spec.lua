@@ -75,7 +75,7 @@ describe("code that cannot run", function()
     end, { 1, 2 })
   end)
 
-  it("is dropped behind gpu.target()", function()
+  it("is dropped behind gpu.target() #compiled", function()
     local function f(x)
       if gpu.target() == "lua" then return #tostring(x) end
       return gpu.target() == "cuda" and -1 or -2

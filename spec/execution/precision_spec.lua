@@ -16,7 +16,7 @@ local function rounds_as(f, rounded, ...)
 end
 
 describe("f32", function()
-  it("rounds every operation, and contracts none", function()
+  it("rounds every operation, and contracts none #compiled", function()
     assert.equal("f32 f32 f32 f32 f32 f32 f32 f32", rounds_as(
       function(a, b) return a + b, a - b, a * b, a / b, a * b - a, a ^ 2, math.sqrt(a), math.min(-a, math.abs(b)) end,
       function(a, b)
@@ -31,7 +31,7 @@ describe("f32", function()
       check.pairs_of({ 0.0, -0.0, 7.5, -7.5, f32(0.1), 1e6 }, { 2.0, -2.0, f32(0.3), -0.25 }))
   end)
 
-  it("rounds the integers and plain floats that it meets, in comparisons too", function()
+  it("rounds the integers and plain floats that it meets, in comparisons too #compiled", function()
     local k, n, t = 0.1, (1 << 24) + 1, { 0.7 }
     assert.equal("f32 f32 f32 bool bool bool", rounds_as(
       function(x) return x * 0.3 + k, x + n, x * t[1], x == 0.1, x > k, x == n end,
@@ -41,7 +41,7 @@ describe("f32", function()
       end, SINGLES))
   end)
 
-  it("rounds a plain float where paths merge, and keeps a sum single", function()
+  it("rounds a plain float where paths merge, and keeps a sum single #compiled", function()
     assert.equal("f32 f32 f32", rounds_as(function(x)
       local from_float, from_integer = 0.0, 0
       for _ = 1, 10 do from_float, from_integer = from_float + x, from_integer + x end
@@ -88,7 +88,7 @@ describe("f32", function()
 end)
 
 describe("the option", function()
-  it("`precision` makes plain floats single", function()
+  it("`precision` makes plain floats single #compiled", function()
     local k = 0.1
     local result = gpu.map({ 1, 2, 1000 }, function(n) return n / 7 + k end, { precision = "f32" })
     assert.equal("f32", result.dtype)

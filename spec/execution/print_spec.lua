@@ -33,7 +33,7 @@ describe("print", function()
     assert.equal(output_of(script, true), output_of(script))
   end)
 
-  it("writes once, however the result is used, and also when an element faults", function()
+  it("writes once, however the result is used, and also when an element faults #compiled", function()
     assert.equal("map\t2\nmap\t4\n8\t4\t6\neach\t1\t1\neach\t1\t2\n1\n2\nfalse\ntable: 0x000000000000\n", output_of [[
       local a = map(gpu.range(2) * 2, function(x) print("map", x) return x, x end)
       print((a + 1):sum(), a:max(), a:sum())
@@ -55,7 +55,7 @@ describe("print", function()
     assert.is_nil(output:find("folding"))
   end)
 
-  it("says how many lines it had no room for", function()
+  it("says how many lines it had no room for #compiled", function()
     local output = output_of [[
       gpu.configure { memory_limit = 100000 }
       gpu.each(50000, function(i) print(i) end)

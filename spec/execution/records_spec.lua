@@ -32,7 +32,7 @@ describe("results", function()
     assert.equal(glass, kept[1].material)
   end)
 
-  it("may be sequences that grow, with fields and a class or without", function()
+  it("may be sequences that grow, with fields and a class or without #compiled", function()
     local Matrix = {}
     as_lua(function(n)
       local divisors, matrix, points = {}, setmetatable({ rows = n }, Matrix), {}
@@ -53,7 +53,7 @@ describe("results", function()
     raises(function() gpu.map({ 0 }, function(n) local t = {}; t[n] = 1; return t end) end, "1, 2, 3")
   end)
 
-  it("may be captured tables and strings, chosen at run time or not", function()
+  it("may be captured tables and strings, chosen at run time or not #compiled", function()
     local all, palette = bodies(50), { { 255, 0, 0 }, { 0, 0, 255 } }
     local names, RED, BLUE = sequence(100, tostring), vec(1.0), vec(0.0, 0.0, 1.0)
     local rows = { { 1 }, sequence(40, math.abs) }
@@ -65,7 +65,7 @@ describe("results", function()
     raises(function() gpu.map({ 1 }, function(i) return from_zero[i] end):totable() end, "1, 2, 3")
   end)
 
-  it("copy a captured table that is scratch state", function()
+  it("copy a captured table that is scratch state #compiled", function()
     local buffer, outer = { 0 }, { inner = {} }
     local a, b = gpu.map({ 1, 2 }, function(i)
       buffer[1], buffer.x, outer.inner.y = i, -i, i / 2
@@ -78,7 +78,7 @@ describe("results", function()
     end, "buffer")
   end)
 
-  it("take dtypes by field", function()
+  it("take dtypes by field #compiled", function()
     local a, b = gpu.generate(2, function(i) return { pos = vec(i, 0.5), id = i, ok = true }, vec(i) end,
       { dtype = { { pos = "f32", id = "u8" }, "f32" } })
     assert.same({ "f32", "u8", "f32" }, { a:field("pos"):field("x").dtype, a:field("id").dtype, b:field("z").dtype })
@@ -88,7 +88,7 @@ describe("results", function()
     raises(function() gpu.generate(2, math.abs, "record") end, "not a table")
   end)
 
-  it("that no array holds are refused", function()
+  it("that no array holds are refused #compiled", function()
     raises(function() gpu.generate(2, function(i) return { f = function() return i end } end) end, "field 'f'")
     raises(function() gpu.generate(2, function() return { [true] = 1 } end) end, "key")
     raises(function() gpu.generate(2, function(i) return "n" .. i end) end, "string")
@@ -129,7 +129,7 @@ describe("a record argument", function()
     assert.same({ false, true, false }, gpu.map(list, function(me) return me.material == glass end):totable())
   end)
 
-  it("shares the columns that it returns unchanged, and may be wide", function()
+  it("shares the columns that it returns unchanged, and may be wide #compiled", function()
     local wide = {}
     for k = 1, 100 do wide["f" .. k] = k end
     local a = gpu.array { wide, wide }
@@ -212,7 +212,7 @@ describe("a record argument", function()
     identical({ { vec(1, 1, 1), vec(1, 2, 1) }, { vec(2, 1, 1), vec(2, 2, 1) } }, sums:totable())
   end)
 
-  it("fuses, and its unread fields cost nothing", function()
+  it("fuses, and its unread fields cost nothing #compiled", function()
     switches.with({ fusion = true }, function()
       local a = gpu.array(bodies(100))
       assert.equal(1, check.counted("launches", function()
@@ -268,7 +268,7 @@ describe("rows", function()
 end)
 
 describe("a captured array", function()
-  it("gives its records, strings and rows", function()
+  it("gives its records, strings and rows #compiled", function()
     local all, names, jagged = gpu.array(bodies(4)), gpu.array { "a", "bc" }, gpu.array { { 1 }, { 2, 3 } }
     local any = gpu.array { 1, true }
     as_lua(function(i)
@@ -302,7 +302,7 @@ describe("a captured array", function()
     end)
   end)
 
-  it("leaves a record that was replaced as it was", function()
+  it("leaves a record that was replaced as it was #compiled", function()
     each_as_lua(2, function(all, i) all[i], all[5 - i] = all[5 - i], all[i] end)
     each_as_lua(4, function(all, i)
       local body = all[i]
@@ -339,7 +339,7 @@ describe("a captured array", function()
     assert.same({ 40.5, "100", 2, 3 }, { all[2].mass, all[2].name, lengths[1], lengths[2] })
   end)
 
-  it("faults on a write that it cannot hold", function()
+  it("faults on a write that it cannot hold #compiled", function()
     local function writes(step, ...)
       local all = gpu.array { { n = 1, v = vec() } }
       raises(function() gpu.each(1, function(i) step(all, i) end); all:totable() end, ...)

@@ -199,7 +199,7 @@ describe("recursion", function()
     assert.same(gpu.map(SMALL, loop, { seed = 3 }):totable(), gpu.map(SMALL, draw, { seed = 3 }):totable())
   end)
 
-  it("stops at the options depth and steps", function()
+  it("stops at the options depth and steps #compiled", function()
     local down = "local function down(n)\n return n == 0 and 0 or 1 + down(n - 1) end return down"
     assert.same({ 1000 }, run(down, { 1000 })())
     raises(run(down, { 1, 1e6 // 1 | 0 }), "user:2:", "depth", "element 2")

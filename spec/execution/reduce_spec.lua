@@ -26,7 +26,8 @@ local SIZES = { 70000, 1000003 }
 for power = 1, 16 do table.move({ (1 << power) - 1, 1 << power, (1 << power) + 1 }, 1, 3, #SIZES + 1, SIZES) end
 
 for _, gpu_schedule in ipairs { false, true } do
-  describe("reduce, under " .. (gpu_schedule and "the GPU schedule," or "the device's own schedule,"), function()
+  local schedule = gpu_schedule and "the GPU schedule #compiled" or "the device's own schedule,"
+  describe("reduce, under " .. schedule, function()
     local maps, array
     lazy_setup(function()
       maps = sequence(1000003, odd_map)

@@ -7,7 +7,7 @@ return function(x)
 %s
 end]]
 
-describe("the call refuses, by name and line,", function()
+describe("the call refuses, by name and line, #compiled", function()
   for _, case in ipairs {
     { "table.insert into a captured table", "table.insert(t, x) return x", "'t'" },
     { "a to-be-closed variable", "local p <close> = setmetatable({}, { __close = type }) return x", "closed" },
@@ -34,7 +34,7 @@ describe("the call refuses, by name and line,", function()
   end
 end)
 
-describe("a refusal", function()
+describe("a refusal #compiled", function()
   it("ends when the reason for it does", function()
     local tracing
     local function f(x)

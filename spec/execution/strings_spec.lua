@@ -46,7 +46,7 @@ describe("a string's bytes", function()
       end]], { 1, 3, 6 })
   end)
 
-  it("are given at most 32 at a time where the count is not known", function()
+  it("are given at most 32 at a time where the count is not known #compiled", function()
     local f = load("local s = ... return function(i) return select('#', s:byte(1, i)) end", noise(40, 1))
     check.strictly_as_lua(f, { 0, 1, 32 })
     check.raises(function() gpu.map({ 33 }, f):totable() end, "slice too long", "32")
@@ -93,7 +93,7 @@ describe("a captured text", function()
     end))
   end)
 
-  it("is sent once while it lives on the device", function()
+  it("is sent once while it lives on the device #compiled", function()
     local seeds = gpu.array { 1 }
     set_text(noise(10000, 11))
     collectgarbage("stop")
@@ -221,7 +221,7 @@ describe("the string library", function()
     { "io.write(x)", "'print' works" },
     { "io.stderr:write(x)", "'print' works" },
   } do
-    it("refuses " .. case[1], function()
+    it("refuses " .. case[1] .. " #compiled", function()
       local f = check.load("return function(x) return " .. case[1] .. " end")
       check.raises(function() gpu.map({ 1 }, f) end, "user:1: cannot compile", case[2])
     end)

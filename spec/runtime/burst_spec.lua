@@ -39,7 +39,7 @@ describe("a long burst of small launches", function()
     check.identical(run(a, b, in_lua), run(gpu.array(a), gpu.array(b), on_device))
   end)
 
-  it("raises the fault of one launch in its midst, and only where it is inherited", function()
+  it("raises the fault of one launch in its midst, and only where it is inherited #compiled", function()
     local function divide(x) return x // amount end
     local input, results = gpu.array { 1 << 20 }, {}
     for launch = 1, LAUNCHES do

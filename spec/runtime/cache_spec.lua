@@ -33,7 +33,7 @@ end
 
 local function make_old(path) child.shell("touch -d '2 hours ago' " .. quote(path)) end
 
-describe("the disk cache", function()
+describe("the disk cache #compiled", function()
   local root, folder
 
   local function run(factor, preamble) return child.run(job(factor, preamble), { LUAGPU_CACHE = folder }) end
@@ -183,7 +183,7 @@ describe("the disk cache", function()
   end)
 end)
 
-describe("the cache in memory", function()
+describe("the cache in memory #compiled", function()
   it("builds one program for two functions with the same text", function()
     local same_again = [[gpu.map({ 4, 5, 6 }, load("return function(y) return y * 3 end")()):totable()]]
     assert.equal(BUILT, child.run(job(3, same_again), { LUAGPU_CACHE = "off" }))

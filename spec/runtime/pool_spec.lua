@@ -21,7 +21,7 @@ local function numbers_from(code)
   return table.unpack(numbers)
 end
 
-describe("the memory pool", function()
+describe("the memory pool #compiled", function()
   it("counts the bytes of live arrays", function()
     local during, after = numbers_from [[
       local small, large = allocate(1000), allocate(3 * MIB + 1)

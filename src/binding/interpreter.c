@@ -130,6 +130,10 @@ void interpreter_push_task(Call *call) {
     describe_results(call);
     describe_reads(call);
     Traits traits = routine_traits(call->routine);
+    if (traits.store.source) {
+      lua_pushfstring(L, "%s:%d: ", traits.store.source, traits.store.line);
+      lua_setfield(L, -2, "store_position");
+    }
     set_flag(L, "divides", traits.divides);
     set_flag(L, "has_singles", traits.has_singles);
     set_flag(L, "approximates", traits.approximates || request->fast);

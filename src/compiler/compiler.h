@@ -116,6 +116,7 @@ typedef struct {
   bool approximates; // calls the device's library of mathematics
   bool jumps;        // compares or truncates floats, so that a small error can change much
   bool divides;      // by an integer that may be zero
+  Position store;    // where it converts a result that may not fit
 } Traits;
 Traits routine_traits(const Routine *routine);
 // The value of a FROM_FORMULA argument.

@@ -10,7 +10,7 @@ local results = require "gpu.interpreter.results"
 local placeholders = require "gpu.program.placeholders"
 local run = require "gpu.interpreter.run"
 
-local coroutine, unpack = run.coroutine, table.unpack
+local coroutine, debug, unpack = run.coroutine, run.debug, table.unpack
 
 ---@type table<string, function>
 local kernel = {}
@@ -59,6 +59,15 @@ local function work(current)
   current.task.f(unpack(current.arguments, 1, current.arguments.n))
 end
 
+--- The coroutine's frames, and then those of the launch. The first thread's lie between, and would mislead.
+local function traceback_of(thread)
+  local level, frame = 2, debug.getinfo(2, "f")
+  while frame and frame.func ~= work do
+    level, frame = level + 1, debug.getinfo(level + 1, "f")
+  end
+  return debug.traceback(thread) .. string.match(debug.traceback("", frame and level + 1 or 2), "traceback:(.*)")
+end
+
 --- Runs a thread other than the first until it ends or waits, and says whether it waits.
 local function resume(current, worker)
   if not worker.thread then
@@ -68,7 +77,7 @@ local function resume(current, worker)
   switch_to(current, worker)
   local ran, outcome = coroutine.resume(worker.thread, current)
   if not ran then
-    current.traceback = run.debug.traceback(worker.thread)
+    current.traceback = traceback_of(worker.thread)
     error(outcome, 0)
   elseif outcome ~= ARRIVED and coroutine.status(worker.thread) ~= "dead" then
     core.raise("attempt to yield from a kernel")

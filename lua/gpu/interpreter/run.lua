@@ -23,7 +23,7 @@ local TRACEBACK = "\nstack traceback:"
 ---@field budget? integer of instructions, for all its elements
 ---@field steps? integer in place of the task's
 ---@field position? string of an assert that is failing
----@field traceback? string of the coroutine that raised
+---@field traceback? string if a coroutine raised, whose frames no handler sees
 ---@field [string] any
 
 --- By thread, since one that dies of an error closes nothing.
@@ -76,7 +76,7 @@ local function reword(self, message)
   local place = self.where and self.where()
     or self.element and self.task.count > 0 and "element " .. run.name_element(self.task.shape, self.element)
   if trace ~= "" and self.traceback then
-    trace = "\n" .. self.traceback .. sub(trace, #TRACEBACK + 1)
+    trace = "\n" .. self.traceback
   end
   return (place and string.format("%s (%s)", text, place) or text) .. trace
 end

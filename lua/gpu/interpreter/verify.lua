@@ -55,8 +55,8 @@ local function numbers_agree(want, got, tolerance)
       or want ~= want and got ~= got
   end
   local may_overflow = tolerance.is_single and not (abs(got) < LARGEST_SINGLE and abs(want) < LARGEST_SINGLE)
-  return may_overflow or want == got or want ~= want and got ~= got or abs(want - got) < huge
-    and abs(want - got) <= tolerance.share * max(abs(want), tolerance.scale) + (tolerance.is_single and SMALLEST_SINGLE or 0)
+  local margin = tolerance.share * max(abs(want), tolerance.scale) + (tolerance.is_single and SMALLEST_SINGLE or 0)
+  return may_overflow or want == got or want ~= want and got ~= got or margin < huge and abs(want - got) <= margin
 end
 
 --- The first place where the values differ, such as ".pos.x", and what each has there.
@@ -118,7 +118,7 @@ end
 ---@param body fun(current: gpu.Run)
 ---@return string? failure
 local function attempt(task, body)
-  local snapshot <close>, f = isolate(task)
+  local _ <close>, f = isolate(task)
   local current <close> = run.open(setmetatable({ f = f }, { __index = task }), BUDGET)
   local ran, failure = pcall(body, current)
   current.budget, current.is_storing = nil, true

@@ -46,7 +46,9 @@ static Values target_name(Evaluator *ev, Values arguments, const void *builtin) 
   (void)arguments;
   (void)builtin;
   const Target *target = &ev->request->target;
-  const char *name = target->is_interpreted ? "lua" : target->dialect == DIALECT_CUDA ? "cuda" : "opencl";
+  // The module's own functions ask in order to raise errors in plain Lua, which would be refused.
+  bool is_lua = target->is_interpreted && !(ev->frame && ev->frame->proto->is_library);
+  const char *name = is_lua ? "lua" : target->dialect == DIALECT_CUDA ? "cuda" : "opencl";
   return one_value(ev, string_value(ev, name, strlen(name)));
 }
 
