@@ -88,6 +88,15 @@ describe("the lua device", function()
     identical({ { x = 1 }, { x = 2 }, { x = 4 } }, list)
   end)
 
+  it("keeps the strings of a result while it puts scratch state back", function()
+    local items, scratch = { { name = "a" }, { name = "b" } }, {}
+    identical({ "b", "none", "a" }, gpu.map({ 2, 3, 1 }, function(i)
+      scratch.i = i
+      return items[scratch.i] and items[scratch.i].name or "none"
+    end):totable())
+    assert.same({}, scratch)
+  end)
+
   it("ends an endless loop under `steps`, in a function, an operator and a kernel", function()
     local spin = check.load "return function(x)\n while x do x = x % 5 + 1 end return x end"
     raises(function() gpu.map({ 1 }, spin, { steps = 100 }) end, "user:2: ", "'steps'", "(element 1)")

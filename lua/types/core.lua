@@ -7,7 +7,7 @@
 ---@class gpu.Device
 ---@field id string
 ---@field name string
----@field backend "cuda"|"opencl"
+---@field backend "cuda"|"opencl"|"lua"
 ---@field kind "gpu"|"cpu"
 ---@field fp64 boolean
 ---@field memory integer bytes
@@ -105,6 +105,17 @@
 ---@field set_standard_library fun(functions: table<string, function>) what runs on the device in place of Lua's
 ---@field thresholds fun(bound: gpu.Bound): number[] what a bound function compares things with
 ---@field try fun(f: function, a: any, b: any, limit: integer): any nil if f raises or passes `limit` instructions
+---
+--- The interpreter
+---@field set_interpreter fun(entries: table<string, function>) what the C files call
+---@field open_libraries fun(): debuglib, coroutinelib
+---@field task_of fun(value: any): gpu.Task? of a function that was bound on the lua device or under `verify`
+---@field store fun(array: gpu.Array, before: integer, values: any[], count: integer): integer? one that does not fit
+---@field is_sound fun(array: gpu.Array): boolean computes it, and leaves any fault unraised
+---@field start_watch fun(sees_random: any, sees_assert: any, counts: any): userdata? the watch that it replaces
+---@field stop_watch fun(replaced?: userdata)
+---@field new_thread fun(body: function): thread with this one's hooks
+---@field call_path fun(root: function): integer a hash of the lines that lead here from it
 ---
 --- Streams, events and profiles, by their handles
 ---@field pinned fun(shape: gpu.Shape, dtype?: gpu.Dtype|table): gpu.Array

@@ -13,9 +13,14 @@ local WEAK_KEYS = { __mode = "k" }
 ---@field copies table<gpu.Device, table> on devices, until it grows
 ---@field recodings table<gpu.Dictionary, gpu.Array>
 
+---@type table<any, true>
+dictionary.is = setmetatable({}, WEAK_KEYS)
+
 ---@return gpu.Dictionary
 function dictionary.new()
-  return { strings = {}, codes = {}, copies = {}, recodings = setmetatable({}, WEAK_KEYS) }
+  local self = { strings = {}, codes = {}, copies = {}, recodings = setmetatable({}, WEAK_KEYS) }
+  dictionary.is[self] = true
+  return self
 end
 
 --- The string's code, which it is given if it has none.

@@ -13,7 +13,7 @@ local running, find, match, sub = coroutine.running, string.find, string.match, 
 
 -- A hook cannot tell when a loop repeats, so `steps` is counted in instructions, generously.
 local INSTRUCTIONS_PER_STEP, SPARE_INSTRUCTIONS = 100, 1000000
-local TRACEBACK = "\nstack traceback:"
+local TRACEBACK, SNAPSHOT_SOURCE = "\nstack traceback:", "@[gpu]/interpreter/snapshot.lua"
 
 ---@class gpu.Run
 ---@field task gpu.Task
@@ -111,12 +111,13 @@ end
 function run.open(task, budget, companions)
   local thread = running()
   local self = setmetatable({ task = task, thread = thread, outer = runs[thread], budget = budget }, Run)
-  local draws, asserts, counts = false, false, budget ~= nil
+  -- A debugger is left its hook unless the results depend on ours.
+  local draws, asserts, counts, is_debugged = false, false, budget ~= nil, type(debug.gethook()) == "function"
   for _, part in ipairs(companions or { task }) do
-    draws = draws or part.seed ~= nil and not part.builtins or part.builtins and part.builtins["math.random"]
-    asserts = asserts or not part.builtins or part.builtins.assert
+    local builtins = part.builtins or { assert = true, ["math.random"] = part.seed }
+    draws, asserts = draws or builtins["math.random"], asserts or builtins.assert and not is_debugged
     -- Some releases of Lua know the line of a division by zero only while they count instructions.
-    counts = counts or part.steps > 0 or part.divides ~= false
+    counts = counts or part.steps > 0 or part.divides ~= false and not is_debugged
   end
   if draws or asserts or counts then
     self.outer_watch, self.is_watching = core.start_watch(draws, asserts, counts), true
@@ -155,7 +156,8 @@ end
 run.EXHAUSTED = {}
 
 function run.entries.on_instructions(count)
-  local self = runs[running()]
+  -- Putting the user's tables back must not be cut short.
+  local self = debug.getinfo(2, "S").source ~= SNAPSHOT_SOURCE and runs[running()]
   if self and self.budget then
     self.budget = self.budget - count
     if self.budget < 0 then

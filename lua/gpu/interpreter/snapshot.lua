@@ -1,8 +1,13 @@
 -- Tables and upvalues as they are at one moment, to be put back when it is closed.
 local core = require "gpu.core"
+local dictionary = require "gpu.composite.dictionary"
 local debug = require("gpu.interpreter.run").debug
 
 local snapshots = {}
+
+local function set(object, key, value)
+  (type(object) == "table" and rawset or debug.setupvalue)(object, key, value)
+end
 
 local Snapshot = {}
 Snapshot.__index = Snapshot
@@ -14,7 +19,8 @@ function Snapshot:add(value, is_deep)
   local waiting = { value }
   while #waiting > 0 do
     local object = table.remove(waiting)
-    local saved = (type(object) == "table" or type(object) == "function") and not self.contents[object] and {}
+    local saved = (type(object) == "table" or type(object) == "function") and not self.contents[object]
+      and not dictionary.is[object] and {}
     if saved and type(object) == "table" then
       self.contents[object], self.metatables[object] = saved, core.metatable_of(object)
       for key, field in next, object do
@@ -37,14 +43,19 @@ function Snapshot:replace(stand_ins)
   for object, saved in next, self.contents do
     for key, value in next, saved do
       if type(value) == "function" and stand_ins[value] then
-        (type(object) == "table" and rawset or debug.setupvalue)(object, key, stand_ins[value])
+        set(object, key, stand_ins[value])
+        table.insert(self.replaced, { object, key, value })
       end
     end
   end
 end
 
 function Snapshot:__close()
-  for object, saved in next, self.contents do
+  for _, place in ipairs(self.replaced) do
+    set(table.unpack(place))
+  end
+  -- What a finalizer has changed meanwhile should stay, so nothing is put back without need.
+  for object, saved in next, self.is_unchanged and {} or self.contents do
     if type(object) == "function" then
       for n = 1, saved.n do
         debug.setupvalue(object, n, saved[n])
@@ -64,13 +75,14 @@ function Snapshot:__close()
 end
 
 function snapshots.new()
-  return setmetatable({ contents = {}, metatables = {} }, Snapshot)
+  return setmetatable({ contents = {}, metatables = {}, replaced = {} }, Snapshot)
 end
 
 --- Of all that a function which the compiler accepted can change.
 ---@param task gpu.Task
 function snapshots.of_task(task)
   local snapshot = snapshots.new()
+  snapshot.is_unchanged = not task.assigns
   -- An environment leads to the whole program, and what the function uses of it is among the reads.
   for k = 1, task.reads.n do
     local value = task.reads[k]

@@ -100,20 +100,24 @@ end
 --- All that the function may change, with its output silenced and gpu.target() as it was on the device.
 ---@param task gpu.Task
 local function isolate(task)
-  local snapshot, builtins = snapshots.of_task(task), task.builtins
   local stand_ins = {}
   for name, stand_in in pairs {
     print = function() end,
     ["io.write"] = function() end,
     ["gpu.target"] = function() return task.device.backend end,
   } do
-    stand_ins[builtins[name] or stand_in] = stand_in
+    if task.builtins[name] then
+      stand_ins[task.builtins[name]] = stand_in
+    end
   end
-  snapshot:replace(stand_ins)
+  local snapshot = (task.assigns or next(stand_ins)) and snapshots.of_task(task)
+  if snapshot then
+    snapshot:replace(stand_ins)
+  end
   return snapshot, stand_ins[task.f] or task.f
 end
 
---- Runs `body` in isolation. Returns what it raised and where, unless that says nothing about the device.
+--- Runs `body` in isolation. Returns what it raised, unless that says nothing about the device.
 ---@param task gpu.Task
 ---@param body fun(current: gpu.Run)
 ---@return string? failure
@@ -143,9 +147,9 @@ local function take_sample(task)
     local count = math.min(RUN, task.count - before)
     runs[r] = { elementwise.arguments(task, before, count), before, count }
   end
-  local state
+  local last
   local failure = attempt(task, function(current)
-    state = current
+    last = current
     local function put(element, ...)
       sample[#sample + 1] = { element = element, values = results.copy({ ... }, {}) }
     end
@@ -153,7 +157,7 @@ local function take_sample(task)
       elementwise.call(current, taken[1], taken[2], taken[3], put)
     end
   end)
-  sample[#sample + 1] = failure and { element = state.element, failure = failure }
+  sample[#sample + 1] = failure and { element = last.element, failure = failure }
   return sample
 end
 
