@@ -242,6 +242,14 @@ describe("a hand-written program #compiled", function()
       check.raises(function() program.picture({ size = 1 }, {}) end, "'image'", "no Lua value")
       check.raises(function() program.reverse({ 1 }, { 1 }, { 1 }) end, "'flags' (local uchar *): expected gpu.shared")
     end)
+    it("measures the types that it can, beside one that it cannot", function()
+      local odd = gpu.program [[
+        struct Opaque;
+        typedef float real;
+        kernel void rows(global real (*m)[4], global struct Opaque *any, real k) { m[get_global_id(0)][3] = k; }
+      ]]
+      assert.same({ 0, 0, 0, 2, 0, 0, 0, 2 }, odd.rows(out("f32", 8), gpu.zeros(1), 2):totable())
+    end)
   else
     it("takes the rest of CUDA C++", function()
       local cpp = gpu.program [[

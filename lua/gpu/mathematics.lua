@@ -46,10 +46,12 @@ function mathematics.mix(a, b, t)
 end
 
 require("gpu.standard")["gpu.dot"] = function(a, b, options)
-  if target() == "lua" and not is_vector(a) then
+  if is_vector(a) then
+    return vector.dot(a, b)
+  elseif target() == "lua" then
     return array_dot(a, b, options)
   end
-  return vector.dot(a, b)
+  return checks.fail("inside a device function gpu.dot takes only vectors: make them with gpu.vec, or write a loop")
 end
 
 for name, fn in pairs(core.mathematics) do

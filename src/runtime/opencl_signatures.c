@@ -26,6 +26,13 @@ typedef struct {
   Facts facts[MAX_OWN_TYPES];
 } OwnTypes;
 
+// Some of them.
+typedef struct {
+  char *const *expressions;
+  Facts *facts;
+  int count;
+} Batch;
+
 static void name_type(ScalarType scalar, unsigned lanes, char name[16]) {
   snprintf(name, 16, lanes > 1 ? "%s%u" : "%s", scalar_names[scalar], lanes);
 }
@@ -53,8 +60,12 @@ static bool find_builtin(const char *name, ParameterType *type) {
 // Adds it, with no facts, if it is new.
 static void find_own(OwnTypes *own, const char *name, ParameterType *type) {
   char expression[NAME_BYTES + 32];
+  // The star follows any type, as in "float[4]*", unless a typedef hides it.
+  int length = (int)strlen(name);
+  bool has_star = length > 0 && name[length - 1] == '*';
   snprintf(expression, sizeof expression,
-           type->space == SPACE_VALUE ? "__typeof__(%s)" : "__typeof__(*(%s)0)", name);
+           has_star || type->space == SPACE_VALUE ? "__typeof__(%.*s)" : "__typeof__(*(%.*s)0)",
+           length - has_star, name);
   int i = 0;
   while (i < own->count && strcmp(own->expressions[i], expression) != 0) {
     i++;
@@ -135,14 +146,14 @@ static void write_code_macro(FILE *probe, ScalarType scalar) {
   fputs(extension ? "\n#endif\n" : "\n", probe);
 }
 
-static void write_probe(FILE *probe, const char *text, const OwnTypes *own) {
+static void write_probe(FILE *probe, const char *text, Batch batch) {
   fprintf(probe, "%s\n\n", text);
   for (ScalarType scalar = SCALAR_i8; scalar < SCALAR_COUNT; scalar++) {
     write_code_macro(probe, scalar);
   }
   fputs("__kernel void luagpu_probe(__global unsigned long *luagpu_facts) {\n", probe);
-  for (int i = 0; i < own->count; i++) {
-    const char *type = own->expressions[i];
+  for (int i = 0; i < batch.count; i++) {
+    const char *type = batch.expressions[i];
     fputs("*luagpu_facts++ = 0", probe);
     for (ScalarType scalar = SCALAR_i8; scalar < SCALAR_COUNT; scalar++) {
       fprintf(probe, " + luagpu_code%u(%s)", scalar, type);
@@ -152,8 +163,8 @@ static void write_probe(FILE *probe, const char *text, const OwnTypes *own) {
   fputs("}\n", probe);
 }
 
-static void run_probe(cl_context context, const OpenclDevice *device, cl_kernel kernel, OwnTypes *own) {
-  const size_t one = 1, bytes = (size_t)own->count * sizeof(Facts);
+static void run_probe(cl_context context, const OpenclDevice *device, cl_kernel kernel, Batch batch) {
+  const size_t one = 1, bytes = (size_t)batch.count * sizeof(Facts);
   cl_command_queue queue = opencl.clCreateCommandQueue(context, device->id, 0, NULL);
   if (!queue) {
     return;
@@ -161,7 +172,7 @@ static void run_probe(cl_context context, const OpenclDevice *device, cl_kernel 
   cl_mem facts = opencl.clCreateBuffer(context, CL_MEM_WRITE_ONLY, bytes, NULL, NULL);
   if (facts && opencl.clSetKernelArg(kernel, 0, sizeof(cl_mem), &facts) == CL_SUCCESS &&
       opencl.clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 0, NULL, NULL) == CL_SUCCESS) {
-    opencl.clEnqueueReadBuffer(queue, facts, CL_TRUE, 0, bytes, own->facts, 0, NULL, NULL);
+    opencl.clEnqueueReadBuffer(queue, facts, CL_TRUE, 0, bytes, batch.facts, 0, NULL, NULL);
   }
   opencl.clFinish(queue);
   if (facts) {
@@ -170,15 +181,16 @@ static void run_probe(cl_context context, const OpenclDevice *device, cl_kernel 
   opencl.clReleaseCommandQueue(queue);
 }
 
-// Where this fails, as for an incomplete type, they stay bytes of unknown size.
-static void measure(cl_context context, const OpenclDevice *device, const char *text, OwnTypes *own) {
+// A type that cannot be measured, such as an incomplete one, is found by halves, and stays bytes of unknown
+// size.
+static void measure(cl_context context, const OpenclDevice *device, const char *text, Batch batch) {
   char *source = NULL;
   size_t length = 0;
   FILE *probe = open_memstream(&source, &length);
   if (!probe) {
     return;
   }
-  write_probe(probe, text, own);
+  write_probe(probe, text, batch);
   cl_program program =
       fclose(probe) == 0
           ? opencl.clCreateProgramWithSource(context, 1, (const char *[]){source}, &length, NULL)
@@ -193,11 +205,16 @@ static void measure(cl_context context, const OpenclDevice *device, const char *
           ? opencl.clCreateKernel(program, "luagpu_probe", NULL)
           : NULL;
   if (kernel) {
-    run_probe(context, device, kernel, own);
+    run_probe(context, device, kernel, batch);
     opencl.clReleaseKernel(kernel);
   }
   system_restore_signal_handlers();
   opencl.clReleaseProgram(program);
+  int half = batch.count / 2;
+  if (!kernel && half > 0) {
+    measure(context, device, text, (Batch){batch.expressions, batch.facts, half});
+    measure(context, device, text, (Batch){batch.expressions + half, batch.facts + half, batch.count - half});
+  }
 }
 
 cl_int opencl_write_signatures(cl_context context, const OpenclDevice *device, cl_program program,
@@ -215,7 +232,7 @@ cl_int opencl_write_signatures(cl_context context, const OpenclDevice *device, c
     code = describe_kernel(kernels[i], &own, NULL);
   }
   if (code == CL_SUCCESS && own.count > 0) {
-    measure(context, device, text, &own);
+    measure(context, device, text, (Batch){own.expressions, own.facts, own.count});
   }
   for (cl_uint i = 0; i < count; i++) {
     code = code ? code : describe_kernel(kernels[i], &own, signatures);

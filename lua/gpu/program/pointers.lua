@@ -72,7 +72,7 @@ end
 local function from_array(parameter, array)
   local dtype = array.dtype
   if core.state(array) then
-    return nil, "expected a plain array, got one of " .. dtype .. "s or rows: pass each field as an array of its own"
+    return nil, "expected a plain array, not records, strings, mixed values or jagged rows: pass each field by itself"
   end
   local shape, mismatch = parameter.lanes == 3 and array.shape, pointers.mismatch(parameter, dtype)
   if shape and #shape > 1 and shape[#shape] == 3 and parameter.bytes > 3 * values.size(parameter.scalar) then
