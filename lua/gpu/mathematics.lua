@@ -25,7 +25,7 @@ local mathematics = {
 ---@return number|gpu.Vector
 function mathematics.clamp(x, low, high)
   if is_vector(x) then
-    return vector.clamp(x, low, high)
+    return vector.clamp(x --[[@as gpu.Vector]], low, high)
   end
   return clamp(number("clamp", 1, x), number("clamp", 2, low), number("clamp", 3, high))
 end

@@ -20,7 +20,8 @@ end
 ---@return integer
 function colour.pack(r, g, b, a)
   if is_vector(r) then
-    r, g, b, a = r.x, r.y, r.z, r.w or g
+    local v = r --[[@as gpu.Vector]]
+    r, g, b, a = v.x, v.y, v.z, v.w or g
   end
   return byte(1, r) | byte(2, g) << 8 | byte(3, b) << 16 | (a == nil and 255 or byte(4, a)) << 24
 end

@@ -23,7 +23,9 @@ local number, setmetatable, sqrt, type = checks.number, setmetatable, math.sqrt,
 ---@operator pow(gpu.Vector|number): gpu.Vector
 ---@operator unm: gpu.Vector
 
-local vector, metatable = {}, { __name = "gpu.vec" }
+local vector = {}
+---@type table<string, any>
+local metatable = { __name = "gpu.vec" }
 
 local function make(x, y, z, w)
   return setmetatable({ x = x, y = y, z = z, w = w }, metatable)

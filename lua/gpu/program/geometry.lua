@@ -29,8 +29,8 @@ local function read_counts(name, options, option, least)
     arguments.refuse(name, "'%s' must have 1 to 3 dimensions, got %d", option, #list)
   end
   for axis = 1, #list do
-    local count = type(list[axis]) == "number" and math.tointeger(list[axis])
-    if not count or count < least or count > MAX_COUNT then
+    local count = type(list[axis]) == "number" and math.tointeger(list[axis]) or -1
+    if count < least or count > MAX_COUNT then
       arguments.refuse(name, "'%s' must hold counts from %d to 2^48, got %s", option, least, core.describe(list[axis]))
     end
     counts[axis] = count

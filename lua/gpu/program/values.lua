@@ -76,7 +76,7 @@ end
 local function pack_scalar(scalar, value)
   local number = packable(scalar, value)
   if number then
-    return pack(FORMATS[scalar], number)
+    return pack(FORMATS[scalar], number --[[@as number]])
   elseif scalar == "bool" or type(value) ~= "number" then
     return nil, format("expected a %s, got %s", scalar == "bool" and "boolean" or "number", core.describe(value))
   end
