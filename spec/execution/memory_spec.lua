@@ -63,6 +63,28 @@ describe("memory", function()
     local chain = "return function(n)\n local p for i = 1, n do p = { p } end return p and 1 or 0 end"
     raises(run(chain, { 100000 }), "user:2:", "capacity")
   end)
+
+  it("does not add up along a chain of operations", function()
+    local function grow(n)
+      local t = {}
+      for i = 0, n % 5 do t[i + 1] = i end
+      return n + #t
+    end
+    local a, want = gpu.array { 1 }, 1
+    for _ = 1, 40 do a, want = a:map(grow, { capacity = 16384 }), grow(want) end
+    assert.equal(want, a[1])
+  end)
+
+  it("is refused where a thread cannot have so much #compiled", function()
+    local source = [[local function f(n)
+      local kept, sum = {}, 0
+      for i = 1, 9 do kept[i] = n * i + 0.5 end
+      sum = n > 0 and f(n - 1) or 0.0
+      for i = 1, 9 do sum = sum * kept[i] end
+      return sum
+    end return f]]
+    raises(run(source, { 1 }, { depth = 16384 }), "KiB", "'depth'")
+  end)
 end)
 
 describe("a table in memory", function()

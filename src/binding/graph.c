@@ -8,6 +8,8 @@ enum {
   CHEAP_SIZE = 24
 };
 
+enum { MAX_CHAIN_PRIVATE_BYTES = 60 << 10 }; // one default heap and one default stack
+
 typedef struct {
   Graph *graph;
   bool fuses, fuses_again;
@@ -90,7 +92,9 @@ static bool add_node(Builder *builder, Node *node) {
   chain->links[chain->link_count++] = routine;
   graph->memory_count += routine->memory_count;
   graph->size += routine->size;
-  return chain->link_count == 1 || graph->size <= MAX_CHAIN_SIZE;
+  graph->private_bytes += routine->private_bytes;
+  return chain->link_count == 1 ||
+         (graph->size <= MAX_CHAIN_SIZE && graph->private_bytes <= MAX_CHAIN_PRIVATE_BYTES);
 }
 
 static Builder begin(Graph *graph, const Context *context, int64_t count) {
@@ -100,6 +104,7 @@ static Builder begin(Graph *graph, const Context *context, int64_t count) {
   chain->is_kernel = chain->is_aliased = false;
   graph->count = count;
   graph->memory_count = graph->size = 0;
+  graph->private_bytes = 0;
   return (Builder){graph, !context->no_fusion};
 }
 

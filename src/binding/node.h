@@ -31,6 +31,7 @@ typedef struct {
   Bound leaves[MAX_LEAVES]; // not held
   int64_t count;
   int memory_count, size;
+  int64_t private_bytes;
 } Graph;
 
 // node.c

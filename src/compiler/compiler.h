@@ -92,6 +92,8 @@ struct Routine {
   uint8_t unchanged[MAX_COLUMNS]; // for each result, one more than the input that it just is; or 0
   Text schemas;                   // of the results, unless all are plain
   int size;                       // in instructions
+  int64_t private_bytes;          // for each thread
+  bool meets;                     // its threads wait for each other
   bool has_loops;                 // of the user's; the module's own are short, and end whatever the data
   bool can_fault;
   bool compares_records; // of arrays, by identity

@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+enum { MAX_THREAD_BYTES = 480 << 10, MAX_CPU_GROUP_BYTES = 6 << 20 };
+
 static void evaluate(Evaluator *ev, Routine *routine) {
   IrBuilder *ir = &ev->ir;
   ir->module->functions.count = 0;
@@ -97,6 +99,8 @@ static void survey(Routine *routine, IrModule *module) {
             use_argument(module, (int)value->operands[k]->index);
           }
         }
+        routine->private_bytes += value->op == IR_PRIVATE ? value->index * dtype_info[value->dtype].size : 0;
+        routine->meets |= ir_scope(value) != SCOPE_THREAD;
         routine->can_fault |= value->op == IR_REPORT;
         routine->prints |= value->op == IR_PRINT;
         if (value->op == IR_REPORT && !value->site->position.source) {
@@ -114,9 +118,28 @@ static void survey(Routine *routine, IrModule *module) {
       use_argument(module, argument->operands[k]);
     }
     routine->memory_count += argument->is_used && argument->type == IR_MEMORY && !argument->private_count;
+    if (argument->is_used && !argument->is_shared) {
+      routine->private_bytes += (int64_t)argument->private_count * dtype_info[argument->dtype].size;
+    }
   }
   if (routine->always_faults && !routine->can_fault) {
     job_fail(module->job, (Position){0}, "cannot compile a function that never returns");
+  }
+}
+
+// A CPU keeps on one stack the private memory of all the threads that wait for each other.
+static void check_private_memory(Job *job, const Routine *routine, const Request *request) {
+  bool shares_stack = routine->meets && !routine->is_trusted && !request->target.is_gpu;
+  int threads = shares_stack ? request->threads[0] * request->threads[1] * request->threads[2] : 1;
+  int64_t most =
+      threads > MAX_CPU_GROUP_BYTES / MAX_THREAD_BYTES ? MAX_CPU_GROUP_BYTES / threads : MAX_THREAD_BYTES;
+  if (routine->private_bytes > most) {
+    job_fail(job, (Position){0},
+             job_format(job,
+                        "cannot compile a function that needs %d KiB for each thread's tables and recursion, "
+                        "where there are %d: lower the option 'capacity' or 'depth'%s",
+                        (int)(routine->private_bytes >> 10), (int)(most >> 10),
+                        most < MAX_THREAD_BYTES ? ", or use smaller groups" : ""));
   }
 }
 
@@ -140,6 +163,7 @@ static Routine *keep(const Evaluator *ev, const Routine *draft) {
   routine->is_trusted = ev->request->is_trusted;
   memcpy(routine->threads, ev->request->threads, sizeof routine->threads);
   survey(routine, module);
+  check_private_memory(job, routine, ev->request);
   routine->has_loops &= ev->has_user_loops;
   Read *reads = JOB_NEW(job, Read, ev->captures.count);
   for (int i = 0; i < ev->captures.count; i++) {
