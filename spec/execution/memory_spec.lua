@@ -84,6 +84,14 @@ describe("memory", function()
       return sum
     end return f]]
     raises(run(source, { 1 }, { depth = 16384 }), "KiB", "'depth'")
+    local fill = gpu.kernel(function(out)
+      local t = {}
+      for i = 1, gpu.local_id() do t[i] = i end
+      out[gpu.local_id()] = #t
+    end)
+    local out = gpu.zeros(256)
+    local ran, message = pcall(fill, { groups = 1, threads = 256 }, out)
+    assert.truthy(ran and out[256] == 256 or message:find("smaller groups", 1, true))
   end)
 end)
 

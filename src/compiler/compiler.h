@@ -93,7 +93,6 @@ struct Routine {
   Text schemas;                   // of the results, unless all are plain
   int size;                       // in instructions
   int64_t private_bytes;          // for each thread
-  bool meets;                     // its threads wait for each other
   bool has_loops;                 // of the user's; the module's own are short, and end whatever the data
   bool can_fault;
   bool compares_records; // of arrays, by identity

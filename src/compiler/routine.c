@@ -100,7 +100,6 @@ static void survey(Routine *routine, IrModule *module) {
           }
         }
         routine->private_bytes += value->op == IR_PRIVATE ? value->index * dtype_info[value->dtype].size : 0;
-        routine->meets |= ir_scope(value) != SCOPE_THREAD;
         routine->can_fault |= value->op == IR_REPORT;
         routine->prints |= value->op == IR_PRINT;
         if (value->op == IR_REPORT && !value->site->position.source) {
@@ -127,9 +126,9 @@ static void survey(Routine *routine, IrModule *module) {
   }
 }
 
-// A CPU keeps on one stack the private memory of all the threads that wait for each other.
+// A CPU keeps on one stack the private memory of all the threads of a group.
 static void check_private_memory(Job *job, const Routine *routine, const Request *request) {
-  bool shares_stack = routine->meets && !routine->is_trusted && !request->target.is_gpu;
+  bool shares_stack = request->purpose == PURPOSE_KERNEL && !routine->is_trusted && !request->target.is_gpu;
   int threads = shares_stack ? request->threads[0] * request->threads[1] * request->threads[2] : 1;
   int64_t most =
       threads > MAX_CPU_GROUP_BYTES / MAX_THREAD_BYTES ? MAX_CPU_GROUP_BYTES / threads : MAX_THREAD_BYTES;
