@@ -82,6 +82,27 @@ describe("as in Lua,", function()
     check.faults_as_lua(check.load "return function(x) return {} <= x end", { { 1 } }, 1, 1)
   end)
 
+  it("a tape of closures over the nodes that a loop has made can be played backwards", function()
+    local function node(value, back) return { value = value, slope = 0, back = back } end
+    check.as_lua(function(power)
+      local tape, x = {}, node(1.5)
+      local function multiply(a, b)
+        local product
+        product = node(a.value * b.value, function()
+          a.slope = a.slope + b.value * product.slope
+          b.slope = b.slope + a.value * product.slope
+        end)
+        tape[#tape + 1] = product
+        return product
+      end
+      local y = x
+      for _ = 1, power do y = multiply(y, x) end
+      y.slope = 1
+      for i = #tape, 1, -1 do tape[i].back() end
+      return x.slope
+    end, { 0, 1, 2, 3, 9 })
+  end)
+
   it("the iterator of ipairs can be kept in a variable", function()
     local step = ipairs {}
     check.strictly_as_lua(function(x)

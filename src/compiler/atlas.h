@@ -175,6 +175,7 @@ typedef enum {
   ADVICE_VARIABLES, // the upvalues of rows are rows too, since one is assigned
   ADVICE_STAGED,    // of a table that an array stands for
   ADVICE_FLOATS,    // of such a table: its array holds floats
+  ADVICE_COMPACT,   // the fastest code would be too large
   ADVICE_METAMETHOD // they are compiled, not run on the host
 } AdviceKind;
 

@@ -37,6 +37,7 @@ void job_fail(Job *job, Position position, const char *message) {
 static void add_page(Job *job, size_t needed) {
   Arena *arena = &job->arena;
   if (needed > MAX_ARENA || arena->size + needed > MAX_ARENA) {
+    job->is_too_large = true;
     job_fail(job, (Position){0}, "cannot compile a function this large: it needs over 256 MiB to translate");
   }
   size_t size = arena->size < MIN_PAGE ? MIN_PAGE : arena->size > MAX_PAGE ? MAX_PAGE : arena->size;

@@ -25,6 +25,7 @@ typedef struct {
   jmp_buf escape;
   const char *message; // why it failed
   Position position;
+  bool is_too_large; // it failed for its size
 } Job;
 
 void job_free(Job *job);

@@ -198,6 +198,7 @@ static Routine *specialise(Job *job, Host *host, const Request *request) {
                      {ev.ir.module},
                      .lessons = ev.lessons,
                      .effort = ev.effort,
+                     .is_compact = advised(host->advice, ADVICE_COMPACT, 0),
                      .caller_argument = ev.caller_argument};
     ev.captures = last.captures;
     ev.strings = last.strings;
@@ -211,6 +212,10 @@ static Routine *specialise(Job *job, Host *host, const Request *request) {
 
 Routine *compile_routine(Job *job, Host *host, const Request *request) {
   if (setjmp(job->escape)) {
+    if (job->is_too_large && !advised(host->advice, ADVICE_COMPACT, 0)) {
+      advise(host->advice, ADVICE_COMPACT, 0, true);
+      host->advice->wants_retry = true;
+    }
     return NULL;
   }
   return specialise(job, host, request);

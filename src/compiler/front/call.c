@@ -70,8 +70,8 @@ static bool should_outline(const Evaluator *ev, const Capture *function, const V
   for (int i = 0; i < arguments.count; i++) {
     is_cheap_to_call = is_cheap_to_call && !holds_object(arguments.items[i]);
   }
-  return function->inlined_size > (is_cheap_to_call ? LARGE_FUNCTION : HUGE_FUNCTION) && ev->frame &&
-         !function->blames_caller && !function->must_inline && !ev->request->is_trusted;
+  return function->inlined_size > (is_cheap_to_call || ev->is_compact ? LARGE_FUNCTION : HUGE_FUNCTION) &&
+         ev->frame && !function->blames_caller && !function->must_inline && !ev->request->is_trusted;
 }
 
 static Values call_without_stack(Evaluator *ev, Capture *function, Value *closure, Values arguments) {

@@ -6,6 +6,7 @@ enum { MAX_EFFORT = 1000000, MAX_DEPTH = 200 };
 void spend_effort(Evaluator *ev, int amount) {
   ev->effort += amount;
   if (ev->effort > MAX_EFFORT) {
+    ev->job->is_too_large = true;
     ev->must_restart = false;
     ev->assumptions.count = 0;
     refuse(ev, "a function this large: with its helpers it takes over a million steps to translate");

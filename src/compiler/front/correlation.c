@@ -81,7 +81,8 @@ void narrow_related(Evaluator *ev, Values values, const IrValue *tag, TagSet kep
     const Witness *other = &meeting->witnesses.items[w];
     TagSet possible = 0;
     for (int e = 0; e < meeting->edge_count; e++) {
-      possible |= known->by_edge[e] & kept ? other->by_edge[e] : 0;
+      // For a field of an object that the edge lacks, it gives any tag at all.
+      possible |= !known->by_edge[e] || known->by_edge[e] & kept ? other->by_edge[e] : 0;
     }
     spend_effort(ev, meeting->edge_count / 64);
     narrow(ev, values, other->parameter, possible);

@@ -265,6 +265,7 @@ typedef struct {
   FirstCall *first_call;
   jmp_buf *next_pass;
   bool must_restart; // what was learnt contradicts the code already made
+  bool is_compact;   // small code comes before fast code: few loops are unrolled, and more is outlined
   bool has_user_loops, has_barriers;
   IrValue *exchange_cells;          // shared memory, through which a group passes values
   const struct Builtin *collective; // that is running, for its refusals to name

@@ -242,7 +242,7 @@ static Birthplace loop_place(const Evaluator *ev, const Loop *loop) {
 }
 
 static bool may_unroll(const Evaluator *ev, const Loop *loop) {
-  bool is_long = false;
+  bool is_long = ev->is_compact && ev->obstacles.count == loop->obstacle_count;
   for (int i = 0; ev->obstacles.count == loop->obstacle_count && i < ev->lessons.long_loops.count; i++) {
     is_long |= ev->lessons.long_loops.items[i] == loop_place(ev, loop);
   }
@@ -371,7 +371,7 @@ static void try_loop(Evaluator *ev, int head, Tactics *tactics) {
       start_again(ev, &loop, to_store);
       return;
     }
-    bool peels = is_first && tactics->peels < MAX_PEELS &&
+    bool peels = is_first && !ev->is_compact && tactics->peels < MAX_PEELS &&
                  ev->ir.module->value_count - values_before < MAX_PEELED_VALUES &&
                  some_entry_type_leaves(ev, &loop);
     if (!peels && !grew) {
