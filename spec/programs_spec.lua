@@ -202,7 +202,7 @@ describe("a hand-written program #compiled", function()
     ["expected 3 arguments, got 4"] = function() program.scale({ 1 }, { 1 }, 1, 1) end,
     ["with a dot"] = function() program:scale({ 1 }, { 1 }, 1) end,
     ["'o' (double *): expected f64 elements, got f32"] = function() program.scale(out("f32", 1), { 1 }, 1) end,
-    ["'o' (double *): expected f64 elements, got i64: use"] = function() program.scale(gpu.range(1), { 1 }, 1) end,
+    ["'o' (double *): expected f64 elements, got i64: use"] = function() program.scale(gpu.array { 1 }, {}, 1) end,
     ["'o' (double *): expected an array, a table or gpu.out, got nil"] = function() program.scale(nil, { 1 }, 1) end,
     ["'a' (const int *): gpu.out is an output"] = function() program.scale({ 1 }, out("i32", 1), 1) end,
     ["'a' (const int *): "] = function() program.scale({ 1 }, { 1.5 }, 1) end,

@@ -13,10 +13,11 @@
 typedef enum { SPACE_VALUE, SPACE_GLOBAL, SPACE_SHARED, SPACE_UNSUPPORTED } Space;
 
 // X(our name, OpenCL's). The first is any other type, such as a struct.
-#define SCALAR_TYPES(X)                                                                                     \
-  X(bytes, void)                                                                                            \
-  X(i8, char) X(u8, uchar) X(i16, short) X(u16, ushort) X(i32, int) X(u32, uint) X(i64, long) X(u64, ulong) \
-      X(f16, half) X(f32, float) X(f64, double) X(boolean, bool)
+// clang-format off
+#define SCALAR_TYPES(X) \
+  X(bytes, void) X(i8, char) X(u8, uchar) X(i16, short) X(u16, ushort) X(i32, int) X(u32, uint) \
+  X(i64, long) X(u64, ulong) X(f16, half) X(f32, float) X(f64, double) X(boolean, bool)
+// clang-format on
 
 #define SCALAR_CONSTANT(ours, opencl) SCALAR_##ours,
 typedef enum { SCALAR_TYPES(SCALAR_CONSTANT) SCALAR_COUNT } ScalarType;
