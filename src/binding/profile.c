@@ -4,7 +4,6 @@
 #include "binding/devices.h"
 #include "binding/module.h"
 #include "binding/node.h"
-#include "compiler/ir/ir.h"
 #include "runtime/profile.h"
 
 #include <errno.h>
@@ -45,27 +44,11 @@ static void label_call(lua_State *L, Label *label) {
   snprintf(label->name, sizeof label->name, "%s", callee && !only_passes_on(callee) ? callee : "kernel");
 }
 
-static bool has_doubles(const Routine *routine) {
-  const IrModule *module = routine->module;
-  for (int f = 0; f < module->functions.count; f++) {
-    const IrBlocks *blocks = &module->functions.items[f]->blocks;
-    for (int b = 0; b < blocks->count; b++) {
-      const IrValues *instructions = &blocks->items[b]->instructions;
-      for (int i = 0; i < instructions->count; i++) {
-        if (instructions->items[i]->type == IR_F64) {
-          return true;
-        }
-      }
-    }
-  }
-  return false;
-}
-
 // A chain runs when its result is needed, so the call that launches it does not say what it is.
 static void label_chain(const Chain *chain, Label *label) {
   for (int i = 0; i < chain->link_count; i++) {
     const Routine *link = chain->links[i];
-    label->has_doubles |= has_doubles(link);
+    label->has_doubles |= routine_traits(link).has_doubles;
     if (link->origin[0]) {
       snprintf(label->position, sizeof label->position, "%s", link->origin);
     }

@@ -113,7 +113,7 @@ void routine_visit_thresholds(const Routine *routine,
                               void (*visit)(void *data, IrType type, int argument, Scalar constant),
                               void *data);
 typedef struct {
-  bool has_singles;
+  bool has_singles, has_doubles;
   bool approximates; // calls the device's library of mathematics
   bool jumps;        // compares or truncates floats, so that a small error can change much
   bool divides;      // by an integer that may be zero

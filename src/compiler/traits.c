@@ -1,4 +1,4 @@
-// What matters about a routine to those who run its function in the interpreter.
+// What matters about a routine to those who run its function in the interpreter, or profile it.
 #include "compiler/ir/ir.h"
 
 #include <string.h>
@@ -15,6 +15,7 @@ static bool is_step(IrOp op) {
 static void add_instruction(Traits *traits, const IrValue *value) {
   bool has_floats = ir_is_float(value->type);
   traits->has_singles |= value->type == IR_F32;
+  traits->has_doubles |= value->type == IR_F64;
   for (int k = 0; k < value->operand_count; k++) {
     has_floats |= ir_is_float(value->operands[k]->type);
     traits->has_singles |= value->operands[k]->type == IR_F32;
