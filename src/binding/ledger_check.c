@@ -4,15 +4,21 @@
 
 static _Noreturn void raise_carried(const Walk *walk, const char *what, const Column *column, int64_t writer,
                                     int64_t reader) {
+  if (walk->atlas->has_barriers) {
+    raise_error(walk->call->L,
+                "kernel: thread %I changes %s'%s' and another reads it, but threads can share only arrays and "
+                "sequences of numbers", (lua_Integer)writer, what, column->label);
+  }
   raise_error(walk->call->L,
-              "each: the function carries %s'%s' from one element to the next, but elements run at once: "
+              "%s: the function carries %s'%s' from one element to the next, but elements run at once: "
               "element %I changes it and element %I reads it. Write to another table, or return a value from "
               "gpu.map and use a reduction",
-              what, column->label, (lua_Integer)writer, (lua_Integer)reader);
+              walk->call->request.purpose == PURPOSE_KERNEL ? "kernel" : "each", what, column->label, (lua_Integer)writer, (lua_Integer)reader);
 }
 
-// The last element, from 1, to read this cell; or 0.
-static int64_t last_reader(const Ledger *ledger, const Column *column, uint32_t row, int64_t key) {
+// The last element, from 1, to read this cell; or 0. Across a barrier any other thread may come later.
+static int64_t last_reader(const Ledger *ledger, const Column *column, const LedgerEntry *entry, int64_t key) {
+  uint32_t row = entry_row(entry);
   const WalkedColumn *walked = &ledger->walk->columns.items[column->number];
   uint64_t cell = row;
   if (column->key.kind == KEY_ELEMENTS) {
@@ -20,7 +26,8 @@ static int64_t last_reader(const Ledger *ledger, const Column *column, uint32_t 
     uint64_t offset = (uint64_t)key - (uint64_t)span.first;
     cell = offset < (uint64_t)span.count ? (uint64_t)span.base + offset : UINT64_MAX;
   }
-  return cell < walked->bits.count ? ledger->marks[(uint64_t)walked->marks_at + cell] : 0;
+  int64_t reader = cell < walked->bits.count ? ledger->marks[(uint64_t)walked->marks_at + cell] : 0;
+  return ledger->walk->atlas->has_barriers && reader > 0 && reader <= entry->element ? INT32_MAX : reader;
 }
 
 // Pushes the table, and what it holds at the entry's key.
@@ -53,7 +60,7 @@ static bool changes_value(const Ledger *ledger, const LedgerEntry *entry) {
 static void check_length(const Ledger *ledger, const LedgerEntry *entry, const Column *lengths) {
   const Walk *walk = ledger->walk;
   lua_State *L = walk->call->L;
-  int64_t reader = last_reader(ledger, lengths, entry_row(entry), 0), writer = (int64_t)entry->element + 1;
+  int64_t reader = last_reader(ledger, lengths, entry, 0), writer = (int64_t)entry->element + 1;
   if (reader < writer || entry->key < 1) {
     return;
   }
@@ -81,8 +88,8 @@ static void check_write(const Ledger *ledger, const LedgerEntry *entry, const Co
                         bool has_probes) {
   Walk *walk = ledger->walk;
   int64_t writer = (int64_t)entry->element + 1,
-          reader = last_reader(ledger, column, entry_row(entry), entry->key);
-  if (reader > writer && changes_value(ledger, entry)) {
+          reader = last_reader(ledger, column, entry, entry->key);
+  if (reader > writer && (walk->atlas->has_barriers || changes_value(ledger, entry))) {
     raise_carried(walk, "", column, writer, reader);
   }
   if (has_probes && reader == 0 && !map_get(&walk->first_writers, location(entry, column)) &&
@@ -105,10 +112,42 @@ static bool check_entries(const Ledger *ledger) {
   return has_probes;
 }
 
+static uint64_t spot(const LedgerEntry *entry, const LedgerTarget *target) {
+  int64_t parts[] = {target->table, target->key, entry_row(entry), entry->key};
+  return hash_bytes(parts, sizeof parts) | 1;
+}
+
+// The ledger does not say on which side of a barrier an entry was made, so that must not matter. The first
+// round takes the writes, and the second the probes.
+static void check_threads_apart(const Ledger *ledger) {
+  Walk *walk = ledger->walk;
+  for (size_t i = 0; i < 2 * ledger->count; i++) {
+    const LedgerEntry *entry = &ledger->entries[i % ledger->count];
+    const LedgerTarget *target = entry_target(ledger, entry);
+    if (target->is_probe != (i >= ledger->count) || walk->atlas->codes.items[target->table].kind == FORM_FRESH) {
+      continue;
+    }
+    uint64_t number = map_get(&walk->first_writers, spot(entry, target));
+    const LedgerEntry *first = number ? &ledger->entries[number - 1] : entry;
+    if (!number && !target->is_probe) {
+      map_add(walk->call->L, &walk->first_writers, spot(entry, target), i + 1);
+    }
+    if (first->element != entry->element && (first->header != entry->header || first->bits != entry->bits)) {
+      raise_error(walk->call->L,
+                  "kernel: thread %I changes a captured variable or field that thread %I also uses, but threads "
+                  "can share only arrays and sequences of numbers",
+                  (lua_Integer)first->element + 1, (lua_Integer)entry->element + 1);
+    }
+  }
+}
+
 void ledger_check(const Ledger *ledger) {
   const Walk *walk = ledger->walk;
   const Atlas *atlas = walk->atlas;
   bool has_probes = check_entries(ledger);
+  if (atlas->has_barriers) {
+    check_threads_apart(ledger);
+  }
   for (size_t i = 0; i < ledger->count; i++) {
     const LedgerEntry *entry = &ledger->entries[has_probes ? ledger->order[i] : i];
     const LedgerTarget *target = entry_target(ledger, entry);

@@ -36,9 +36,9 @@ static void evaluate(Evaluator *ev, Routine *routine) {
     if (ev->request->purpose == PURPOSE_MAP) {
       return_results(ev, routine, results);
       resolve_obstacles(ev);
-      check_staging(ev);
       end_captured_state(ev);
     } else {
+      check_staging(ev);
       end_captured_state(ev);
       return_results(ev, routine, results);
     }

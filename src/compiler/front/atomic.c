@@ -10,33 +10,38 @@ static bool is_bitwise(AtomicKind kind) {
   return kind == ATOMIC_AND || kind == ATOMIC_OR || kind == ATOMIC_XOR;
 }
 
-// Faults and returns NULL if the value is not an array.
-static ArrayInfo *check_array(Evaluator *ev, const Builtin *builtin, const Value *row) {
-  if (is_table(row) && ev->request->purpose != PURPOSE_MAP) {
-    stage_table(ev, row);
-    refuse(ev, job_format(ev->job, "%s on a table that is not a captured sequence of numbers: use an array",
-                          builtin->name));
+// Why there is no such atomic, or NULL.
+static const char *objection(Evaluator *ev, AtomicKind kind, const Value *row) {
+  ArrayInfo *array = is_table(row) ? NULL : (ArrayInfo *)row->identity;
+  if (ev->request->purpose == PURPOSE_MAP && (!array || array->capture)) {
+    return "here, where nothing may be written: use gpu.each or gpu.kernel";
   }
+  if (!array) {
+    stage_table(ev, row);
+    return "on a table that is not a captured sequence of numbers: use an array, or gpu.private";
+  }
+  if (schema_of(ev, array) || dtype_info[array->dtype].size < (int)sizeof(int32_t)) {
+    return "on an array that is not of i32, u32, i64, f32 or f64";
+  }
+  if (row->level + 1 < array->rank) {
+    return "on whole rows: give it one row, as in (a[i], j, v)";
+  }
+  return is_bitwise(kind) && dtype_is_float(array->dtype) ? "on an array of floats" : NULL;
+}
+
+// Ends the block and returns NULL unless the value is an array that can take this atomic.
+static ArrayInfo *check_array(Evaluator *ev, const Builtin *builtin, const Value *row) {
   if (row->kind != VALUE_ARRAY && !is_table(row)) {
     fault_about(ev, row,
                 bad_argument(ev, builtin, 0, job_format(ev->job, "array expected, got %s", type_name(row))));
     return NULL;
   }
-  ArrayInfo *array = (ArrayInfo *)row->identity;
-  if (is_table(row) || (array->capture && ev->request->purpose == PURPOSE_MAP)) {
-    refuse(ev, job_format(ev->job, "%s here, where nothing may be written: use gpu.each or gpu.kernel",
-                          builtin->name));
+  const char *why = objection(ev, (AtomicKind)builtin->detail, row);
+  if (why) {
+    ev->constants_wanted++;
+    obstruct(ev, job_format(ev->job, "%s %s", builtin->name, why), NULL);
   }
-  if (schema_of(ev, array) || dtype_info[array->dtype].size < (int)sizeof(int32_t)) {
-    refuse(ev, job_format(ev->job, "%s on an array that is not of i32, u32, i64, f32 or f64", builtin->name));
-  }
-  if (row->level + 1 < array->rank) {
-    refuse(ev, job_format(ev->job, "%s on whole rows: give it one row, as in (a[i], j, v)", builtin->name));
-  }
-  if (is_bitwise((AtomicKind)builtin->detail) && dtype_is_float(array->dtype)) {
-    refuse(ev, job_format(ev->job, "%s on an array of floats", builtin->name));
-  }
-  return array;
+  return why ? NULL : (ArrayInfo *)row->identity;
 }
 
 // A narrow element need not hold what is added to it, only the sum.
@@ -54,7 +59,11 @@ static IrValue *read_operand(Evaluator *ev, const Builtin *builtin, Values argum
   if (kind != ATOMIC_ADD && kind != SUBTRACTS) {
     return to_element(ev, number, array->dtype);
   }
-  IrValue *amount = to_element(ev, number, dtype_is_float(array->dtype) ? array->dtype : DTYPE_I64);
+  IrValue *is_exact = NULL, *amount = dtype_is_float(array->dtype) ? to_element(ev, number, array->dtype)
+                                                                   : integer_part(ev, number, &is_exact);
+  if (is_exact) {
+    fault_with_number(ev, is_exact, job_format(ev->job, "%s cannot hold ", dtype_info[array->dtype].name), number);
+  }
   return kind == SUBTRACTS ? ir_unary(&ev->ir, IR_NEG, amount) : amount;
 }
 

@@ -43,11 +43,13 @@ static bool is_held(const Evaluator *ev, const ArrayInfo *array) {
   return is_found;
 }
 
+// DTYPE_NONE after an obstacle.
 static Dtype read_dtype(Evaluator *ev, const Builtin *builtin, Value *name) {
   Dtype dtype = is_string(name) ? dtype_named(constant_string(ev, name)->text) : DTYPE_NONE;
   if (dtype == DTYPE_NONE) {
-    refuse(ev, job_format(ev->job, "%s without a number type or bool as its dtype, such as \"f32\"",
-                          builtin->name));
+    ev->constants_wanted++;
+    obstruct(ev, job_format(ev->job, "%s without one number type or bool as its dtype, such as \"f32\"",
+                          builtin->name), NULL);
   }
   return dtype;
 }
@@ -139,6 +141,9 @@ static Values local_array(Evaluator *ev, Values arguments, const void *data) {
   bool is_shared = builtin->detail;
   (is_shared ? require_group : require_main_function)(ev, builtin);
   ArrayInfo wanted = {.dtype = read_dtype(ev, builtin, value_at(ev, arguments, 0))};
+  if (wanted.dtype == DTYPE_NONE) {
+    return (Values){0};
+  }
   int count = read_shape(ev, builtin, value_at(ev, arguments, 1), &wanted,
                          is_shared ? ev->request->target.shared_bytes : MAX_PRIVATE_BYTES);
   if (count == 0) {

@@ -71,6 +71,7 @@ Values make_inputs(Evaluator *ev, Routine *routine) {
       inputs.items[i] = composite_element(ev, routine, capture_root(ev, i + 1));
     } else {
       Capture *input = capture_root(ev, i + 1);
+      input->name = request->purpose == PURPOSE_KERNEL ? job_format(ev->job, "argument %d", i + 1) : NULL;
       inputs.items[i] = request->input_kinds[i] == INPUT_VALUE ? capture_value(ev, input)
                                                                : broadcast_element(ev, input, coordinates);
     }

@@ -76,12 +76,17 @@ static void check_staged(Evaluator *ev, Capture *table) {
 
 void check_staging(Evaluator *ev) {
   Atlas *atlas = &ev->lessons.captured->atlas;
-  atlas->has_barriers = ev->has_barriers;
+  bool writes = ev->scratch != NULL;
   for (int c = 0; ev->has_barriers && c < atlas->columns.count; c++) {
     const Column *column = atlas->columns.items[c];
     if (column->is_written && column->is_read && key_is_numeric(&column->key)) {
       stage(ev, root_of(ev, column->owner));
     }
+    writes |= column->is_written;
+  }
+  // The marks that reads have left so far do not tell one reader from many.
+  if (writes && ev->has_barriers && !atlas->has_barriers) {
+    atlas->has_barriers = ev->must_restart = true;
   }
   for (int i = 0; i < ev->captures.count; i++) {
     const Read *read = &ev->captures.items[i]->read;

@@ -148,7 +148,7 @@ static Coded place_key(Evaluator *ev, const Read *read) {
 static void copy_place(Evaluator *ev, Copier *copier, Capture *place) {
   IrBuilder *ir = &ev->ir;
   Value *value = place_written(ev, place);
-  bool is_always_assigned = !has_class(value, &(Value){VALUE_NIL});
+  bool is_always_assigned = !has_class(value, &(Value){VALUE_NIL}) && !ev->has_barriers;
   IrValue *is_last = ir_binary(ir, IR_EQ, ev->element, walk_part(ev, PART_LAST_ELEMENT, NULL));
   IrBlock *others = is_always_assigned ? ir_branch(ir, is_last) : NULL;
   copier->where = capture_text(ev, place, "a captured variable");

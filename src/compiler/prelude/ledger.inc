@@ -51,6 +51,13 @@ FUNCTION void ledger_mark(GLOBAL i64 *ledger, i64 mark, i64 element) {
   raise_count((GLOBAL u32 *)(ledger + 3) + mark, (u32)element + 1);
 }
 
+// [ledger_claim]
+// As a mark, but past every thread's number once two have read the cell.
+FUNCTION void ledger_claim(GLOBAL i64 *ledger, i64 mark, i64 thread) {
+  GLOBAL u32 *reader = (GLOBAL u32 *)(ledger + 3) + mark;
+  if (!claim_site(reader, (u32)thread + 1) && peek_count(reader) != thread + 1) raise_count(reader, 0x7fffffff);
+}
+
 // [ledger_length]
 FUNCTION i64 ledger_length(GLOBAL i64 *ledger, u32 *buckets, int mask, i64 header, i64 length) {
   i64 number;
