@@ -27,7 +27,11 @@ static Geometry choose_geometry(Launch *launch) {
   const Graph *graph = launch->graph;
   const Kernel *kernel = launch->plan->kernel;
   if (graph->chain.is_kernel) {
-    return graph->nodes[0]->geometry;
+    Geometry geometry = graph->nodes[0]->geometry;
+    for (int axis = 0; kernel->takes_turns && axis < MAX_DIMENSIONS; axis++) {
+      geometry.threads[axis] = 1;
+    }
+    return geometry;
   }
   if (launch->plan->is_gpu) {
     int64_t groups = divide_up(graph->count, (int64_t)kernel->threads * kernel->elements_per_thread);

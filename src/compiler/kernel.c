@@ -160,13 +160,14 @@ static Kernel *translate(Job *job, const Chain *chain, const Target *target, Tex
   const Routine *routine = chain->is_kernel ? chain->links[0] : NULL;
   if (routine && !routine->is_trusted) {
     keep_together(module, chain->is_aliased, KERNEL_CALLER_ARGUMENT);
+    draft.takes_turns = target->takes_turns;
   }
   if (style == TEXT_IR) {
     text_print(job, &draft.text, "%s", ir_dump(module));
   } else {
     emit_kernel(module,
                 &(EmitOptions){target, style == TEXT_WITH_LINES, chain->is_aliased,
-                               routine ? routine->threads : NULL},
+                               routine ? routine->threads : NULL, draft.takes_turns},
                 &draft);
   }
   return keep(job, &draft);

@@ -16,6 +16,7 @@ typedef struct {
   bool is_gpu, has_fp64;
   int shared_bytes;    // for a group
   bool is_interpreted; // only the types of the results are wanted
+  bool takes_turns;    // one work-item runs all the threads of a user's group
 } Target;
 
 typedef enum { DETAIL_NONE, DETAIL_RANGE, DETAIL_INTEGER, DETAIL_F32, DETAIL_F64 } SiteDetail;
@@ -91,7 +92,7 @@ typedef struct {
   // Of an elementwise kernel for a GPU. On a CPU each thread is a group, and takes one chunk.
   int threads, elements_per_thread;
   bool has_loops; // in the users' functions
-  bool prints;
+  bool prints, takes_turns;
   int fault_cells; // of its journal
 } Kernel;
 

@@ -51,7 +51,7 @@ static void emit_helper(Emitter *emitter, const IrFunction *function) {
   for (int r = 0; r < function->results.count; r++) {
     EMIT(emitter, ", %s *r%d", scalar_type(function->results.items[r]), r);
   }
-  EMIT(emitter, "%s%s%s) {\n", use->can_report ? ", GLOBAL Fault *fault" : "",
+  EMIT(emitter, "%s%s%s%s) {\n", use->uses_thread ? ", int thread" : "", use->can_report ? ", GLOBAL Fault *fault" : "",
        use->uses_journal ? ", GLOBAL Journal *journal" : "", use->uses_notes ? ", Notes *notes" : "");
   emit_body(emitter, function);
 }
@@ -69,6 +69,7 @@ static void note_call(Emitter *emitter, FunctionUse *caller, const IrFunction *f
   }
   caller->can_report |= callee->can_report;
   caller->uses_journal |= callee->uses_journal;
+  caller->uses_thread |= callee->uses_thread;
   caller->uses_notes |= callee->uses_notes;
   caller->expanded_size +=
       callee->expanded_size > MAX_INLINED_SIZE ? MAX_INLINED_SIZE : callee->expanded_size;
@@ -82,7 +83,7 @@ static void find_meetings(Emitter *emitter) {
       for (int i = 0; i < blocks->items[b]->instructions.count; i++) {
         const IrValue *value = blocks->items[b]->instructions.items[i];
         emitter->has_barriers |= ir_scope(value) == SCOPE_GROUP;
-        emitter->has_votes |= value->op == IR_VOTE;
+        emitter->has_votes |= value->op == IR_VOTE && !emitter->options->takes_turns;
         emitter->has_fences |= value->op == IR_FENCE;
       }
     }
@@ -104,6 +105,7 @@ static void reach(Emitter *emitter, const IrFunction *function) {
           use->uses[value->operands[k]->index] = true;
         }
       }
+      use->uses_thread |= emitter->options->takes_turns && ir_is_local_id(value);
       if (ir_has_site(value)) {
         use_site(use, value);
       } else if (value->op == IR_CALL) {
@@ -153,7 +155,7 @@ static const char *promise_about(const Emitter *emitter, int argument) {
 }
 
 static void emit_qualifiers(Emitter *emitter) {
-  const uint16_t *threads = emitter->options->threads;
+  const uint16_t *threads = emitter->options->takes_turns ? NULL : emitter->options->threads;
   bool is_cuda = emitter->options->target->dialect == DIALECT_CUDA;
   EMIT(emitter, "\n%s void ", is_cuda ? "extern \"C\" __global__" : "__kernel");
   if (threads && is_cuda) {
@@ -186,9 +188,8 @@ static void emit_signature(Emitter *emitter, const Kernel *kernel) {
   }
   const FunctionUse *use = emitter->uses;
   EMIT(emitter, "%s) {\n", use->uses_journal ? ", MEMORY(GLOBAL Journal *, journal)" : "");
-  EMIT(emitter, "%s%s%s%s", kernel->spilled_count > 0 ? "  OPEN(spill);\n" : "",
-       use->can_report ? "  OPEN(fault);\n" : "", use->uses_journal ? "  OPEN(journal);\n" : "",
-       use->uses_notes ? "  Notes notes[1];\n  notes->count = 0;\n" : "");
+  EMIT(emitter, "%s%s%s", kernel->spilled_count > 0 ? "  OPEN(spill);\n" : "",
+       use->can_report ? "  OPEN(fault);\n" : "", use->uses_journal ? "  OPEN(journal);\n" : "");
 }
 
 static void check_shared_size(const Emitter *emitter, int64_t bytes) {
@@ -204,10 +205,17 @@ static void check_shared_size(const Emitter *emitter, int64_t bytes) {
 }
 
 static void declare_memory(Emitter *emitter) {
+  bool waits_for_turns = emitter->options->takes_turns && emitter->has_barriers;
   int64_t shared_bytes = 0;
   for (int a = 0; a < emitter->module->arguments.count; a++) {
     const Argument *argument = &emitter->module->arguments.items[a];
-    if (argument->private_count && emitter->uses[0].uses[a]) {
+    if (!argument->private_count || !emitter->uses[0].uses[a]) {
+      continue;
+    }
+    if (waits_for_turns && !argument->is_shared) {
+      declare_for_each_thread(emitter, element_type(argument->dtype), job_format(emitter->job, "a%d", a),
+                              argument->private_count, dtype_info[argument->dtype].size);
+    } else {
       EMIT(emitter, "  %s%s a%d[%d];\n", argument->is_shared ? "SHARED " : "", element_type(argument->dtype),
            a, argument->private_count);
       int64_t bytes = (int64_t)argument->private_count * dtype_info[argument->dtype].size;
@@ -216,6 +224,11 @@ static void declare_memory(Emitter *emitter) {
   }
   check_shared_size(emitter, shared_bytes);
   EMIT(emitter, "%s", emitter->has_votes ? "  OPEN_VOTES;\n" : "");
+  if (emitter->uses[0].uses_notes && waits_for_turns) {
+    declare_for_each_thread(emitter, "Notes", "notes", 1, (MAX_NOTE_CELLS + 1) * (int)sizeof(int64_t));
+  } else if (emitter->uses[0].uses_notes) {
+    EMIT(emitter, "  Notes notes[1];\n  notes->count = 0;\n");
+  }
 }
 
 static void emit_prologue(Emitter *emitter, const Kernel *kernel) {
@@ -238,6 +251,9 @@ void emit_kernel(IrModule *module, const EmitOptions *options, Kernel *kernel) {
   Emitter emitter = {module->job, module, options,
                      .uses = JOB_NEW(module->job, FunctionUse, module->functions.count)};
   find_meetings(&emitter);
+  if (options->takes_turns) {
+    plan_turns(&emitter);
+  }
   reach(&emitter, module->functions.items[0]);
   choose_parameters(&emitter, kernel);
   emit_signature(&emitter, kernel);

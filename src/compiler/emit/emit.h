@@ -8,6 +8,7 @@ typedef struct {
   const Target *target;
   bool with_lines, is_aliased;
   const uint16_t *threads; // of a group, if they are fixed; else NULL
+  bool takes_turns;
 } EmitOptions;
 
 // Fills in the kernel's text, parameters and sites.
@@ -15,8 +16,10 @@ void emit_kernel(IrModule *module, const EmitOptions *options, Kernel *kernel);
 
 // The rest is shared by the emitter's files.
 
+enum { MAX_NOTE_CELLS = 1024 };
+
 typedef struct {
-  bool is_reached, can_report, uses_journal, uses_notes;
+  bool is_reached, can_report, uses_journal, uses_notes, uses_thread;
   bool *uses; // by argument, through its callees too
   int64_t expanded_size;
 } FunctionUse;
@@ -33,6 +36,7 @@ typedef struct {
   int fault_cells, noted_cells;
   bool prints, faults_cite_notes, notes_cite_notes;
   bool has_barriers, has_votes, has_fences;
+  int64_t group_bytes; // that threads keep while they wait for their turns
   Text atomics;                           // their functions
   bool packs[DTYPE_NONE][PACK_BYTES + 1]; // which pack types the text names
   Position position;                      // of the last #line
@@ -70,6 +74,18 @@ void emit_site(Emitter *emitter, const IrValue *value);
 // These are known once all functions are emitted.
 int note_capacity(const Emitter *emitter);
 int journal_fault_cells(const Emitter *emitter);
+
+// turns.c
+
+// Starts a block at each barrier, and marks the values that must outlive a turn.
+void plan_turns(Emitter *emitter);
+// A variable; or, if `count` is not 0, an array. Each element has `size` bytes.
+void declare_for_each_thread(Emitter *emitter, const char *type, const char *name, int64_t count, int size);
+// What comes before the main function's blocks, in place of a barrier or a vote, and after the blocks.
+void emit_first_turn(Emitter *emitter, const IrFunction *main);
+void emit_end_of_turn(Emitter *emitter, const IrValue *meeting);
+void emit_next_turn(Emitter *emitter);
+void emit_place_in_turn(Emitter *emitter, int axis);
 
 // prelude.c
 

@@ -4,7 +4,12 @@
 #include <inttypes.h>
 
 static void declare(Emitter *emitter, const IrValue *value) {
-  if (value->type == IR_MEMORY) {
+  if (value->outlives_turn) {
+    bool is_memory = value->type == IR_MEMORY;
+    declare_for_each_thread(emitter, is_memory ? element_type(value->dtype) : value_type(emitter, value),
+                            job_format(emitter->job, "v%d", value->id), is_memory ? value->index : 0,
+                            (int)sizeof(int64_t));
+  } else if (value->type == IR_MEMORY) {
     EMIT(emitter, "  %s v%d[%" PRId64 "];\n", element_type(value->dtype), value->id, value->index);
   } else if (value->type != IR_VOID) {
     EMIT(emitter, "  %s v%d;\n", value_type(emitter, value), value->id);
@@ -85,7 +90,7 @@ static void emit_call(Emitter *emitter, const IrValue *call) {
   for (int r = 0; r < call->callee->results.count; r++) {
     EMIT(emitter, ", &v%d_%d", call->id, r);
   }
-  EMIT(emitter, "%s%s%s)", use->can_report ? ", fault" : "", use->uses_journal ? ", journal" : "",
+  EMIT(emitter, "%s%s%s%s)", use->uses_thread ? ", thread" : "", use->can_report ? ", fault" : "", use->uses_journal ? ", journal" : "",
        use->uses_notes ? ", notes" : "");
 }
 
@@ -102,6 +107,10 @@ static void emit_load(Emitter *emitter, const IrValue *load) {
 static void emit_instruction(Emitter *emitter, const IrValue *value) {
   if (ir_has_site(value)) {
     emit_site(emitter, value);
+    return;
+  }
+  if (emitter->options->takes_turns && ir_scope(value) == SCOPE_GROUP) {
+    emit_end_of_turn(emitter, value);
     return;
   }
   if (value->type != IR_VOID) {
@@ -130,7 +139,11 @@ static void emit_instruction(Emitter *emitter, const IrValue *value) {
     EMIT(emitter, "v%d_%" PRId64, value->operands[0]->id, value->index);
     break;
   default:
-    emit_expression(emitter, value);
+    if (emitter->options->takes_turns && ir_is_local_id(value)) {
+      emit_place_in_turn(emitter, (int)(value->op - IR_LOCAL_ID));
+    } else {
+      emit_expression(emitter, value);
+    }
   }
   EMIT(emitter, ";");
 }
@@ -167,7 +180,7 @@ static void emit_exit(Emitter *emitter, const IrFunction *function, const IrValu
     EMIT(emitter, ") goto b%d; else goto b%d;", exit->block->targets[0]->order,
          exit->block->targets[1]->order);
   } else if (function->id == 0) {
-    EMIT(emitter, "return;");
+    EMIT(emitter, "%s", emitter->options->takes_turns ? "goto end_of_turn;" : "return;");
   } else {
     for (int r = 0; r < exit->operand_count; r++) {
       EMIT(emitter, "*r%d = ", r);
@@ -211,8 +224,15 @@ void emit_body(Emitter *emitter, const IrFunction *function) {
       declare(emitter, block->instructions.items[i]);
     }
   }
+  bool takes_turns = emitter->options->takes_turns && function->id == 0;
+  if (takes_turns) {
+    emit_first_turn(emitter, function);
+  }
   for (int b = 0; b < function->blocks.count; b++) {
     emit_block(emitter, function, function->blocks.items[b]);
+  }
+  if (takes_turns) {
+    emit_next_turn(emitter);
   }
   EMIT(emitter, "}\n");
 }

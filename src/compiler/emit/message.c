@@ -1,7 +1,7 @@
 // Faults, printed lines and notes: code that writes a site's cells, as kernel.h lays them out.
 #include "compiler/emit/emit.h"
 
-enum { MIN_NOTE_CELLS = 64, MAX_NOTE_CELLS = 1024, NOTES_HEADER_CELLS = 2 };
+enum { MIN_NOTE_CELLS = 64, NOTES_HEADER_CELLS = 2 };
 
 // A string from the device's memory is cut at this many bytes.
 static int byte_limit(const IrValue *value) {

@@ -34,6 +34,24 @@ IrBlock *ir_new_block(IrBuilder *builder) {
   return block;
 }
 
+IrBlock *ir_split_block(IrBuilder *builder, IrBlock *block, int first) {
+  IrBlock *rest = ir_new_block(builder);
+  for (int i = first; i <= block->instructions.count; i++) {
+    IrValue *value = ir_statement(block, i);
+    value->block = rest;
+    if (value != block->exit) {
+      LIST_APPEND(builder->module->job, rest->instructions, value);
+    }
+  }
+  rest->exit = block->exit;
+  rest->targets[0] = block->targets[0];
+  rest->targets[1] = block->targets[1];
+  builder->position = ir_statement(rest, 0)->position;
+  builder->block = block;
+  block->instructions.count = first;
+  return rest;
+}
+
 IrValue *ir_new_value(IrModule *module, IrOp op, IrType type, int count, IrValue *const *operands) {
   IrValue *value = JOB_NEW(module->job, IrValue, 1);
   value->op = op;

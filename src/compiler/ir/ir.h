@@ -55,6 +55,7 @@ struct IrValue {
   int id;      // unique in its module
   int operand_count;
   bool cannot_wrap; // of integer arithmetic, once ranges are known
+  bool outlives_turn; // see emit/turns.c
   IrValue **operands;
   union {
     Scalar constant;
@@ -119,6 +120,10 @@ static inline bool ir_has_site(const IrValue *value) {
   return value->op >= IR_REPORT && value->op <= IR_NOTE;
 }
 
+static inline bool ir_is_local_id(const IrValue *value) {
+  return value->op >= IR_LOCAL_ID && value->op <= IR_LOCAL_ID_3;
+}
+
 static inline IrScope ir_scope(const IrValue *value) {
   return value->op == IR_BARRIER || value->op == IR_VOTE     ? SCOPE_GROUP
          : value->op == IR_SHUFFLE || value->op == IR_BALLOT ? SCOPE_WARP
@@ -135,6 +140,9 @@ IrModule *ir_new_module(Job *job);
 // Adds a function, and returns a builder at its entry.
 IrBuilder ir_new_function(IrModule *module);
 IrBlock *ir_new_block(IrBuilder *builder);
+// Moves the block's instructions from `first` on, and its exit, to a new block, and leaves the builder at the
+// end of the old one.
+IrBlock *ir_split_block(IrBuilder *builder, IrBlock *block, int first);
 IrValue *ir_add_parameter(IrModule *module, IrBlock *block, IrType type);
 IrValue *ir_add_argument(IrModule *module, Argument argument);
 // In no block yet.

@@ -162,7 +162,7 @@ static void report_unless(Keeper *keeper, IrValue *has_left) {
 
 static void compare_choices(Keeper *keeper, IrBlock *stop) {
   IrBuilder *ir = &keeper->meetings.ir;
-  IrBlock *branch = split_block(ir, stop, stop->instructions.count);
+  IrBlock *branch = ir_split_block(ir, stop, stop->instructions.count);
   IrValue *own = branch->exit->operands[0], *chosen = any(keeper, own);
   IrValue *differs = ir_binary(ir, IR_AND, chosen, ir_unary(ir, IR_NOT, own));
   IrBlock *agreed = ir_branch(ir, any(keeper, differs));
@@ -176,7 +176,7 @@ static void compare_choices(Keeper *keeper, IrBlock *stop) {
 static IrBlock *hold_vote(Keeper *keeper, IrBlock *stop) {
   IrBuilder *ir = &keeper->meetings.ir;
   const Passage *here = passage(&keeper->meetings, stop);
-  IrBlock *rest = split_block(ir, stop, stop->instructions.count);
+  IrBlock *rest = ir_split_block(ir, stop, stop->instructions.count);
   IrValue *fate = here->vote->parameters.items[0];
   ir_jump(ir, here->vote, 1, (IrValue *[]){ir_integer(ir, PRESENT)});
   ir->block = here->vote;

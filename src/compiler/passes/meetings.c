@@ -1,30 +1,11 @@
 #include "compiler/passes/meetings.h"
 
-#include <string.h>
-
 Passage *passage(Meetings *meetings, const IrBlock *block) {
   Job *job = meetings->ir.module->job;
   while (meetings->passages.count <= block->id) {
     LIST_APPEND(job, meetings->passages, JOB_NEW(job, Passage, 1));
   }
   return meetings->passages.items[block->id];
-}
-
-IrBlock *split_block(IrBuilder *ir, IrBlock *block, int first) {
-  IrBlock *rest = ir_new_block(ir);
-  for (int i = first; i <= block->instructions.count; i++) {
-    IrValue *value = ir_statement(block, i);
-    value->block = rest;
-    if (value != block->exit) {
-      LIST_APPEND(ir->module->job, rest->instructions, value);
-    }
-  }
-  rest->exit = block->exit;
-  memcpy(rest->targets, block->targets, sizeof rest->targets);
-  ir->position = ir_statement(rest, 0)->position;
-  ir->block = block;
-  block->instructions.count = first;
-  return rest;
 }
 
 // Makes predecessors `first` to `end` of a loop's header come to it through one block.
@@ -62,7 +43,7 @@ void isolate_meetings(Meetings *meetings) {
     IrBlock *block = blocks->items[b];
     for (int i = block->instructions.count - 1; i >= 0; i--) {
       if (ir_scope(block->instructions.items[i]) >= meetings->scope) {
-        ir_jump(ir, split_block(ir, block, i), 0, NULL);
+        ir_jump(ir, ir_split_block(ir, block, i), 0, NULL);
       }
     }
   }
@@ -167,7 +148,7 @@ static bool instruction_varies(const Meetings *meetings, const IrValue *value) {
   }
   bool differs = value->op == IR_LOAD ? !is_constant_memory(meetings, value->operands[0])
                                       : !(ir_ops[value->op].flags & IR_PURE) ||
-                                            (value->op >= IR_LOCAL_ID && value->op <= IR_LOCAL_ID_3);
+                                            ir_is_local_id(value);
   for (int i = 0; i < value->operand_count; i++) {
     differs |= varies(meetings, value->operands[i]);
   }

@@ -31,9 +31,6 @@ typedef struct {
 } Meetings;
 
 Passage *passage(Meetings *meetings, const IrBlock *block);
-// Moves the block's instructions from `first` on, and its exit, to a new block, and leaves the builder at the
-// end of the old one.
-IrBlock *split_block(IrBuilder *ir, IrBlock *block, int first);
 // Gives each barrier a block that starts with it, and each loop one way in and one way round.
 void isolate_meetings(Meetings *meetings);
 // Fills in the stops, and the values that vary.
