@@ -5,19 +5,23 @@
 static _Noreturn void raise_carried(const Walk *walk, const char *what, const Column *column, int64_t writer,
                                     int64_t reader) {
   if (walk->atlas->has_barriers) {
-    raise_error(walk->call->L,
-                "kernel: thread %I changes %s'%s' and another reads it, but threads can share only arrays and "
-                "sequences of numbers", (lua_Integer)writer, what, column->label);
+    raise_error(
+        walk->call->L,
+        "kernel: thread %I changes %s'%s' and another reads it, but threads can share only arrays and "
+        "sequences of numbers",
+        (lua_Integer)writer, what, column->label);
   }
   raise_error(walk->call->L,
               "%s: the function carries %s'%s' from one element to the next, but elements run at once: "
               "element %I changes it and element %I reads it. Write to another table, or return a value from "
               "gpu.map and use a reduction",
-              walk->call->request.purpose == PURPOSE_KERNEL ? "kernel" : "each", what, column->label, (lua_Integer)writer, (lua_Integer)reader);
+              walk->call->request.purpose == PURPOSE_KERNEL ? "kernel" : "each", what, column->label,
+              (lua_Integer)writer, (lua_Integer)reader);
 }
 
 // The last element, from 1, to read this cell; or 0. Across a barrier any other thread may come later.
-static int64_t last_reader(const Ledger *ledger, const Column *column, const LedgerEntry *entry, int64_t key) {
+static int64_t last_reader(const Ledger *ledger, const Column *column, const LedgerEntry *entry,
+                           int64_t key) {
   uint32_t row = entry_row(entry);
   const WalkedColumn *walked = &ledger->walk->columns.items[column->number];
   uint64_t cell = row;
@@ -87,8 +91,7 @@ static uint64_t location(const LedgerEntry *entry, const Column *column) {
 static void check_write(const Ledger *ledger, const LedgerEntry *entry, const Column *column,
                         bool has_probes) {
   Walk *walk = ledger->walk;
-  int64_t writer = (int64_t)entry->element + 1,
-          reader = last_reader(ledger, column, entry, entry->key);
+  int64_t writer = (int64_t)entry->element + 1, reader = last_reader(ledger, column, entry, entry->key);
   if (reader > writer && (walk->atlas->has_barriers || changes_value(ledger, entry))) {
     raise_carried(walk, "", column, writer, reader);
   }
@@ -124,7 +127,8 @@ static void check_threads_apart(const Ledger *ledger) {
   for (size_t i = 0; i < 2 * ledger->count; i++) {
     const LedgerEntry *entry = &ledger->entries[i % ledger->count];
     const LedgerTarget *target = entry_target(ledger, entry);
-    if (target->is_probe != (i >= ledger->count) || walk->atlas->codes.items[target->table].kind == FORM_FRESH) {
+    if (target->is_probe != (i >= ledger->count) ||
+        walk->atlas->codes.items[target->table].kind == FORM_FRESH) {
       continue;
     }
     uint64_t number = map_get(&walk->first_writers, spot(entry, target));
@@ -133,10 +137,11 @@ static void check_threads_apart(const Ledger *ledger) {
       map_add(walk->call->L, &walk->first_writers, spot(entry, target), i + 1);
     }
     if (first->element != entry->element && (first->header != entry->header || first->bits != entry->bits)) {
-      raise_error(walk->call->L,
-                  "kernel: thread %I changes a captured variable or field that thread %I also uses, but threads "
-                  "can share only arrays and sequences of numbers",
-                  (lua_Integer)first->element + 1, (lua_Integer)entry->element + 1);
+      raise_error(
+          walk->call->L,
+          "kernel: thread %I changes a captured variable or field that thread %I also uses, but threads "
+          "can share only arrays and sequences of numbers",
+          (lua_Integer)first->element + 1, (lua_Integer)entry->element + 1);
     }
   }
 }

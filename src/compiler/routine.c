@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { MAX_THREAD_BYTES = 480 << 10, MAX_CPU_GROUP_BYTES = 6 << 20 };
+enum { MAX_THREAD_BYTES = 480 << 10 };
 
 static void evaluate(Evaluator *ev, Routine *routine) {
   IrBuilder *ir = &ev->ir;
@@ -126,19 +126,13 @@ static void survey(Routine *routine, IrModule *module) {
   }
 }
 
-// A CPU keeps on one stack the private memory of all the threads of a group.
-static void check_private_memory(Job *job, const Routine *routine, const Request *request) {
-  bool shares_stack = request->purpose == PURPOSE_KERNEL && !routine->is_trusted && !request->target.is_gpu;
-  int threads = shares_stack ? request->threads[0] * request->threads[1] * request->threads[2] : 1;
-  int64_t most =
-      threads > MAX_CPU_GROUP_BYTES / MAX_THREAD_BYTES ? MAX_CPU_GROUP_BYTES / threads : MAX_THREAD_BYTES;
-  if (routine->private_bytes > most) {
+static void check_private_memory(Job *job, const Routine *routine) {
+  if (routine->private_bytes > MAX_THREAD_BYTES) {
     job_fail(job, (Position){0},
              job_format(job,
                         "cannot compile a function that needs %d KiB for each thread's tables and recursion, "
-                        "where there are %d: lower the option 'capacity' or 'depth'%s",
-                        (int)(routine->private_bytes >> 10), (int)(most >> 10),
-                        most < MAX_THREAD_BYTES ? ", or use smaller groups" : ""));
+                        "where there are %d: lower the option 'capacity' or 'depth'",
+                        (int)(routine->private_bytes >> 10), MAX_THREAD_BYTES >> 10));
   }
 }
 
@@ -162,7 +156,7 @@ static Routine *keep(const Evaluator *ev, const Routine *draft) {
   routine->is_trusted = ev->request->is_trusted;
   memcpy(routine->threads, ev->request->threads, sizeof routine->threads);
   survey(routine, module);
-  check_private_memory(job, routine, ev->request);
+  check_private_memory(job, routine);
   routine->has_loops &= ev->has_user_loops;
   Read *reads = JOB_NEW(job, Read, ev->captures.count);
   for (int i = 0; i < ev->captures.count; i++) {

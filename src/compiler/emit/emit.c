@@ -51,8 +51,9 @@ static void emit_helper(Emitter *emitter, const IrFunction *function) {
   for (int r = 0; r < function->results.count; r++) {
     EMIT(emitter, ", %s *r%d", scalar_type(function->results.items[r]), r);
   }
-  EMIT(emitter, "%s%s%s%s) {\n", use->uses_thread ? ", int thread" : "", use->can_report ? ", GLOBAL Fault *fault" : "",
-       use->uses_journal ? ", GLOBAL Journal *journal" : "", use->uses_notes ? ", Notes *notes" : "");
+  EMIT(emitter, "%s%s%s%s) {\n", use->uses_thread ? ", int thread" : "",
+       use->can_report ? ", GLOBAL Fault *fault" : "", use->uses_journal ? ", GLOBAL Journal *journal" : "",
+       use->uses_notes ? ", Notes *notes" : "");
   emit_body(emitter, function);
 }
 

@@ -36,7 +36,7 @@ typedef struct {
   int fault_cells, noted_cells;
   bool prints, faults_cite_notes, notes_cite_notes;
   bool has_barriers, has_votes, has_fences;
-  int64_t group_bytes; // that threads keep while they wait for their turns
+  int64_t group_bytes;                    // that threads keep while they wait for their turns
   Text atomics;                           // their functions
   bool packs[DTYPE_NONE][PACK_BYTES + 1]; // which pack types the text names
   Position position;                      // of the last #line

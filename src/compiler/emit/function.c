@@ -90,8 +90,8 @@ static void emit_call(Emitter *emitter, const IrValue *call) {
   for (int r = 0; r < call->callee->results.count; r++) {
     EMIT(emitter, ", &v%d_%d", call->id, r);
   }
-  EMIT(emitter, "%s%s%s%s)", use->uses_thread ? ", thread" : "", use->can_report ? ", fault" : "", use->uses_journal ? ", journal" : "",
-       use->uses_notes ? ", notes" : "");
+  EMIT(emitter, "%s%s%s%s)", use->uses_thread ? ", thread" : "", use->can_report ? ", fault" : "",
+       use->uses_journal ? ", journal" : "", use->uses_notes ? ", notes" : "");
 }
 
 static void emit_load(Emitter *emitter, const IrValue *load) {

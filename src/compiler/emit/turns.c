@@ -47,7 +47,7 @@ void declare_for_each_thread(Emitter *emitter, const char *type, const char *nam
   if (emitter->group_bytes > MAX_GROUP_BYTES) {
     job_fail(emitter->job, (Position){0},
              "cannot compile a kernel with barriers whose group needs over 6 MiB of private memory on a CPU: "
-             "use fewer threads, or a smaller 'capacity' or 'depth'");
+             "lower the option 'capacity' or 'depth', or use smaller groups");
   }
 }
 

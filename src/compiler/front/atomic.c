@@ -39,7 +39,7 @@ static ArrayInfo *check_array(Evaluator *ev, const Builtin *builtin, const Value
   const char *why = objection(ev, (AtomicKind)builtin->detail, row);
   if (why) {
     ev->constants_wanted++;
-    obstruct(ev, job_format(ev->job, "%s %s", builtin->name, why), NULL);
+    obstruct(ev, job_format(ev->job, "%s %s", builtin->name, why));
   }
   return why ? NULL : (ArrayInfo *)row->identity;
 }
@@ -62,7 +62,8 @@ static IrValue *read_operand(Evaluator *ev, const Builtin *builtin, Values argum
   IrValue *is_exact = NULL, *amount = dtype_is_float(array->dtype) ? to_element(ev, number, array->dtype)
                                                                    : integer_part(ev, number, &is_exact);
   if (is_exact) {
-    fault_with_number(ev, is_exact, job_format(ev->job, "%s cannot hold ", dtype_info[array->dtype].name), number);
+    fault_with_number(ev, is_exact, job_format(ev->job, "%s cannot hold ", dtype_info[array->dtype].name),
+                      number);
   }
   return kind == SUBTRACTS ? ir_unary(&ev->ir, IR_NEG, amount) : amount;
 }

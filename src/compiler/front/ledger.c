@@ -211,7 +211,8 @@ static IrValue *header_at(Evaluator *ev, Spot at, bool is_probe) {
 
 static void leave_mark(Evaluator *ev, const Column *column, Slot slot) {
   IrValue *mark = ir_binary(&ev->ir, IR_ADD, slot.offset, walk_part(ev, PART_MARK_SHIFT, column));
-  operation(ev, atlas_of(ev)->has_barriers ? IR_LEDGER_CLAIM : IR_LEDGER_MARK, IR_VOID, 3, (IrValue *[]){ledger_memory(ev), mark, ev->element});
+  operation(ev, atlas_of(ev)->has_barriers ? IR_LEDGER_CLAIM : IR_LEDGER_MARK, IR_VOID, 3,
+            (IrValue *[]){ledger_memory(ev), mark, ev->element});
 }
 
 static void note_read(Evaluator *ev, Spot at) {

@@ -49,7 +49,7 @@ static Dtype read_dtype(Evaluator *ev, const Builtin *builtin, Value *name) {
   if (dtype == DTYPE_NONE) {
     ev->constants_wanted++;
     obstruct(ev, job_format(ev->job, "%s without one number type or bool as its dtype, such as \"f32\"",
-                          builtin->name), NULL);
+                            builtin->name));
   }
   return dtype;
 }

@@ -54,7 +54,7 @@ struct IrValue {
   Dtype dtype; // of memory or a pack
   int id;      // unique in its module
   int operand_count;
-  bool cannot_wrap; // of integer arithmetic, once ranges are known
+  bool cannot_wrap;   // of integer arithmetic, once ranges are known
   bool outlives_turn; // see emit/turns.c
   IrValue **operands;
   union {

@@ -147,8 +147,7 @@ static bool instruction_varies(const Meetings *meetings, const IrValue *value) {
     return ir_scope(value) < meetings->scope;
   }
   bool differs = value->op == IR_LOAD ? !is_constant_memory(meetings, value->operands[0])
-                                      : !(ir_ops[value->op].flags & IR_PURE) ||
-                                            ir_is_local_id(value);
+                                      : !(ir_ops[value->op].flags & IR_PURE) || ir_is_local_id(value);
   for (int i = 0; i < value->operand_count; i++) {
     differs |= varies(meetings, value->operands[i]);
   }
