@@ -56,6 +56,20 @@ describe("the lua device", function()
     end))
   end)
 
+  it("words a bad write as a compiled device does", function()
+    local wrong = { "bytes[i] = 300", "bytes[i] = nil", "bytes[i + 1] = 1", "points[i].pos.x = 0.5" }
+    identical(on_both(function()
+      return check.sequence(#wrong, function(k)
+        local bytes, points = gpu.zeros(1, "u8"), gpu.array { { pos = { x = 1 } } }
+        local f = check.load("local bytes, points = ... return function(i) " .. wrong[k] .. " end", bytes, points)
+        return (raises(function()
+          gpu.each(1, f)
+          return bytes:totable(), points:totable()
+        end):gsub("^[^:]*:%d+: ", ""))
+      end)
+    end))
+  end)
+
   it("overflows f32 to infinity, as arithmetic in f32 does", function()
     local large = gpu.full(2, 3e38, "f32")
     identical({ { math.huge, math.huge }, math.huge }, { (large * 2):totable(), large:sum() })
@@ -108,6 +122,11 @@ describe("the lua device", function()
       return s
     end, { steps = 1000 }):sum())
     assert.is_nil(debug.gethook())
+  end)
+
+  it("shows in a profile, at the function's line", function()
+    local f = check.load "\nreturn function(i) return i * 2 end"
+    assert.matches("generate +user:2", tostring(gpu.profile(function() gpu.generate(1000, f) end)))
   end)
 
   it("gives the text for a device that it lacks", function()

@@ -6,7 +6,9 @@
 #include "binding/devices.h"
 #include "binding/element.h"
 #include "binding/marshal.h"
+#include "binding/profile.h"
 #include "binding/walk.h"
+#include "runtime/profile.h"
 
 #include <lualib.h>
 
@@ -180,6 +182,17 @@ static void push_geometry(lua_State *L, const Geometry *geometry) {
   }
 }
 
+static void add_to_profile(const Call *call, double start) {
+  Context *context = call->context;
+  Chain chain = {
+      .link_count = 1, .is_kernel = call->request.purpose == PURPOSE_KERNEL, .links = {call->routine}};
+  profile_follow(call->L, context);
+  context->launching = call->routine ? &chain : NULL;
+  Status status = profile_add_kernel(call->device, call->routine, start);
+  context->launching = NULL;
+  context_check(call->L, context, status);
+}
+
 int interpreter_run(Call *call, const char *name, const Geometry *geometry) {
   lua_State *L = call->L;
   int before = lua_gettop(L);
@@ -191,7 +204,11 @@ int interpreter_run(Call *call, const char *name, const Geometry *geometry) {
     push_geometry(L, geometry);
   }
   runtime_stats(call->context->runtime)->launches++;
+  double start = runtime_clock();
   interpreter_call(L, name, lua_gettop(L) - before, LUA_MULTRET);
+  if (call->context->profile_count > 0) {
+    add_to_profile(call, start);
+  }
   return lua_gettop(L) - before;
 }
 

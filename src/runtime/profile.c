@@ -167,6 +167,16 @@ Status recorder_prepare(Device *device) {
   return device->origin.time == 0 ? set_origin(device) : STATUS_OK;
 }
 
+Status profile_add_kernel(Device *device, const void *code, double start) {
+  Status status = recorder_begin(device, SPAN_KERNEL, code, 0);
+  if (status != STATUS_OK) {
+    return status;
+  }
+  Recorder *recorder = device->runtime->recorder;
+  recorder->spans[recorder->span_count].start = start;
+  return recorder_end(device, STATUS_OK);
+}
+
 // Opening and closing
 
 Status profile_open(Runtime *runtime, Labeller labeller, size_t *first_span) {

@@ -46,6 +46,8 @@ Status profile_open(Runtime *runtime, Labeller labeller, size_t *first_span);
 // Waits for the spans so far, and adds the kernels' to the statistics. The result, which is empty if no
 // profile is open, lasts until the next command.
 Status profile_read(Runtime *runtime, Profile *profile);
+// Adds a kernel that the host has been running since `start`. A profile is open.
+Status profile_add_kernel(Device *device, const void *code, double start);
 void profile_close(Runtime *runtime);
 
 #endif

@@ -57,6 +57,14 @@ function run.position_of_function(task)
     and string.format("%s:%d: ", info.short_src, info.linedefined) or task.caller
 end
 
+--- The host's words for a bad write to an array, and a device's.
+local WRITES = {
+  { "element %S+ would be nil, which (%w+) cannot hold$", "%1 cannot hold a nil value" },
+  { "element %[%d+%]%.?(%S+) would be (.*), which (%w+) cannot hold$", "field '%1': %3 cannot hold %2" },
+  { "element %d+ would be (.*), which (%w+) cannot hold$", "%2 cannot hold %1" },
+  { "(:%d+: )(index %-?%d+ is out of range 1%.%.%d+)$", "%1attempt to write out of range: %2" },
+}
+
 --- As a compiled device words it, but for any traceback that a handler has added.
 ---@param self gpu.Run
 ---@param message string
@@ -72,6 +80,9 @@ local function reword(self, message)
     text = run.position_of_function(self.task) .. text
   elseif self.position and sub(text, 1, #self.position) ~= self.position then
     text = self.position .. text
+  end
+  for _, words in ipairs(WRITES) do
+    text = string.gsub(text, words[1], words[2])
   end
   local place = self.where and self.where()
     or self.element and self.task.count > 0 and "element " .. run.name_element(self.task.shape, self.element)
