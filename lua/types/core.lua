@@ -112,7 +112,7 @@
 ---@field task_of fun(value: any): gpu.Task? of a function that was bound on the lua device or under `verify`
 ---@field store fun(array: gpu.Array, before: integer, values: any[], count: integer): integer? one that does not fit
 ---@field is_sound fun(array: gpu.Array): boolean computes it, and leaves any fault unraised
----@field start_watch fun(sees_random: any, sees_assert: any, counts: any): userdata? the watch that it replaces
+---@field start_watch fun(sees_random: any, counts: any): userdata? the watch that it replaces
 ---@field stop_watch fun(replaced?: userdata)
 ---@field new_thread fun(body: function): thread with this one's hooks
 ---@field call_path fun(root: function): integer a hash of the lines that lead here from it

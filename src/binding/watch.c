@@ -11,7 +11,7 @@ enum { TICK = 1000, MAX_GENERATOR_BYTES = 64 };
 static const char watches_key;
 
 typedef struct {
-  lua_CFunction random, assert;
+  lua_CFunction random;
   bool ticks;
   // The hook that was there before.
   lua_Hook hook;
@@ -60,18 +60,6 @@ static void see_random(lua_State *L, lua_Debug *event, Watch *watch) {
   }
 }
 
-static void see_function(lua_State *L, lua_Debug *event, Watch *watch) {
-  lua_getinfo(L, "f", event);
-  lua_CFunction function = lua_tocfunction(L, -1);
-  if (function && function == watch->random) {
-    see_random(L, event, watch);
-  } else if (function && function == watch->assert && event->event != LUA_HOOKRET &&
-             lua_getlocal(L, event, 1) && !lua_toboolean(L, -1)) {
-    push_user_position(L);
-    interpreter_call(L, "on_failing_assert", 1, 0);
-  }
-}
-
 // A coroutine of the user's inherits the hook, and has no Watch.
 static void see(lua_State *L, lua_Debug *event) {
   int top = lua_gettop(L), kind = event->event == LUA_HOOKTAILCALL ? LUA_HOOKCALL : event->event;
@@ -81,8 +69,9 @@ static void see(lua_State *L, lua_Debug *event) {
   } else if (kind == LUA_HOOKCOUNT && watch->ticks) {
     lua_pushinteger(L, lua_gethookcount(L));
     interpreter_call(L, "on_instructions", 1, 0);
-  } else if (kind == LUA_HOOKCALL || kind == LUA_HOOKRET) {
-    see_function(L, event, watch);
+  } else if ((kind == LUA_HOOKCALL || kind == LUA_HOOKRET) && watch->random && lua_getinfo(L, "f", event) &&
+             lua_tocfunction(L, -1) == watch->random) {
+    see_random(L, event, watch);
   }
   lua_Hook next = watch && watch->mask & 1 << kind ? watch->hook : NULL;
   lua_settop(L, top);
@@ -100,20 +89,15 @@ static void install(lua_State *L) {
   lua_rawset(L, -3);
   lua_pop(L, 1);
   if (watch) {
-    int mask = (watch->random ? LUA_MASKCALL | LUA_MASKRET : 0) | (watch->assert ? LUA_MASKCALL : 0) |
-               (watch->ticks ? LUA_MASKCOUNT : 0);
+    int mask = (watch->random ? LUA_MASKCALL | LUA_MASKRET : 0) | (watch->ticks ? LUA_MASKCOUNT : 0);
     lua_sethook(L, see, watch->mask | mask, watch->mask & LUA_MASKCOUNT ? watch->count : TICK);
   }
 }
 
-// (sees math.random, sees assert, counts instructions): returns the Watch that was there.
+// (sees math.random, counts instructions): returns the Watch that was there.
 static int start_watch(lua_State *L) {
   Watch watch = {lua_toboolean(L, 1) ? builtin_function(L, context_get(L), "math.random") : NULL,
-                 lua_toboolean(L, 2) ? builtin_function(L, context_get(L), "assert") : NULL,
-                 lua_toboolean(L, 3),
-                 lua_gethook(L),
-                 lua_gethookmask(L),
-                 lua_gethookcount(L)};
+                 lua_toboolean(L, 2), lua_gethook(L), lua_gethookmask(L), lua_gethookcount(L)};
   const Watch *outer = push_watch(L);
   if (watch.hook == see) {
     watch.hook = outer ? outer->hook : NULL;

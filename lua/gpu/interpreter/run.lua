@@ -22,7 +22,6 @@ local TRACEBACK, SNAPSHOT_SOURCE = "\nstack traceback:", "@[gpu]/interpreter/sna
 ---@field where? fun(): string names the place for a message, in place of the element
 ---@field budget? integer of instructions, for all its elements
 ---@field steps? integer in place of the task's
----@field position? string of an assert that is failing
 ---@field traceback? string if a coroutine raised, whose frames no handler sees
 ---@field [string] any
 
@@ -78,8 +77,6 @@ local function reword(self, message)
     text = self.task.caller .. string.gsub(unplaced, " %(%a+ '[%w_?]+'%)", "")
   elseif find(text, "^attempt to compare") then
     text = run.position_of_function(self.task) .. text
-  elseif self.position and sub(text, 1, #self.position) ~= self.position then
-    text = self.position .. text
   end
   for _, words in ipairs(WRITES) do
     text = string.gsub(text, words[1], words[2])
@@ -123,15 +120,14 @@ function run.open(task, budget, companions)
   local thread = running()
   local self = setmetatable({ task = task, thread = thread, outer = runs[thread], budget = budget }, Run)
   -- A debugger is left its hook unless the results depend on ours.
-  local draws, asserts, counts, is_debugged = false, false, budget ~= nil, type(debug.gethook()) == "function"
+  local draws, counts, is_debugged = false, budget ~= nil, type(debug.gethook()) == "function"
   for _, part in ipairs(companions or { task }) do
-    local builtins = part.builtins or { assert = true, ["math.random"] = part.seed }
-    draws, asserts = draws or builtins["math.random"], asserts or builtins.assert and not is_debugged
+    draws = draws or part.builtins and part.builtins["math.random"] or not part.builtins and part.seed
     -- Some releases of Lua know the line of a division by zero only while they count instructions.
     counts = counts or part.steps > 0 or part.divides ~= false and not is_debugged
   end
-  if draws or asserts or counts then
-    self.outer_watch, self.is_watching = core.start_watch(draws, asserts, counts), true
+  if draws or counts then
+    self.outer_watch, self.is_watching = core.start_watch(draws, counts), true
   end
   runs[thread] = self
   return self
@@ -154,13 +150,6 @@ function run.entries.random_bits()
   local counted = tally(self)
   counted.draws = counted.draws + 1
   return self.seed or self.task.seed or 0, (self.element or 1) - 1, counted.draws - 1
-end
-
-function run.entries.on_failing_assert(position)
-  local self = runs[running()]
-  if self then
-    self.position = position
-  end
 end
 
 --- What a run raises when its budget is spent.

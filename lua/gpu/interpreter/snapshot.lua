@@ -61,8 +61,9 @@ function Snapshot:__close()
         debug.setupvalue(object, n, saved[n])
       end
     else
-      for key in next, object do
-        rawset(object, key, saved[key])
+      for key, value in next, object do
+        -- A class that has become its own __index stays so, for the sake of the objects among the results.
+        rawset(object, key, key == "__index" and rawequal(value, object) and value or saved[key])
       end
       for key, value in next, saved do
         rawset(object, key, value)

@@ -1,6 +1,7 @@
 -- Reductions and scans over the threads of a warp or a group. Only neighbours are combined, so the function
 -- need not be commutative, and it is never given a value that no thread holds.
 local device = require("gpu.core").intrinsics
+local fail = require("gpu.mathematics.checks").fail
 
 local exchange, local_id, local_size = device.exchange, device.local_id, device.local_size
 local shuffle, warp_size, lane_id = device["warp.shuffle"], device["warp.size"], device["warp.lane"]
@@ -102,7 +103,9 @@ end
 collectives["group.broadcast"] = function(value, id)
   local me, size = place_in_group()
   id = type(id) == "number" and tointeger(id)
-  assert(id and id >= 1 and id <= size, "bad argument #2 to 'broadcast' (no thread of the group has this id)")
+  if not id or id < 1 or id > size then
+    fail "bad argument #2 to 'broadcast' (no thread of the group has this id)"
+  end
   return exchange(value, me, id, size)
 end
 
