@@ -7,6 +7,7 @@ package.path = folder .. "?.lua;" .. folder .. "../examples/?.lua;" .. package.p
 package.cpath = package.cpath .. ";" .. folder .. "../build/?.so"
 
 local gpu = require "gpu"
+local kernels = require "kernels"
 local memory = require "memory"
 local streams = require "streams"
 local translation = require "translation"
@@ -54,8 +55,10 @@ end
 
 local rows = { memory = function() memory(scale, record) end }
 rows["500 lines"] = function() translation(record) end
-for name, row in pairs(streams) do
-  rows[name] = function() row { scale = scale, record = record, sample = sample } end
+for _, group in ipairs { streams, kernels } do
+  for name, row in pairs(group) do
+    rows[name] = function() row { scale = scale, record = record, sample = sample } end
+  end
 end
 for _, workload in ipairs(workloads) do
   rows[workload.name] = function() measure(workload) end

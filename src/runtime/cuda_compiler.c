@@ -259,6 +259,9 @@ static Status compile(int capability, Build build, const char *text, Message *er
   }
   Options options;
   choose_options(capability, build, &options);
+  if (build == BUILD_GENERATED && strstr(text, "\n#line ")) {
+    options.list[options.count++] = "-lineinfo";
+  }
   Status status = compile_program(program, &options, error, outputs);
   api.nvrtcDestroyProgram(&program);
   return status;

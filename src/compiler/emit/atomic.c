@@ -74,7 +74,7 @@ static const char *define(Emitter *emitter, Atomic atomic) {
     const char *body = (!*atomic.space                 ? private_body
                         : dtype_is_float(atomic.dtype) ? float_body
                                                        : integer_body)(emitter, atomic);
-    text_print(job, &emitter->atomics, "FUNCTION %s %s(%s%s *place, %s%s value) { %s }\n", type, name,
+    text_print(job, &emitter->atomics, "IN_LINE %s %s(%s%s *place, %s%s value) { %s }\n", type, name,
                atomic.space, type, atomic.kind == ATOMIC_CAS ? job_format(job, "%s expected, ", type) : "",
                type, body);
   }
@@ -83,7 +83,7 @@ static const char *define(Emitter *emitter, Atomic atomic) {
 
 void emit_atomic(Emitter *emitter, const IrValue *value) {
   const IrValue *memory = value->operands[0];
-  const char *space = memory_space(&emitter->module->arguments.items[memory->index]);
+  const char *space = memory_space(emitter, &emitter->module->arguments.items[memory->index]);
   EMIT(emitter, "%s(", define(emitter, (Atomic){(AtomicKind)value->index, memory->dtype, space}));
   for (int i = 0; i < value->operand_count; i++) {
     EMIT(emitter, "%s", i == 0 ? "" : i == 1 ? " + " : ", ");

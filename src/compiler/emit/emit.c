@@ -29,7 +29,7 @@ static const char *argument_type(Emitter *emitter, int index) {
   if (argument->type != IR_MEMORY) {
     return value_type(emitter, emitter->module->argument_values.items[index]);
   }
-  return job_format(emitter->job, "%s%s%s *", memory_space(argument),
+  return job_format(emitter->job, "%s%s%s *", memory_space(emitter, argument),
                     argument->private_count || argument->is_written ? "" : "const ",
                     element_type(argument->dtype));
 }
@@ -217,13 +217,14 @@ static void declare_memory(Emitter *emitter) {
       declare_for_each_thread(emitter, element_type(argument->dtype), job_format(emitter->job, "a%d", a),
                               argument->private_count, dtype_info[argument->dtype].size);
     } else {
-      EMIT(emitter, "  %s%s a%d[%d];\n", argument->is_shared ? "SHARED " : "", element_type(argument->dtype),
-           a, argument->private_count);
+      EMIT(emitter, "  %s%s a%d[%d];\n", *memory_space(emitter, argument) ? "SHARED " : "",
+           element_type(argument->dtype), a, argument->private_count);
       int64_t bytes = (int64_t)argument->private_count * dtype_info[argument->dtype].size;
       shared_bytes += argument->is_shared ? (bytes + PACK_BYTES - 1) / PACK_BYTES * PACK_BYTES : 0;
     }
   }
   check_shared_size(emitter, shared_bytes);
+  emitter->group_bytes += shared_bytes;
   EMIT(emitter, "%s", emitter->has_votes ? "  OPEN_VOTES;\n" : "");
   if (emitter->uses[0].uses_notes && waits_for_turns) {
     declare_for_each_thread(emitter, "Notes", "notes", 1, (MAX_NOTE_CELLS + 1) * (int)sizeof(int64_t));

@@ -52,7 +52,7 @@ const char *value_type(Emitter *emitter, const IrValue *value);
 const char *scalar_type(IrType type);
 const char *element_type(Dtype dtype);
 // With a space after it, unless it is empty.
-const char *memory_space(const Argument *memory);
+const char *memory_space(const Emitter *emitter, const Argument *memory);
 const char *pack_type(Emitter *emitter, Dtype dtype, int lanes);
 void emit_operand(Emitter *emitter, const IrValue *value);
 // Of an instruction that has a spelling in ops.def.

@@ -19,8 +19,10 @@ const char *element_type(Dtype dtype) {
                                : dtype_info[dtype].name;
 }
 
-const char *memory_space(const Argument *memory) {
-  return memory->is_shared ? "IN_SHARED " : memory->private_count ? "" : "GLOBAL ";
+const char *memory_space(const Emitter *emitter, const Argument *memory) {
+  return memory->is_shared && !emitter->options->takes_turns ? "IN_SHARED "
+         : memory->private_count                             ? ""
+                                                             : "GLOBAL ";
 }
 
 const char *pack_type(Emitter *emitter, Dtype dtype, int lanes) {

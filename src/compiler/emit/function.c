@@ -46,9 +46,9 @@ static void emit_element(Emitter *emitter, const IrValue *access) {
   const IrValue *memory = access->operands[0];
   const Argument *argument =
       memory->op == IR_ARGUMENT ? &emitter->module->arguments.items[memory->index] : NULL;
-  if (emitter->has_fences && argument && argument->is_written && *memory_space(argument)) {
-    EMIT(emitter, "((volatile %s%s *)a%" PRId64 ")", memory_space(argument), element_type(memory->dtype),
-         memory->index);
+  if (emitter->has_fences && argument && argument->is_written && *memory_space(emitter, argument)) {
+    EMIT(emitter, "((volatile %s%s *)a%" PRId64 ")", memory_space(emitter, argument),
+         element_type(memory->dtype), memory->index);
   } else {
     emit_operand(emitter, memory);
   }

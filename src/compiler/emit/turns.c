@@ -1,6 +1,6 @@
 // On a CPU one work-item runs a whole group. Its threads take turns, each as far as the next barrier, and a
-// variable that outlives a turn is an array with a place for each. The CPUs' own compilers do much the same,
-// but go wrong, or take minutes, where barriers are conditional.
+// variable that outlives a turn is an array with a place for each. Shared memory is the work-item's own.
+// The CPUs' own compilers do much the same, but go wrong, or take minutes, where barriers are conditional.
 #include "compiler/emit/emit.h"
 
 #include <inttypes.h>

@@ -20,6 +20,9 @@ typedef unsigned char u8;
 #define SHARED __shared__ __align__(16)
 #define IN_SHARED
 
+// [IN_LINE]
+#define IN_LINE FUNCTION
+
 // [ALONG_]
 #define GROUP_PLACE blockIdx
 #define LOCAL_PLACE threadIdx

@@ -10,6 +10,8 @@ typedef uchar u8;
 #define FUNCTION static
 #define OUT_OF_LINE static __attribute__((noinline))
 #define GLOBAL __global
+#define SHARED __local
+#define IN_SHARED __local
 #define RESTRICT restrict
 #define MEMORY(type, name) type name, ulong name##_offset
 #define OPEN(name) name += name##_offset / sizeof *name
@@ -27,9 +29,9 @@ typedef uchar u8;
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
 
-// [SHARED]
-#define SHARED __local
-#define IN_SHARED __local
+// [IN_LINE]
+// PoCL crashes on a function that is left to use a kernel's local memory.
+#define IN_LINE static inline __attribute__((always_inline))
 
 // [ALONG_]
 #define GROUP_PLACE get_group_id
