@@ -17,6 +17,9 @@ local SINGLE_TOLERANCE, DOUBLE_TOLERANCE, LARGEST_SINGLE, SMALLEST_SINGLE = 1e-3
 local CANCELLED = 1e-3
 local MIN_VOTERS, SHOWN_FIELDS = 8, 8
 
+--- What each stand-in of `isolate` stands for, since a function may return one as data.
+local originals = setmetatable({}, { __mode = "k" })
+
 local function show(value, depth)
   if math_type(value) == "float" then
     local short = tostring(value)
@@ -62,7 +65,7 @@ end
 --- The first place where the values differ, such as ".pos.x", and what each has there.
 ---@return string?, any, any
 local function difference(want, got, tolerance, seen)
-  want = core.is_array(want) and not rawequal(want, got) and want:totable() or want
+  want = core.is_array(want) and not rawequal(want, got) and want:totable() or originals[want] or want
   if type(want) == "number" and type(got) == "number" then
     return not numbers_agree(want, got, tolerance) and "" or nil, want, got
   elseif type(want) ~= "table" or type(got) ~= "table" or rawequal(want, got) or seen[got] then
@@ -107,7 +110,7 @@ local function isolate(task)
     ["gpu.target"] = function() return task.device.backend end,
   } do
     if task.builtins[name] then
-      stand_ins[task.builtins[name]] = stand_in
+      stand_ins[task.builtins[name]], originals[stand_in] = stand_in, task.builtins[name]
     end
   end
   local snapshot = (task.assigns or next(stand_ins)) and snapshots.of_task(task)
