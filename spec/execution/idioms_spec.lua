@@ -46,6 +46,15 @@ describe("a captured table that is chosen at run time #compiled", function()
     check.identical({ 3 }, got.bowl)
   end)
 
+  it("is copied, and so free to change, if it is a bare part of one object", function()
+    local bodies = check.sequence(3, function(i) return { at = { x = i } } end)
+    local moved = gpu.generate(3, function(i) return { at = bodies[i].at } end):map(function(body)
+      body.at.x = body.at.x + 1
+      return body
+    end)
+    check.identical({ 2, 3, 4 }, moved:field("at"):field("x"):totable())
+  end)
+
   it("can be written to a field of an array that holds it", function()
     local pets = gpu.array(check.sequence(4, function(i) return { kind = classes[i % 2 + 1] } end))
     gpu.each(4, function(i) pets[i].kind = classes[(i + 1) // 2] end)
@@ -103,6 +112,28 @@ describe("as in Lua,", function()
     end, { 0, 1, 2, 3, 9 })
   end)
 
+  it("a recursion may give one more result at each level, up to a limit #compiled", function()
+    local function countdown(n)
+      if n > 0 then return n, countdown(n - 1) end
+    end
+    local function f(n) return select("#", countdown(n)), (select(-1, 0, countdown(n))) end
+    check.strictly_as_lua(f, { 0, 1, 2, 15 })
+    check.raises(function() gpu.map({ 40 }, f):totable() end, "idioms_spec.lua:", "collect them in a table")
+  end)
+
+  it("the objects in a record's list can be queued in a table, and changed from there", function()
+    local function family(n) return { children = check.sequence(n, function(i) return { age = i } end) } end
+    local function birthdays(record)
+      local queue, sum = {}, 0
+      for _, child in ipairs(record.children) do table.insert(queue, 1, child) end
+      for i, child in ipairs(queue) do child.age = child.age + i * i end
+      for _, child in ipairs(record.children) do sum = sum * 2 + child.age end
+      return sum
+    end
+    local want = check.sequence(7, function(n) return birthdays(family(n)) end)
+    check.identical(want, gpu.map(check.sequence(7, family), birthdays):totable())
+  end)
+
   it("the iterator of ipairs can be kept in a variable", function()
     local step = ipairs {}
     check.strictly_as_lua(function(x)
@@ -137,6 +168,25 @@ describe("as in Lua,", function()
     check.strictly_as_lua(function(text, base)
       return tonumber(text:sub(2), base) or false, tonumber(text:sub(2, 3), 16) or false
     end, texts, bases)
+  end)
+end)
+
+describe("a function that is too large with its helpers in line #compiled", function()
+  it("is compiled with calls of them", function()
+    local f = check.load([[
+      local function stir(m)
+        for _ = 1, 8 do
+          for i = 1, 4 do
+            for j = 1, 4 do m[i] = m[j] > 99 and m[i] % 7 or m[i] + m[j] end
+          end
+        end
+      end
+      return function(x)
+        local m = { x, 1, 2, 3 }
+        ]] .. ("stir(m) "):rep(200) .. [[
+        return m[3]
+      end]])
+    check.strictly_as_lua(f, { 1, 2, 3 })
   end)
 end)
 

@@ -15,7 +15,8 @@ void spend_effort(Evaluator *ev, int amount) {
 
 void descend(Evaluator *ev) {
   if (++ev->depth > MAX_DEPTH) {
-    refuse(ev, "calls and loops nested more than 200 deep");
+    refuse(ev, "calls and loops nested more than 200 deep: look for an __index that leads back to itself, or "
+               "a recursion that gains arguments and could take a table");
   }
 }
 

@@ -7,6 +7,7 @@
 
 enum {
   SPECIALISED_OUTLINES = 4, // how many of a function's may have constant arguments built in
+  MAX_LENGTHENINGS = 16,
   MAX_PASSED_FIELDS = 200
 };
 
@@ -141,6 +142,20 @@ static Edge enter(Evaluator *ev, Outline *outline) {
   return entry;
 }
 
+// As in `return t[i], rest(t, i + 1)`, whose results would grow in number with each attempt.
+static Values limit_results(Evaluator *ev, Outline *outline, Values results) {
+  int most = outline->out.root_count;
+  if (outline->returns && results.count > most && ++outline->lengthenings >= MAX_LENGTHENINGS) {
+    fault(ev, ir_unary(&ev->ir, IR_NOT, is_given(ev, results.items[most])),
+          job_format(
+              ev->job,
+              "too many results for a recursion on the device, which takes %d here: collect them in a table",
+              most));
+    results.count = most;
+  }
+  return results;
+}
+
 // What a recursive function gives is never built in, since the first guess is seldom right.
 static bool leave(Evaluator *ev, Outline *outline, Values results) {
   bool is_first = !outline->returns || results.count > outline->out.root_count;
@@ -181,7 +196,7 @@ bool build_outline(Evaluator *ev, Outline *outline) {
   Value *scratch = ev->scratch;
   Values roots = enter(ev, outline).values;
   ev->scratch = scratch ? roots.items[SCRATCH_ROOT] : NULL;
-  Values results = run_bodies(ev, outline, roots);
+  Values results = limit_results(ev, outline, run_bodies(ev, outline, roots));
   bool grew = ev->ir.block && leave(ev, outline, results);
   ev->ir = caller;
   ev->element = element;

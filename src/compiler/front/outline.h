@@ -34,6 +34,7 @@ struct Outline {
   IrBlock *start; // where a tail call goes
   // While a recursive one is being built.
   Outline *outer;
+  int lengthenings; // attempts that gave more results than the last
   int call_count;
   bool grew;
 };

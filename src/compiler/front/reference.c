@@ -219,7 +219,7 @@ Value *reference_get(Evaluator *ev, Value *table, Value *key) {
 }
 
 // Ends this pass, and has the next copy the lists that lead here.
-static void learn_to_copy(Evaluator *ev, const Value *table) {
+static _Noreturn void learn_to_copy(Evaluator *ev, const Value *table) {
   const Schema *schema = table->identity;
   ArrayInfo *items = table->kind == VALUE_LIST ? list_items(ev, schema) : schema->array;
   bool is_new = false;
@@ -231,7 +231,9 @@ static void learn_to_copy(Evaluator *ev, const Value *table) {
     refuse(ev, "a write to a list that two arguments share: copy its items to a table of your own");
   }
   ev->must_restart = true;
-  ir_exit(&ev->ir, IR_UNREACHABLE, 0, NULL);
+  // Tables in memory have learnt that they may hold these references, which no later pass makes.
+  ev->lessons.classes.count = is_new ? 0 : ev->lessons.classes.count;
+  longjmp(*ev->next_pass, 1);
 }
 
 // Whether the write can go on.

@@ -1,6 +1,6 @@
 // The schema of a result: the narrowest that holds whatever the function may return.
 #include "compiler/front/array.h"
-#include "compiler/front/captured_table.h"
+#include "compiler/front/rows.h"
 #include "compiler/front/schema.h"
 #include "compiler/front/signature.h"
 
@@ -167,19 +167,21 @@ static int levels_to(const Ancestry *ancestry, const Value *table) {
   return 0;
 }
 
-// The parts of a captured table that is copied are copied too, unless others share them.
-static bool is_part_of_copy(const Place *place) {
+// Parts are copied unless several tables share them: those of a captured table that is copied, and bare
+// tables in named fields, such as a position.
+static bool is_part(Evaluator *ev, const Place *place, const Value *row) {
+  const RowClass *class = row->identity;
+  bool is_found =
+      class->kind == CLASS_PLAIN && atlas_of(ev)->columns.items[class->column]->key.kind == KEY_FIELD;
   for (int i = 0; place->ancestry && i < place->ancestry->tables.count; i++) {
-    if (place->ancestry->tables.items[i]->kind == VALUE_ROW) {
-      return !place->is_metatable;
-    }
+    is_found |= place->ancestry->tables.items[i]->kind == VALUE_ROW;
   }
-  return false;
+  return is_found && !place->is_metatable;
 }
 
 // A table that is chosen at run time among a few, such as a class or a material, stays itself as well.
 static bool keep_row_whole(Evaluator *ev, Place *place, const Value *row) {
-  Value *itself = place->name ? row_itself(ev, row, is_part_of_copy(place)) : NULL;
+  Value *itself = place->name ? row_itself(ev, row, is_part(ev, place, row)) : NULL;
   if (!itself || place->members.count + alternative_count(itself) >= MAX_ALTERNATIVES) {
     return false;
   }

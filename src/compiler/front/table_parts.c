@@ -157,8 +157,9 @@ Value *present_item(Evaluator *ev, Value *table, Value *key) {
 
 IrValue *sequence_size(Evaluator *ev, Value *table, TableParts parts) {
   IrBuilder *ir = &ev->ir;
-  IrValue *length = raw_length(ev, table)->parts[0], *zero = ir_integer(ir, 0);
   table = settled(current_heap(ev), table);
+  IrValue *length = is_stored(table) ? table_part(ev, table, TABLE_BORDER) : raw_length(ev, table)->parts[0];
+  IrValue *zero = ir_integer(ir, 0);
   if (parts.has_sequence && (table->kind == VALUE_ROW || table->kind == VALUE_CAPTURED)) {
     call_standard(ev, "require_sequence", (Values){(Value *[]){table, integer_value(ev, length)}, 2});
   }
