@@ -40,6 +40,11 @@
 --- Something that lasts until it is closed.
 ---@class gpu.Extent
 
+--- Called with a geometry, and then its arguments.
+---@class gpu.Kernel
+---@field source fun(self: gpu.Kernel, target: "cuda"|"opencl", ...: any): string
+---@overload fun(geometry: table, ...: any)
+
 ---@class gpu.core
 ---@field methods table<string, function> what `array:name()` finds
 ---@field metatable table the arrays'
@@ -99,6 +104,9 @@
 ---
 --- Kernels
 ---@field bind_array fun(...: gpu.Array): gpu.Bound, integer also how many elements it loads at once
+---@field kernel fun(f: function, options?: table): gpu.Kernel
+---@field kernel_ir fun(kernel: gpu.Kernel, target: "cuda"|"opencl", ...: any): string as its `source`, in the IR
+---@field set_host_library fun(functions: table<string, function>) what intrinsics do in plain Lua
 ---@field launch fun(like: gpu.Array, groups: integer, threads: integer, kernel: function, ...: any) unchecked
 ---@field on_gpu fun(array: gpu.Array): boolean whether its device takes the GPU schedules
 ---@field steps fun(options: table): integer the limit that they or the configuration set, or 0

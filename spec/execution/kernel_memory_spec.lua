@@ -51,13 +51,15 @@ describe("shared memory", function()
   end)
 
   it("checks indices and values as an array does", function()
-    check.raises(function() run(function(i) gpu.shared("f32", 4)[i] = 1 end, nil, 5) end, "index 5 is out of range 1..4")
+    check.raises(function() run(function(i) gpu.shared("f32", 4)[i] = 1 end, nil, 5) end,
+      "index 5 is out of range 1..4")
     check.raises(function() run(function(v) gpu.shared("u8", 4)[1] = v end, nil, 256) end, "u8 cannot hold 256")
   end)
 
   it("is refused past the device's limit #compiled", function()
     local most, out = gpu.device().shared_memory, gpu.zeros(1, "u8")
-    check.raises(function() run(function() gpu.shared("u8", most + 1) end) end, "kernel_memory_spec.lua:", most .. " bytes")
+    check.raises(function() run(function() gpu.shared("u8", most + 1) end) end,
+      "kernel_memory_spec.lua:", most .. " bytes")
     check.raises(function() run(function() gpu.shared("f64", { 1 << 40, 1 << 40 }) end) end, most .. " bytes")
     check.raises(function()
       run(function(i)
@@ -75,7 +77,7 @@ describe("shared memory", function()
     ["a list of unknown length"] = { function(n)
       local tiles = {}
       for i = 1, n do tiles[i] = gpu.shared("f32", 4) end
-      tiles[n][1] = 0
+      return tiles[n][1]
     end, "keeps each round's" },
   } do
     it("refuses " .. what .. " #compiled", function()
@@ -114,7 +116,8 @@ describe("an atomic", function()
     olds[1], olds[2], olds[3] = atomic.add(cells, 1, value), atomic.sub(cells, 2, value), atomic.min(cells, 3, value)
     olds[4], olds[5] = atomic.max(cells, 4, value), atomic.exchange(cells, 5, value)
     if math.type(cells[6]) == "integer" then
-      olds[6], olds[7], olds[8] = atomic.band(cells, 6, value), atomic.bor(cells, 7, value), atomic.bxor(cells, 8, value)
+      olds[6], olds[7] = atomic.band(cells, 6, value), atomic.bor(cells, 7, value)
+      olds[8] = atomic.bxor(cells, 8, value)
     end
     olds[9], olds[10] = gpu.atomic.cas(cells, 9, cells[9], value), gpu.atomic.cas(cells, 10, value, 1)
   end

@@ -37,7 +37,9 @@ describe("a kernel's positions", function()
       local counts = gpu.zeros({ height + 1, width + 1 }, "i64"):eval()
       local builds = check.counted("builds", function() mark({ size = { width, height } }, counts) end)
       for y, row in ipairs(counts:totable()) do
-        for x, count in ipairs(row) do assert.equal(x <= width and y <= height and 1000 * width + height or 0, count) end
+        for x, count in ipairs(row) do
+          assert.equal(x <= width and y <= height and 1000 * width + height or 0, count)
+        end
       end
       return builds
     end
@@ -217,19 +219,23 @@ describe("a kernel", function()
 
   it("may recur, keep tables in memory and call large helpers between barriers", function()
     local function depth(n) return n < 2 and n or depth(n - 1) + depth(n - 2) end
-    local large = check.load(("return function(tile, h) %s return h + tile[gpu.local_id()] end")
-      :format(("h = h * 3 + 7 // (h | 1) "):rep(60)):gsub("^", "local gpu = ... "), gpu)
+    local large = check.load(("return function(place, h) %s return h + place() end")
+      :format(("h = h * 3 + 7 // (h | 1) "):rep(40)))
     local function work(tile, me, wait)
       local list = {}
       for i = 1, me do list[#list + 1] = depth(i) end
       tile[me] = me
       wait()
-      return large(tile, large(tile, list[me])) + #list
+      return large(gpu.local_id, large(gpu.local_id, list[tile[me]])) + #list
     end
     local out = gpu.zeros(6, "i64")
-    gpu.kernel(function() out[gpu.local_id()] = work(gpu.shared("i32", 6), gpu.local_id(), gpu.barrier) end)(one_group(6))
-    local plain = check.load(("return function(me, h) %s return h + me end"):format(("h = h * 3 + 7 // (h | 1) "):rep(60)))
-    assert.same(check.sequence(6, function(me) return plain(me, plain(me, depth(me))) + me end), out:totable())
+    gpu.kernel(function()
+      out[gpu.local_id()] = work(gpu.shared("i32", 6), gpu.local_id(), gpu.barrier)
+    end)(one_group(6))
+    assert.same(check.sequence(6, function(me)
+      local function place() return me end
+      return large(place, large(place, depth(me))) + me
+    end), out:totable())
   end)
 
   it("is specialised for each value of a static number #compiled", function()
@@ -257,6 +263,25 @@ describe("a kernel", function()
     assert.truthy(fill:source("cuda", { groups = 2, threads = { 8, 4 } }, out):find("__launch_bounds__(32)", 1, true))
     assert.equal(0, out:sum())
     check.raises(function() fill:source("metal", out) end, '"cuda" or "opencl"')
+  end)
+
+  it("has no range check that its own test has made, and keeps the others #compiled", function()
+    local data, out = gpu.range(4), gpu.zeros(5, "i64")
+    local function guarded(shift)
+      return gpu.kernel(function(from, to)
+        local i = gpu.global_id()
+        if i <= #from and i < #to then to[i + 1] = from[i + gpu.static(shift)] end
+      end)
+    end
+    assert.is_nil(guarded(0):source("cuda", data, out):find("report_fault"))
+    guarded(0)({ size = 9 }, data, out)
+    assert.same({ 0, 1, 2, 3, 4 }, out:totable())
+    for shift, index in pairs { [1] = 5, [-1] = 0 } do
+      check.raises(function()
+        guarded(shift)({ size = 9 }, data, gpu.zeros(5, "i64"))
+        gpu.sync()
+      end, "index " .. index .. " is out of range 1..4")
+    end
   end)
 
   it("is built anew with its lines under `debug` #compiled", function()

@@ -72,6 +72,39 @@ local SAMPLES = {
     return gpu.map({ 1 }, check.load(source:format(("h = h * 3 + 7 // h "):rep(60), ("h = large(h) "):rep(8))))
   end,
 }
+-- A kernel with its arguments, in the place of a pending array.
+local function launch_of(f, ...)
+  local arguments = { ... }
+  return { source = function(_, target) return gpu.kernel(f):source(target, table.unpack(arguments)) end }
+end
+
+SAMPLES["a kernel's groups and warps"] = function()
+  return launch_of(function(out)
+    local me = gpu.local_id() + gpu.local_id(2) + gpu.group_id(3)
+    local sum = gpu.group.scan(out[me], math.max) + gpu.warp.reduce(me, math.min) + gpu.warp.ballot(me > 3)
+    while gpu.group.any(sum > 1) do sum = gpu.group.broadcast(sum / 2, 1) end
+    out[me] = sum
+  end, { groups = { 2, 2, 2 }, threads = { 10, 10 } }, gpu.zeros(1, "f32"))
+end
+SAMPLES["a kernel's atomics"] = function()
+  local function all(cells)
+    local atomic, me = gpu.atomic, gpu.local_id()
+    local old = atomic.add(cells, me, 1) + atomic.min(cells, me, 2) + atomic.max(cells, me, 3)
+    atomic.cas(cells, me, atomic.exchange(cells, me, 4), old)
+    if math.type(old) == "integer" then atomic.band(cells, me, atomic.bor(cells, me, atomic.bxor(cells, me, 5))) end
+  end
+  local function each_memory(array, ...)
+    if array then
+      all(array)
+      all(gpu.shared(array.dtype, 8))
+      all(gpu.private(array.dtype, 8))
+      gpu.fence()
+      each_memory(...)
+    end
+  end
+  return launch_of(each_memory, gpu.zeros(1, "i32"), gpu.zeros(1, "u32"), gpu.zeros(1, "i64"), gpu.zeros(1, "f32"),
+    gpu.zeros(1, "f64"))
+end
 for seed = 1, 6 do
   SAMPLES["random program " .. seed] = function()
     local program = random_program(seed)

@@ -11,7 +11,7 @@
 enum { FUNCTION_VALUE = 1, OPTIONS_VALUE };
 // The stack of a launch. The geometry's place is taken by the function.
 enum { KERNEL_INDEX = 1, GEOMETRY_INDEX, FIRST_ARGUMENT_INDEX };
-enum { DEFAULT_GROUP_SIZE = 256, NVIDIA_MAX_DEPTH = 64, NVIDIA_MAX_ROWS = 65535 };
+enum { DEFAULT_GROUP_SIZE = 256, NVIDIA_MAX_DEPTH = 64 };
 
 static const char KERNEL_TYPE[] = "gpu.kernel";
 static const char *const launch_names[] = {"groups", "threads", "size",  "precision", "fast", "checks",

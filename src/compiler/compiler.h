@@ -24,6 +24,7 @@ enum {
   MAX_CHUNKS = 4096,           // that an elementwise kernel is cut into on a CPU
   MAX_DIMENSIONS = 3,          // of a kernel's grid
   MAX_GROUP_COUNT = INT32_MAX, // along one of them
+  NVIDIA_MAX_ROWS = 65535,     // the same, along the second or third
   NO_ELEMENT = -1              // in the fault record of a kernel
 };
 

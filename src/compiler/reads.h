@@ -157,6 +157,7 @@ typedef struct {
   Dtype dtype; // of memory
   Range range; // of an integer
   bool is_used, is_written;
+  bool is_small;     // memory whose offsets all fit 32 bits
   bool is_shared;    // the memory that follows is a group's, not a thread's
   int private_count; // of memory that each thread has to itself, and that no call supplies
   Scalar constant;

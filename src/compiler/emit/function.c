@@ -52,7 +52,10 @@ static void emit_element(Emitter *emitter, const IrValue *access) {
   } else {
     emit_operand(emitter, memory);
   }
-  EMIT(emitter, "[");
+  // The vendor's compiler then works the whole offset out in 32 bits.
+  bool cuts_offset = emitter->options->threads && emitter->options->target->is_gpu && argument &&
+                     (argument->is_small || argument->is_shared) && !is_narrow(access->operands[1]);
+  EMIT(emitter, "[%s", cuts_offset ? "(int)" : "");
   emit_operand(emitter, access->operands[1]);
   EMIT(emitter, "]");
 }

@@ -71,8 +71,9 @@ IrValue *add_argument(Evaluator *ev, Argument argument) {
 
 IrValue *array_memory(Evaluator *ev, ArrayInfo *array) {
   if (!array->memory) {
-    array->memory = add_argument(
-        ev, (Argument){FROM_ELEMENTS, array->capture->number, .type = IR_MEMORY, .dtype = array->dtype});
+    array->memory =
+        add_argument(ev, (Argument){FROM_ELEMENTS, array->capture->number, .type = IR_MEMORY,
+                                    .dtype = array->dtype, .is_small = array->capture->read.seen.detail});
   }
   return array->memory;
 }

@@ -27,7 +27,9 @@ static IrValue *measure_axis(Evaluator *ev, Measure measure, int axis) {
     return ir_position(ir, (IrOp)(IR_LOCAL_ID + axis), threads);
   case GROUP_ID:
     return ir_position(ir, (IrOp)(IR_GROUP_ID + axis),
-                       request->is_small ? SMALL_COUNT / threads + 1 : MAX_GROUP_COUNT);
+                       axis > 0 && request->target.warp_size > 1 ? NVIDIA_MAX_ROWS
+                       : request->is_small                       ? SMALL_COUNT / threads + 1
+                                                                 : MAX_GROUP_COUNT);
   case GLOBAL_ID: {
     IrValue *start = ir_binary(ir, IR_MUL, measure_axis(ev, GROUP_ID, axis), ir_integer(ir, threads));
     return ir_binary(ir, IR_ADD, start, measure_axis(ev, LOCAL_ID, axis));

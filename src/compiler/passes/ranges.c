@@ -16,11 +16,20 @@ typedef struct Fact {
   int count; // this one and those that follow
 } Fact;
 
+// In the blocks that `block` dominates, `value + offset <= limit` holds, unless that sum wraps.
+typedef struct Ceiling {
+  const IrBlock *block;
+  int64_t offset;
+  const IrValue *limit;
+  struct Ceiling *next;
+} Ceiling;
+
 typedef struct {
   IrModule *module;
   const IrFunction *function;
-  Fact **facts; // by value
-  int *growths; // how often each parameter's range has grown
+  Fact **facts;       // by value
+  Ceiling **ceilings; // by value
+  int *growths;       // how often each parameter's range has grown
 } Analysis;
 
 static const Range EMPTY = {INT64_MAX, INT64_MIN};
@@ -54,6 +63,24 @@ static void add_fact(Analysis *analysis, const IrBlock *block, const IrValue *va
   }
 }
 
+// The value as another plus a modest constant, which may be 0.
+static const IrValue *without_offset(const IrValue *value, int64_t *offset) {
+  bool is_sum = value->op == IR_ADD && value->operands[1]->op == IR_CONSTANT &&
+                range_within(value->operands[1]->range, INT32_MIN, INT32_MAX);
+  *offset = is_sum ? value->operands[1]->constant.integer : 0;
+  return is_sum ? value->operands[0] : value;
+}
+
+static void add_ceiling(Analysis *analysis, const IrBlock *block, const IrValue *value, bool is_strict,
+                        const IrValue *limit) {
+  int64_t offset;
+  const IrValue *base = without_offset(value, &offset);
+  if (base->op > IR_UNDEFINED && limit->op > IR_UNDEFINED) {
+    Ceiling ceiling = {block, offset + is_strict, limit, analysis->ceilings[base->id]};
+    analysis->ceilings[base->id] = job_copy(analysis->module->job, &ceiling, sizeof ceiling);
+  }
+}
+
 static void learn(Analysis *analysis, const IrBlock *block, const IrValue *condition, bool holds, int depth) {
   IrOp op = condition->op;
   IrValue *const *operands = condition->operands;
@@ -65,6 +92,7 @@ static void learn(Analysis *analysis, const IrBlock *block, const IrValue *condi
     bool is_strict = (op == IR_LT) == holds;
     add_fact(analysis, block, operands[!holds], is_strict ? LESS : AT_MOST, operands[holds]);
     add_fact(analysis, block, operands[holds], is_strict ? GREATER : AT_LEAST, operands[!holds]);
+    add_ceiling(analysis, block, operands[!holds], is_strict, operands[holds]);
   } else if (op == IR_EQ && operands[0]->type == IR_INT) {
     add_fact(analysis, block, operands[0], holds ? EQUAL : UNEQUAL, operands[1]);
   } else if (op == IR_BELOW && holds) {
@@ -237,6 +265,20 @@ static Range operation_range(IrValue *value, const Range *in) {
   }
 }
 
+// Whether a test such as `if i <= #a` has already made this range check.
+static bool is_under_ceiling(const Analysis *analysis, const IrValue *check) {
+  int64_t offset;
+  const IrValue *base = without_offset(check->operands[0], &offset);
+  const Ceiling *ceiling = base->op > IR_UNDEFINED ? analysis->ceilings[base->id] : NULL;
+  for (int count = 0; ceiling && count < MAX_FACTS; ceiling = ceiling->next, count++) {
+    if (ceiling->limit == check->operands[1] && offset < ceiling->offset &&
+        ir_dominates(ceiling->block, check->block)) {
+      return range_within(base->range, INT64_MIN / 2, INT64_MAX / 2);
+    }
+  }
+  return false;
+}
+
 static Range instruction_range(const Analysis *analysis, IrValue *value) {
   if (value->op == IR_LOAD || value->op == IR_LANE || value->op == IR_ATOMIC) {
     return element_range(value->operands[0]->dtype);
@@ -260,6 +302,9 @@ static Range instruction_range(const Analysis *analysis, IrValue *value) {
     if (is_empty(in[i])) {
       return EMPTY;
     }
+  }
+  if (value->op == IR_BELOW && in[0].low >= 0 && is_under_ceiling(analysis, value)) {
+    return truth_range(true, false);
   }
   return operation_range(value, in);
 }
@@ -377,9 +422,9 @@ static void analyse_function(Analysis *analysis) {
 
 void analyse_ranges(IrModule *module) {
   for (int f = 0; f < module->functions.count; f++) {
-    Analysis analysis = {module, module->functions.items[f],
-                         JOB_NEW(module->job, Fact *, module->value_count),
-                         JOB_NEW(module->job, int, module->value_count)};
+    Analysis analysis = {
+        module, module->functions.items[f], JOB_NEW(module->job, Fact *, module->value_count),
+        JOB_NEW(module->job, Ceiling *, module->value_count), JOB_NEW(module->job, int, module->value_count)};
     analyse_function(&analysis);
   }
 }
