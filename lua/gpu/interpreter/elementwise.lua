@@ -39,7 +39,8 @@ local function input_values(task, input, before, count)
     return values
   end
   local is_whole, own = core.count(input) == task.count, input.shape
-  local flat <close> = not core.state(input) and core.reshape(input, core.count(input))
+  local is_plain = not core.state(input)
+  local flat <close> = is_plain and core.reshape(input, core.count(input)) or nil
   if flat and is_whole then
     local part <close> = core.slice(flat, before + 1, before + count)
     return core.totable(part)
@@ -98,10 +99,11 @@ local function share_identity(current, arguments)
   local task, snapshot = current.task, nil
   for a = 1, task.inputs.n do
     local input = task.inputs[a]
-    if type(arguments[a]) == "table" and type(input) == "userdata" and tree.of(input).tables then
+    local is_record = type(arguments[a]) == "table" and core.is_array(input)
+    if is_record and tree.of(input).tables then
       snapshot = snapshot or snapshots.new()
       protect(snapshot, tree.of(input), arguments[a])
-    elseif type(arguments[a]) == "table" and type(input) == "userdata" and #input == task.count then
+    elseif is_record and #input == task.count then
       references.lend(current, input, current.element, arguments[a])
     end
   end

@@ -147,7 +147,7 @@ function kernel.launch(task, groups, threads)
     local own = core.task_of(arguments[k])
     arguments[k] = own and results.converting(current, own) or arguments[k]
   end
-  function current.where() end
+  function current.where() return nil end
   run_grid(current, arguments, groups, threads)
 end
 
@@ -199,8 +199,7 @@ function kernel.shared(dtype, shape)
   current.worker.declared, declared[path] = declared, (declared[path] or 0) + 1
   local key = path + declared[path]
   if not current.shared[key] then
-    local like <close> = core.column({}, 0, "u8", current.task.device)
-    current.shared[key] = core.empty(shape, dtype, like)
+    current.shared[key] = results.empty(shape, dtype, current.task.device)
   end
   return current.shared[key]
 end

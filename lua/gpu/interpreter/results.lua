@@ -28,6 +28,15 @@ local function refuse(current, name, holder, value)
     name and name ~= "" and "field '" .. name:gsub("^%.", "") .. "': " or "", holder, what), 0)
 end
 
+---@param shape gpu.Shape
+---@param dtype gpu.Dtype
+---@param device gpu.Device
+---@return gpu.Array
+function results.empty(shape, dtype, device)
+  local like <close> = core.column({}, 0, "u8", device)
+  return core.empty(shape, dtype, like --[[@as gpu.Array]])
+end
+
 local function shaped(array, shape)
   local _ <close> = array
   return tree.reshape(array, shape)
@@ -37,9 +46,8 @@ end
 ---@return gpu.Collector
 local function plain(current)
   local task, arrays, chunks, stored = current.task, {}, {}, 0
-  local like <close> = core.column({}, 0, "u8", task.device)
   for r, dtype in ipairs(task.dtypes) do
-    arrays[r], chunks[r] = core.empty(task.shape, dtype, like), {}
+    arrays[r], chunks[r] = results.empty(task.shape, dtype, task.device), {}
   end
   local collector = { only = #arrays == 1 and chunks[1] or nil }
   function collector.put(element, ...)
@@ -70,17 +78,17 @@ end
 
 -- Results that are not all plain go into a draft: a tree whose columns are tables.
 
-local function draft_of(node, name)
-  local draft = tree.bare(node)
+local function draft_of(node, name, built)
+  local draft = tree.bare(node) --[[@as table]]
   draft.name, draft.kinds = name, node.kind == schema.ANY and core.kinds(node[1])
   for c, column in ipairs(node) do
     draft[c] = { dtype = column.dtype }
   end
   for m, member in ipairs(node.members or {}) do
-    draft.members[m] = draft_of(member, node.keys and name .. pack.key_name(node.keys[m]) or name)
+    draft.members[m] = draft_of(member, node.keys and name .. pack.key_name(node.keys[m]) or name, built)
   end
   if node.kind == schema.LIST then
-    draft.items, draft.count = draft_of(node.items or tree.of(node.part), name .. "[1]"), 0
+    draft.items, draft.count = draft_of(built[node] or tree.of(node.part), name .. "[1]", built), 0
   end
   return draft
 end
@@ -159,14 +167,13 @@ end
 local function composite(current)
   local task, columns, item_columns = current.task, {}, {}
   for c, dtype in ipairs(task.dtypes) do
-    table.insert(c <= task.column_count and columns or item_columns, (core.column({}, 0, dtype, task.device)))
+    table.insert(c <= task.column_count and columns or item_columns, results.empty(0, dtype, task.device))
   end
   local parts = setmetatable({}, { __index = function(_, number) return task.reads[number + 1] end })
-  local drafts = schema.decode(task.schemas, parts, columns, item_columns, function(list, built_items)
-    list.items = built_items
-  end)
-  for r, root in ipairs(drafts) do
-    drafts[r] = draft_of(root, "")
+  local drafts, built = {}, {}
+  local roots = schema.decode(task.schemas, parts, columns, item_columns, function(list, items) built[list] = items end)
+  for r, root in ipairs(roots) do
+    drafts[r] = draft_of(root, "", built)
   end
   return {
     put = function(element, ...)
@@ -230,7 +237,7 @@ local function inferred(current)
       if #lists == 0 and task.count > 0 then
         core.raise("the function returns nothing: use gpu.each to run one for its effects")
       end
-      local wanted = task.wanted
+      local wanted = task.wanted --[[@as any]]
       local is_by_result = type(wanted) == "table" and #wanted > 0 and (#lists ~= 1 or type(lists[1][1]) ~= "table")
       if is_by_result and #wanted ~= #lists and task.count > 0 then
         core.raise(string.format("the function has %d results, but the option 'dtype' lists %d", #lists, #wanted))

@@ -19,7 +19,7 @@ local TRACEBACK, SNAPSHOT_SOURCE = "\nstack traceback:", "@[gpu]/interpreter/sna
 ---@field task gpu.Task
 ---@field outer? gpu.Run that was on the same thread
 ---@field element? integer from 1, in storage order
----@field where? fun(): string names the place for a message, in place of the element
+---@field where? fun(): string? names the place for a message, in place of the element
 ---@field budget? integer of instructions, for all its elements
 ---@field steps? integer in place of the task's
 ---@field traceback? string if a coroutine raised, whose frames no handler sees
@@ -122,7 +122,7 @@ function run.open(task, budget, companions)
   -- A debugger is left its hook unless the results depend on ours.
   local draws, counts, is_debugged = false, budget ~= nil, type(debug.gethook()) == "function"
   for _, part in ipairs(companions or { task }) do
-    draws = draws or part.builtins and part.builtins["math.random"] or not part.builtins and part.seed
+    draws = draws or (part.builtins or { ["math.random"] = part.seed })["math.random"] ~= nil
     -- Some releases of Lua know the line of a division by zero only while they count instructions.
     counts = counts or part.steps > 0 or part.divides ~= false and not is_debugged
   end

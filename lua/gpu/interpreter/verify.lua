@@ -182,11 +182,12 @@ end
 
 local function complain(task, taken, r, place, want, got)
   local inputs, count = inputs_at(task, taken.element)
+  local shown = {}
   for a = 1, count do
-    inputs[a] = show(inputs[a])
+    shown[a] = show(inputs[a])
   end
   core.raise(format("verify: at element %s, with the inputs (%s), %s%s is %s on %s, but the interpreter %s",
-    run.name_element(task.shape, taken.element), table.concat(inputs, ", "),
+    run.name_element(task.shape, taken.element), table.concat(shown, ", "),
     #task.results > 1 and "result " .. r or "the result", place, show(got), task.device.id,
     taken.failure and format("raises %q", taken.failure) or "gives " .. show(want)))
 end
@@ -222,12 +223,10 @@ function verify.map(task)
   for _, taken in ipairs(sample) do
     for r, result in ipairs(task.results) do
       local got = element_of(result, taken.element)
-      local place, want = "", nil
-      if not taken.failure then
-        tolerance.scale = 0
-        place, want = difference(taken.values[r], got, tolerance, {})
-      end
-      if place and not taken.failure then
+      ---@type string?, any
+      local place, want = taken.failure and "", nil
+      tolerance.scale = 0
+      if not place and difference(taken.values[r], got, tolerance, {}) then
         -- The inputs and the other elements say how large the terms were that may have cancelled.
         scales[r] = scales[r] or typical_size(sample, r)
         tolerance.scale = max(scales[r], largest(taken.values[r], {}),
@@ -239,7 +238,7 @@ function verify.map(task)
         break
       end
     end
-    if spare < 0 then
+    if first and spare < 0 then
       complain(table.unpack(first, 1, 6))
     end
   end
@@ -261,6 +260,7 @@ function verify.reduction(task, array, total, reduce)
   local stretch <close> = core.slice(flat, before + 1, before + taken)
   local again <close> = taken < count and reduce(stretch)
   local ran, got = pcall(element_of, again or total, 1)
+  ---@cast got any
   if not ran then
     return
   end
