@@ -238,6 +238,17 @@ describe("a kernel", function()
     end), out:totable())
   end)
 
+  it("has room for a table in each thread of a large group", function()
+    local out = gpu.zeros(256, "i64")
+    gpu.kernel(function()
+      local list = {}
+      for i = 1, gpu.local_id() % 8 do list[i] = i end
+      gpu.barrier()
+      out[gpu.local_id()] = #list
+    end)(one_group(256))
+    assert.equal(32 * 28, out:sum())
+  end)
+
   it("is specialised for each value of a static number #compiled", function()
     local out, width = gpu.zeros(1, "i64"), nil
     local sum = gpu.kernel(function()

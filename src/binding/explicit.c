@@ -196,6 +196,14 @@ static void find_device(Call *call) {
   call->device = call->device ? call->device : context_device(L, call->context);
 }
 
+// Options may then ask for more.
+static void share_capacity(Call *call, const Counts *threads) {
+  double count = (double)threads->along[0] * (double)threads->along[1] * (double)threads->along[2];
+  if (count > ROOMY_GROUP && device_target(call->context, call->device).takes_turns) {
+    call->request.capacity = (int)(call->request.capacity * ROOMY_GROUP / count);
+  }
+}
+
 static void begin_launch(Call *call, lua_State *L, Grid *grid) {
   if (!luaL_testudata(L, KERNEL_INDEX, KERNEL_TYPE)) {
     raise_error(L, "expected a kernel, got %s", push_value_text(L, KERNEL_INDEX));
@@ -204,6 +212,7 @@ static void begin_launch(Call *call, lua_State *L, Grid *grid) {
   read_grid(L, grid);
   take_arguments(call, FIRST_ARGUMENT_INDEX);
   find_device(call);
+  share_capacity(call, &grid->threads);
   read_options(call, grid);
   lua_getiuservalue(L, KERNEL_INDEX, FUNCTION_VALUE);
   lua_replace(L, GEOMETRY_INDEX);

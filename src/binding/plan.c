@@ -18,7 +18,7 @@ Target device_target(const Context *context, const Device *device) {
   target.warp_size = info->is_nvidia ? NVIDIA_WARP : 1;
   target.max_argument_bytes = info->max_argument_bytes;
   target.is_gpu = uses_gpu_schedule(context, device);
-  target.takes_turns = !info->is_gpu;
+  target.takes_turns = !info->is_gpu && info->backend != BACKEND_LUA;
   target.has_fp64 = info->has_fp64;
   target.shared_bytes = info->shared_memory < INT32_MAX ? (int)info->shared_memory : INT32_MAX;
   target.is_interpreted = info->backend == BACKEND_LUA;

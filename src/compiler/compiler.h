@@ -25,7 +25,8 @@ enum {
   MAX_DIMENSIONS = 3,          // of a kernel's grid
   MAX_GROUP_COUNT = INT32_MAX, // along one of them
   NVIDIA_MAX_ROWS = 65535,     // the same, along the second or third
-  NO_ELEMENT = -1              // in the fault record of a kernel
+  ROOMY_GROUP = 128, // threads that take turns share a stack, so in a larger group each has a smaller heap
+  NO_ELEMENT = -1    // in the fault record of a kernel
 };
 
 #define MAX_THREAD_COUNT ((int64_t)1 << 48)

@@ -7,7 +7,9 @@ enum { CELLS, TAGS, ROOTS };
 enum { SPARE_CELLS = 2048, MAX_OPERANDS = 8 };
 
 static int heap_size(const Evaluator *ev) {
-  return 2 * ev->request->capacity + SPARE_CELLS;
+  int threads = ev->request->target.takes_turns && !ev->request->is_trusted ? group_size(ev->request) : 0;
+  return 2 * ev->request->capacity +
+         (threads > ROOMY_GROUP ? SPARE_CELLS * ROOMY_GROUP / threads : SPARE_CELLS);
 }
 
 static IrValue *memory(Evaluator *ev, int which) {
