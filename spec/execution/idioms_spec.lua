@@ -134,6 +134,18 @@ describe("as in Lua,", function()
     check.identical(want, gpu.map(check.sequence(7, family), birthdays):totable())
   end)
 
+  it("a long table that starts at 0 can be a result", function()
+    local function f(n)
+      local squares, state = {}, { [0] = n }
+      for i = 0, 20 * n - 21 do squares[i] = i * i end
+      for i = 1, 623 do state[i] = state[i - 1] * 69069 % 1009 end
+      return { squares = squares, state = state }
+    end
+    local made = gpu.generate(4, f)
+    check.identical(check.sequence(4, f), made:totable())
+    check.identical({ 1, 2, 3, 4 }, made:map(function(tables) return tables.state[0] end):totable())
+  end)
+
   it("the iterator of ipairs can be kept in a variable", function()
     local step = ipairs {}
     check.strictly_as_lua(function(x)
@@ -183,7 +195,7 @@ describe("a function that is too large with its helpers in line #compiled", func
       end
       return function(x)
         local m = { x, 1, 2, 3 }
-        ]] .. ("stir(m) "):rep(200) .. [[
+        ]] .. ("stir(m) "):rep(400) .. [[
         return m[3]
       end]])
     check.strictly_as_lua(f, { 1, 2, 3 })

@@ -44,6 +44,7 @@ static void store_listed(Evaluator *ev, const Value *stored, const Fields *field
   for (const Field *field = fields->items; field && field < fields->items + fields->count; field++) {
     if (is_listed(ev, fields, field->key)) {
       contents_admit(ev, &stored_class(stored)->keys, field->key);
+      stored_class(stored)->starts_at_zero |= ir_is_constant(field->key->parts[0], 0);
       Cell cell = encode(ev, &stored_class(stored)->elements, field->value);
       cell_store(ev, ir_binary(&ev->ir, IR_ADD, table_part(ev, stored, TABLE_START), field->key->parts[0]),
                  cell);

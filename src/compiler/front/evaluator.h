@@ -539,6 +539,8 @@ void descend(Evaluator *ev);
 void execute(Evaluator *ev, const Instruction *instruction);
 void start_numeric_for(Evaluator *ev, const Instruction *instruction);
 void repeat_numeric_for(Evaluator *ev, const Instruction *instruction);
+// Whether the integer is 0, or the variable of a running `for i = 0, ...`.
+bool counts_from_zero(const Evaluator *ev, const IrValue *integer);
 
 // arithmetic.c
 

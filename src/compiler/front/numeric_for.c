@@ -107,6 +107,26 @@ void start_numeric_for(Evaluator *ev, const Instruction *in) {
   }
 }
 
+static bool starts_at_zero(const Proto *proto, const Instruction *start) {
+  const Instruction *load = start - 1;
+  while (load > proto->code && load->a != start->a) {
+    load--;
+  }
+  return load->op == OP_LOADI && load->wide == SIGNED_WIDE_BIAS;
+}
+
+bool counts_from_zero(const Evaluator *ev, const IrValue *integer) {
+  const Frame *frame = ev->frame;
+  for (int pc = 0; frame && pc < frame->pc; pc++) {
+    const Instruction *in = &frame->proto->code[pc];
+    if (in->op == OP_FORPREP && in->target > frame->pc &&
+        frame->registers.items[in->a + VARIABLE]->parts[0] == integer && starts_at_zero(frame->proto, in)) {
+      return true;
+    }
+  }
+  return ir_is_constant(integer, 0);
+}
+
 // The three are all integers or all floats, though their tags cannot show it.
 static bool are_alike(Evaluator *ev, Values registers) {
   ValueKind kind = registers.items[COUNTER]->kind;

@@ -35,6 +35,7 @@ struct StoredClass {
   int member_cells;
   Contents keys, elements; // all other fields
   bool was_made;
+  bool starts_at_zero; // the code shows that it may have the key 0
   int layout_version, member_version;
 };
 

@@ -128,6 +128,7 @@ static void absorb_contents(Evaluator *ev, Contents *kept, Contents other) {
 // The next pass would learn all this too, but perhaps only a step in each.
 static void absorb(Evaluator *ev, StoredClass *other) {
   StoredClass *class = representative(other);
+  class->starts_at_zero |= other->starts_at_zero;
   for (int i = 0; i < class->members.count; i++) {
     class->members.items[i]->contents.may_be_nil |= !find_member(other, class->members.items[i]->key);
   }

@@ -127,6 +127,8 @@ static Values write_key(Evaluator *ev, const Access *access, Value *key) {
 
 void stored_table_set(Evaluator *ev, const Value *table, Value *key, Value *value) {
   key = store_objects(ev, key);
+  stored_class(table)->starts_at_zero |=
+      key->kind == VALUE_INTEGER && !is_nil(value) && counts_from_zero(ev, key->parts[0]);
   with_plain_key(ev, &(Access){table, store_objects(ev, value)}, key, write_key);
 }
 

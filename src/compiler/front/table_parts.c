@@ -82,6 +82,13 @@ static TableParts stored_parts(Evaluator *ev, const Value *table) {
   Contents *keys = &stored_class(table)->keys;
   TableParts parts = {stored_member_keys(ev, table)};
   assume_version(ev, &keys->version);
+  if (stored_class(table)->starts_at_zero) {
+    Values names = parts.keys;
+    parts.keys = values_new(ev, names.count + 1);
+    for (int i = 0; i <= names.count; i++) {
+      parts.keys.items[i] = i < names.count ? names.items[i] : integer_constant(ev, 0);
+    }
+  }
   for (int i = 0; i < keys->kinds.count; i++) {
     parts.has_sequence = true;
     // A float may turn out to be an integer.
@@ -166,6 +173,11 @@ IrValue *sequence_size(Evaluator *ev, Value *table, TableParts parts) {
   if (!ir->block || !is_stored(table)) {
     return ir->block ? length : zero;
   }
+  IrValue *expected = length;
+  if (stored_class(table)->starts_at_zero) {
+    Value *is_absent = equals(ev, raw_get(ev, table, integer_constant(ev, 0)), nil_value(ev));
+    expected = ir_ternary(ir, IR_SELECT, truth_of(ev, is_absent), length, ir_offset(ir, length, 1));
+  }
   // It has no other elements if a walk over them ends after that many.
   IrBlock *head = ir_new_block(ir);
   IrValue *count = ir_add_parameter(ir->module, head, IR_INT),
@@ -176,7 +188,7 @@ IrValue *sequence_size(Evaluator *ev, Value *table, TableParts parts) {
   IrBlock *done = ir_branch(ir, ir_binary(ir, IR_LT, zero, next));
   ir_jump(ir, head, 2, (IrValue *[]){ir_offset(ir, count, 1), next});
   ir->block = done;
-  fault(ev, ir_binary(ir, IR_EQ, count, length),
+  fault(ev, ir_binary(ir, IR_EQ, count, expected),
         "a table whose keys are known only at run time can go in an array only if they are 1, 2, 3 ...");
   return length;
 }
