@@ -61,16 +61,23 @@ describe("verify #compiled", function()
     local f = check.load([[return function(x) forgotten = x * 2 return forgotten end]])
     local function draw(i)
       last, buffer[1], buffer.v = i, rows[i][1], math.random(10)
-      return f(last) + buffer[1] + buffer.v * 0, gpu.target() == "lua"
+      return f(last) + buffer[1] + buffer.v * 0
     end
     local function state_after(verify)
       gpu.configure { verify = verify }
       math.randomseed(1)
-      local sums, are_lua = gpu.generate(2, draw)
-      return { sums:totable(), are_lua:totable(), math.random(0), last, next(buffer) or "empty", _G.forgotten }
+      local sums = gpu.generate(2, draw)
+      return { sums:totable(), math.random(0), last, next(buffer) or "empty", _G.forgotten }
     end
     identical(state_after(false), state_after(true))
     assert.same({ "lua", nil }, { gpu.target(), (debug.gethook()) })
+  end)
+
+  it("compares a function's branch for the device with its branch for Lua", function()
+    local function double(x) return gpu.target() == "lua" and x * 2 or x << 1 end
+    local function mistaken(x) return gpu.target() == "lua" and x * 2 or x << 2 end
+    assert.same({ 2, 4 }, gpu.map({ 1, 2 }, double):totable())
+    raises(function() gpu.map({ 0, 3 }, mistaken) end, "verify", "element 2", "12", "6")
   end)
 
   it("repeats no output and no effect", function()

@@ -100,14 +100,13 @@ local function are_sound(values)
   return sound
 end
 
---- All that the function may change, with its output silenced and gpu.target() as it was on the device.
+--- All that the function may change, with its output silenced.
 ---@param task gpu.Task
 local function isolate(task)
   local stand_ins = {}
   for name, stand_in in pairs {
     print = function() end,
     ["io.write"] = function() end,
-    ["gpu.target"] = function() return task.device.backend end,
   } do
     if task.builtins[name] then
       stand_ins[task.builtins[name]], originals[stand_in] = stand_in, task.builtins[name]
