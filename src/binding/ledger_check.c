@@ -125,7 +125,7 @@ static uint64_t spot(const LedgerEntry *entry, const LedgerTarget *target) {
 static void check_threads_apart(const Ledger *ledger) {
   Walk *walk = ledger->walk;
   for (size_t i = 0; i < 2 * ledger->count; i++) {
-    const LedgerEntry *entry = &ledger->entries[i % ledger->count];
+    const LedgerEntry *entry = &ledger->entries[i < ledger->count ? i : i - ledger->count];
     const LedgerTarget *target = entry_target(ledger, entry);
     if (target->is_probe != (i >= ledger->count) ||
         walk->atlas->codes.items[target->table].kind == FORM_FRESH) {

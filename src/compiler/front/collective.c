@@ -22,7 +22,7 @@ static IrValue *carry_part(Evaluator *ev, Parcel *parcel, IrValue *part) {
     LIST_APPEND(ev->job, parcel->parts, part);
     return part;
   }
-  return parcel->parts.items[parcel->next++];
+  return parcel->next < parcel->parts.count ? parcel->parts.items[parcel->next++] : part;
 }
 
 static Value *carry(Evaluator *ev, Value *value, void *data);

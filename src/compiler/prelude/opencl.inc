@@ -23,7 +23,7 @@ typedef uchar u8;
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
 // [atom_]
-#ifndef cl_khr_int64_extended_atomics
+#if !TAKES_PTX && !defined(cl_khr_int64_extended_atomics)
 #error this device has no atomics of 64 bits: use an array of i32, u32 or f32
 #endif
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
