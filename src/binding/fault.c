@@ -14,7 +14,7 @@ typedef struct {
   Buffer *journal;
   char *message; // what the pieces of its fault make, once it has been raised
   size_t message_length;
-  bool is_kernel;
+  bool counts_threads; // not elements
   int rank;
   int64_t *extent;
   const char *callers[]; // by site; NULL for one with a position of its own
@@ -39,7 +39,8 @@ bool legend_new(Kernel *kernel, const Graph *graph, Buffer *journal, FaultLegend
     return false;
   }
   kernel->holders++;
-  *legend = (Legend){1, kernel, journal, .is_kernel = last->is_kernel, .rank = last->rank};
+  *legend = (Legend){1, kernel, journal, .counts_threads = last->is_kernel && !last->routine->is_trusted,
+                     .rank = last->rank};
   legend->extent = memcpy(legend->callers + kernel->site_count, last->extent, extent_bytes);
   for (int i = 0; i < kernel->site_count; i++) {
     const Site *site = &kernel->sites[i];
@@ -123,7 +124,7 @@ static void push_thread(lua_State *L, const Legend *legend, int64_t thread) {
 
 // " (element 7)", or " (element 2, 3)" with more dimensions.
 static void push_element(lua_State *L, const Legend *legend, int64_t element) {
-  if (legend->is_kernel && element != NO_ELEMENT) {
+  if (legend->counts_threads && element != NO_ELEMENT) {
     push_thread(L, legend, element);
     return;
   }
