@@ -27,7 +27,7 @@ struct CapturedLessons {
   Atlas atlas;
   bool has_walk, has_scratch;
   LIST(const void *) better_walked; // tables, to be advised of before the next pass
-  LIST(ColumnUse *) uses; // by column
+  LIST(ColumnUse *) uses;           // by column
   Strings *strings;
   bool has_listed_strings; // in this pass
   int root_count;
