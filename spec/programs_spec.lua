@@ -63,7 +63,7 @@ local SOURCES = sources [[
   }
   KERNEL bytes(G uchar *is_upper, G const char *text) { is_upper[I] = text[I] < 'a'; }
   KERNEL widen(G float4 *wide, G const float *a) { wide[I].w = a[I]; }
-  KERNEL nothing() {}
+  KERNEL nothing(int unused) {}
   #ifdef OPENCL
   kernel void reverse(global float *a, local uchar *flags, local float *tile) {
     size_t me = get_local_id(0), last = get_local_size(0) - 1;
@@ -98,7 +98,12 @@ describe("a hand-written program #compiled", function()
     assert.is_function(program.scale)
     assert.is_nil(program.commented_out)
     assert.matches("^gpu.program: add, bytes, ", tostring(program))
-    assert.equal(1, check.counted("launches", function() program.nothing { size = 1 } end))
+    assert.equal(1, check.counted("launches", function() program.nothing({ size = 1 }, 0) end))
+  end)
+  it("runs a kernel that has no parameters, or says that the driver cannot", function()
+    local built, bare = pcall(gpu.program, sources "KERNEL bare() {}")
+    if not built then return assert.matches("no parameters: give it one", bare) end
+    assert.equal(1, check.counted("launches", function() bare.bare { size = 1 } end))
   end)
   it("takes one text in the device's language", function()
     assert.same({ 6 }, gpu.program(SOURCES[gpu.device().backend]).scale(out("f64", 1), { 3 }, 2):totable())
@@ -218,13 +223,13 @@ describe("a hand-written program #compiled", function()
     ["'v' (float3 *): element 2: expected 3"] = function() program.swap { { 1, 2, 3 }, { 1 } } end,
     ["'cell' (8-byte struct): expected 8"] = function() program.own_types({ 0 }, floats, { 1 }, cell, "a", 0, 0) end,
     ["(const 8-byte struct *): a table"] = function() program.own_types({ 0 }, floats, { 1 }, {}, cell, 0, 0) end,
-    ["unknown option"] = function() program.nothing { sise = 1 } end,
-    ["nothing: expected {size = n}"] = function() program.nothing() end,
-    ["expected {size = n} or {groups"] = function() program.nothing { groups = 2 } end,
-    ["'size' must hold counts"] = function() program.nothing { size = -1 } end,
-    ["1 to 3 dimensions"] = function() program.nothing { size = { 1, 1, 1, 1 } } end,
-    ["not a multiple of 4 threads"] = function() program.nothing { size = 6, threads = 4 } end,
-    ["threads is more than"] = function() program.nothing { groups = 1, threads = { 1 << 32, 1 << 32 } } end,
+    ["unknown option"] = function() program.nothing({ sise = 1 }, 0) end,
+    ["nothing: expected {size = n}"] = function() program.nothing(0) end,
+    ["expected {size = n} or {groups"] = function() program.nothing({ groups = 2 }, 0) end,
+    ["'size' must hold counts"] = function() program.nothing({ size = -1 }, 0) end,
+    ["1 to 3 dimensions"] = function() program.nothing({ size = { 1, 1, 1, 1 } }, 0) end,
+    ["not a multiple of 4 threads"] = function() program.nothing({ size = 6, threads = 4 }, 0) end,
+    ["threads is more than"] = function() program.nothing({ groups = 1, threads = { 1 << 32, 1 << 32 } }, 0) end,
     ["expected a dtype and a shape"] = function() out "f32" end,
   } do
     it("refuses a call: " .. words, function()

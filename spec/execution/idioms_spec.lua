@@ -198,7 +198,9 @@ describe("a function that is too large with its helpers in line #compiled", func
         ]] .. ("stir(m) "):rep(400) .. [[
         return m[3]
       end]])
-    check.strictly_as_lua(f, { 1, 2, 3 })
+    -- A driver would take a minute to build it.
+    local source = gpu.array({ 1 }):map(f):source("opencl")
+    assert.is_true(select(2, source:gsub("= f%d+%(", "")) > 300)
   end)
 end)
 

@@ -310,3 +310,28 @@ describe("a kernel", function()
     assert.same({ 1, 0 }, { programs(2), programs(3) })
   end)
 end)
+
+describe("a counted loop with barriers", function()
+  local source = [[return function(input, output, rounds, is_padded)
+    local tile, me, sum = gpu.shared("i64", 4), gpu.local_id(), 0
+    for round = 0, rounds - 1 do
+      local value = input[round * gpu.global_size() + gpu.global_id()]
+      tile[me] = (is_padded and (value or 0) or value) + 0
+      gpu.barrier()
+      for k = 1, 4 do sum = sum + tile[k] * k end
+      gpu.barrier()
+    end
+    output[gpu.global_id()] = sum
+  end]]
+  local kernel = gpu.kernel(check.load("local gpu = ... " .. source, gpu))
+
+  it("keeps its checks in just the groups where some thread needs them", function()
+    local input, output = gpu.range(22), gpu.zeros(8, "i64")
+    kernel({ groups = 2, threads = 4 }, input, output, 3, true)
+    assert.same({ 330, 330, 330, 330, 285, 285, 285, 285 }, output:totable())
+    check.raises(function()
+      kernel({ groups = 2, threads = 4 }, input, output, 3, false)
+      output:totable()
+    end, "user:5:", "nil value")
+  end)
+end)

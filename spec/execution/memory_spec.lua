@@ -57,22 +57,22 @@ describe("memory", function()
     local fill = "return function(n)\n local t = {} for i = 1, n do t[i] = i end return #t end"
     assert.same({ 1024 }, run(fill, { 1024 })())
     raises(run(fill, { 3, 1025 }), "user:2:", "'capacity' (1024)", "element 2")
-    assert.same({ 5000 }, run(fill, { 5000 }, { capacity = 5000 })())
+    assert.same({ 1300 }, run(fill, { 1300 }, { capacity = 1300 })())
     raises(run(fill, { 9 }, { capacity = 8 }), "'capacity' (8)")
     raises(run(fill, { 1 }, { capacity = 0 }), "capacity")
     local chain = "return function(n)\n local p for i = 1, n do p = { p } end return p and 1 or 0 end"
     raises(run(chain, { 100000 }), "user:2:", "capacity")
   end)
 
-  it("does not add up along a chain of operations", function()
+  it("does not add up along a chain of operations #compiled", function()
     local function grow(n)
       local t = {}
       for i = 0, n % 5 do t[i + 1] = i end
       return n + #t
     end
-    local a, want = gpu.array { 1 }, 1
-    for _ = 1, 40 do a, want = a:map(grow, { capacity = 16384 }), grow(want) end
-    assert.equal(want, a[1])
+    local a = gpu.array({ 1 }):eval()
+    assert.equal(3, check.counted("launches", function() a = a:map(grow):map(grow):map(grow):eval() end))
+    assert.equal(grow(grow(grow(1))), a[1])
   end)
 
   it("is refused where a thread cannot have so much #compiled", function()

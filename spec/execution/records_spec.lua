@@ -49,7 +49,7 @@ describe("results", function()
       return list
     end
     identical(counting(600), gpu.range(2, 600, 2):map(counting)[300])
-    raises(function() gpu.map({ 1 }, counting) end, "hole")
+    raises(function() gpu.map({ 1 }, counting) end, "1, 2, 3")
     raises(function() gpu.map({ 0 }, function(n) local t = {}; t[n] = 1; return t end) end, "1, 2, 3")
   end)
 

@@ -127,11 +127,11 @@ static IrModule *build(Job *job, const Chain *chain, const Target *target, Kerne
   return module;
 }
 
-static void optimise(IrModule *module) {
+static void optimise(IrModule *module, bool may_vote) {
   simplify(module);
   analyse_ranges(module);
   simplify(module);
-  hoist_checks(module);
+  hoist_checks(module, may_vote);
   simplify(module);
   analyse_ranges(module);
   simplify(module);
@@ -156,7 +156,7 @@ static Kernel *keep(Job *job, const Kernel *draft) {
 static Kernel *translate(Job *job, const Chain *chain, const Target *target, TextStyle style) {
   Kernel draft = {0};
   IrModule *module = build(job, chain, target, &draft);
-  optimise(module);
+  optimise(module, chain->is_kernel && !chain->links[0]->is_trusted);
   const Routine *routine = chain->is_kernel ? chain->links[0] : NULL;
   if (routine && !routine->is_trusted) {
     keep_together(module, chain->is_aliased, KERNEL_CALLER_ARGUMENT);

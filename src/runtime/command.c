@@ -30,6 +30,24 @@ bool device_watches_uses(const Device *device) {
   return device->queues.is_shared || device->runtime->recorder;
 }
 
+// A GPU's driver reserves a kernel's private memory at its first launch, for every thread that the card can
+// hold.
+static Status launch_with_room(Device *device, Kernel *kernel, const Geometry *geometry,
+                               const KernelArgument *arguments, int count) {
+  Status status = device->driver->launch(device->queue->stream, kernel, geometry, arguments, count);
+  if (status == STATUS_NO_DEVICE_MEMORY && pool_drain(device)) {
+    status = device->driver->launch(device->queue->stream, kernel, geometry, arguments, count);
+  }
+  if (status == STATUS_NO_DEVICE_MEMORY) {
+    message_set(
+        &device->runtime->error,
+        "out of memory on %s for the threads' own tables and recursion: lower the option 'capacity' or "
+        "'depth', or free some arrays (%s)",
+        device->info.id, message_text(&device->runtime->error));
+  }
+  return status;
+}
+
 Status command_launch(Device *device, Kernel *kernel, const Geometry *geometry,
                       const LaunchArgument *arguments, const KernelArgument *resolved, int count) {
   bool is_shared = device->queues.is_shared;
@@ -42,7 +60,7 @@ Status command_launch(Device *device, Kernel *kernel, const Geometry *geometry,
   if (status != STATUS_OK) {
     return status;
   }
-  status = span_end(device, device->driver->launch(device->queue->stream, kernel, geometry, resolved, count));
+  status = span_end(device, launch_with_room(device, kernel, geometry, resolved, count));
   if (device->verdicts.unlaunched) {
     verdicts_note_launch(device);
   }

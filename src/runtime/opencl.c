@@ -3,6 +3,7 @@
 #include "runtime/system.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
   // A queue takes any number of commands, and the memory for them, however far behind the device is.
@@ -44,9 +45,11 @@ Status opencl_check(const Connection *connection, const char *function, cl_int c
   if (code == CL_SUCCESS) {
     return STATUS_OK;
   }
-  return FAIL(connection->error,
-              code == CL_MEM_OBJECT_ALLOCATION_FAILURE ? STATUS_NO_DEVICE_MEMORY : STATUS_FAILED,
-              "%s failed: %s (%d)", function, opencl_error_name(code), code);
+  // NVIDIA's driver blames the host when the card has no room for a kernel's private memory.
+  bool lacks_memory = code == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
+                      (code == CL_OUT_OF_HOST_MEMORY && strcmp(function, "clEnqueueNDRangeKernel") == 0);
+  return FAIL(connection->error, lacks_memory ? STATUS_NO_DEVICE_MEMORY : STATUS_FAILED, "%s failed: %s (%d)",
+              function, opencl_error_name(code), code);
 }
 
 // Contexts

@@ -120,6 +120,11 @@ Status opencl_module_compile(Connection *connection, const char *text, Compiled 
   char options[256];
   snprintf(options, sizeof options, "%s -cl-kernel-arg-info", connection->device->build_options);
   Status status = build_program(connection, program, options);
+  if (status != STATUS_OK && strstr(message_text(connection->error), "Parsing error near '}'")) {
+    message_set(connection->error,
+                "%s\nNVIDIA's OpenCL cannot describe a kernel that has no parameters: give it one",
+                message_text(connection->error));
+  }
   if (status == STATUS_OK) {
     FILE *signatures = open_memstream(&compiled->signatures, &compiled->length);
     code = signatures

@@ -121,7 +121,7 @@ Value *field_get(Evaluator *ev, const Value *object, const Value *key) {
   }
   Fields fields = fields_of(ev, object);
   int index = field_index(&fields, key);
-  return index < 0 ? nil_value(ev) : fields.items[index].value;
+  return index < 0 || !fields.items ? nil_value(ev) : fields.items[index].value;
 }
 
 static void change_field(Evaluator *ev, const Object *object, Field field) {

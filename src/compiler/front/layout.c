@@ -163,7 +163,9 @@ Values layout_flatten(Evaluator *ev, const Layout *layout, const Edge *edge, int
     fields = fields && fields->object == slot->object ? fields : heap_fields(edge->heap, slot->object);
     bool is_next = fields && index + 1 < fields->count && same_key(fields->items[index + 1].key, slot->key);
     index = is_next ? index + 1 : field_index(fields, slot->key);
-    row.items[root_count + s] = index >= 0 ? fields->items[index].value : (Value *)(fields ? &nil : &vacant);
+    row.items[root_count + s] = !fields     ? (Value *)&vacant
+                                : index < 0 ? (Value *)&nil
+                                            : fields->items[index].value;
   }
   return row;
 }

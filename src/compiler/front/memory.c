@@ -14,7 +14,7 @@ static int heap_size(const Evaluator *ev) {
 
 static IrValue *memory(Evaluator *ev, int which) {
   static const Dtype dtypes[] = {DTYPE_I64, DTYPE_U8, DTYPE_U16};
-  for (int i = CELLS; !ev->memory[ROOTS]; i++) {
+  for (int i = CELLS; i <= ROOTS && !ev->memory[i]; i++) {
     Argument argument = {FROM_NOWHERE, .type = IR_MEMORY, .dtype = dtypes[i], .private_count = heap_size(ev)};
     ev->memory[i] = add_argument(ev, argument);
   }

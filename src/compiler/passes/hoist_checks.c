@@ -1,5 +1,6 @@
 // An index that is linear in a loop's counter is in range throughout if it is at both ends. One test
-// before the loop then chooses between a copy without those checks and the loop as it was.
+// before the loop then chooses between a copy without those checks and the loop as it was. Where the
+// loop has barriers, the whole group votes on it.
 #include "compiler/ir/clone.h"
 #include "compiler/passes/passes.h"
 
@@ -12,6 +13,7 @@ typedef struct {
   bool *contains; // by block id, for the blocks that were there when the loop was found
   int known_blocks;
   IrValue *counter, *first, *last;
+  bool votes;
 } Loop;
 
 typedef enum { INVARIANT, LINEAR, OTHER } Dependence;
@@ -20,32 +22,76 @@ static bool contains(const Loop *loop, const IrBlock *block) {
   return block && block->id < loop->known_blocks && loop->contains[block->id];
 }
 
-// Collects the loop's blocks. False unless it is innermost, small, and entered from one block.
+// Collects the loop's blocks. False unless it is small, and entered from one block.
 static bool find_body(Loop *loop) {
   Job *job = loop->builder.module->job;
-  const IrBlock *header = loop->header;
-  IrBlock *const *blocks = loop->builder.function->blocks.items;
-  int end = header->predecessors.items[header->predecessors.count - 1]->order, size = 0;
+  IrBlock *header = loop->header;
+  const IrBlocks *blocks = &loop->builder.function->blocks;
   loop->entry = header->predecessors.items[0];
   loop->known_blocks = loop->builder.module->block_count;
   loop->contains = JOB_NEW(job, bool, loop->known_blocks);
   loop->contains[header->id] = true;
-  for (int b = end; b > header->order; b--) {
-    for (int t = 0; t < ir_target_count(blocks[b]); t++) {
-      loop->contains[blocks[b]->id] |=
-          contains(loop, blocks[b]->targets[t]) && ir_dominates(header, blocks[b]);
+  IrBlocks waiting = {0};
+  LIST_APPEND(job, waiting, header);
+  while (waiting.count > 0) {
+    const IrBlock *block = waiting.items[--waiting.count];
+    for (int p = 0; p < block->predecessors.count; p++) {
+      IrBlock *from = block->predecessors.items[p];
+      if (!contains(loop, from) && ir_dominates(header, from)) {
+        loop->contains[from->id] = true;
+        LIST_APPEND(job, waiting, from);
+      }
     }
   }
-  for (int b = header->order; b <= end; b++) {
-    if (contains(loop, blocks[b])) {
-      if (blocks[b] != header && ir_is_loop_header(blocks[b])) {
-        return false;
-      }
-      size += blocks[b]->instructions.count;
-      LIST_APPEND(job, loop->blocks, blocks[b]);
+  int size = 0;
+  for (int b = header->order; b < blocks->count; b++) {
+    if (contains(loop, blocks->items[b])) {
+      size += blocks->items[b]->instructions.count;
+      LIST_APPEND(job, loop->blocks, blocks->items[b]);
     }
   }
   return size <= MAX_LOOP_SIZE && header->predecessors.items[1]->order >= header->order;
+}
+
+static bool has_scope(const IrBlock *block, IrScope least) {
+  bool found = false;
+  for (int i = 0; i < block->instructions.count; i++) {
+    found |= ir_scope(block->instructions.items[i]) >= least;
+  }
+  return found;
+}
+
+static bool is_innermost_and_apart(const Loop *loop) {
+  bool holds = true;
+  for (int b = 0; b < loop->blocks.count; b++) {
+    const IrBlock *block = loop->blocks.items[b];
+    holds = holds && (b == 0 || !ir_is_loop_header(block)) && !has_scope(block, SCOPE_WARP);
+  }
+  return holds;
+}
+
+static bool reports(const IrBlock *block) {
+  return block->instructions.count > 0 &&
+         block->instructions.items[block->instructions.count - 1]->op == IR_REPORT;
+}
+
+// Whether each thread that enters the loop faults or comes to a barrier, and so can vote before it instead.
+static bool always_meets(const Loop *loop) {
+  for (int m = 0; m < loop->blocks.count; m++) {
+    bool is_on_every_way = has_scope(loop->blocks.items[m], SCOPE_GROUP);
+    for (int b = 0; is_on_every_way && b < loop->blocks.count; b++) {
+      const IrBlock *block = loop->blocks.items[b];
+      for (int t = 0; t < ir_target_count(block); t++) {
+        const IrBlock *target = block->targets[t];
+        bool ends_turn = target == loop->header || (!contains(loop, target) && !reports(target));
+        is_on_every_way = is_on_every_way && (!ends_turn || ir_dominates(loop->blocks.items[m], block));
+      }
+    }
+    if (is_on_every_way) {
+      return true;
+    }
+  }
+  return false;
 }
 
 // Looks for a parameter that every back edge advances toward the same last value.
@@ -190,6 +236,10 @@ static void version(Loop *loop, const IrValues *checks) {
     safe = both(loop, safe, passes_throughout(loop, checks->items[i]));
   }
 
+  if (loop->votes) {
+    safe = ir_unary(builder, IR_NOT, ir_unary(builder, IR_VOTE, ir_unary(builder, IR_NOT, safe)));
+  }
+
   Cloner *cloner = cloner_new(builder->module, builder->module, 0);
   for (int i = 0; i < checks->count; i++) {
     cloner->values[checks->items[i]->id] = ir_boolean(builder, true);
@@ -204,15 +254,14 @@ static void version(Loop *loop, const IrValues *checks) {
   ir_jump(builder, loop->header, jump->operand_count, jump->operands);
 }
 
-// The loop's checks that can be hoisted. There are none if it makes what a variable cannot carry out of it,
-// or if its threads must stay together.
+// The loop's checks that can be hoisted. There are none if it makes what a variable cannot carry out of it.
 static IrValues find_checks(const Loop *loop) {
   IrValues checks = {0};
   for (int b = 0; b < loop->blocks.count; b++) {
     const IrValues *instructions = &loop->blocks.items[b]->instructions;
     for (int i = 0; i < instructions->count; i++) {
       IrValue *value = instructions->items[i];
-      if (value->type == IR_MEMORY || value->type == IR_PACK || ir_scope(value) != SCOPE_THREAD) {
+      if (value->type == IR_MEMORY || value->type == IR_PACK) {
         return (IrValues){0};
       }
       if (can_hoist(loop, value)) {
@@ -223,12 +272,15 @@ static IrValues find_checks(const Loop *loop) {
   return checks;
 }
 
-static bool version_one_loop(IrModule *module, IrFunction *function) {
+static bool version_one_loop(IrModule *module, IrFunction *function, bool may_vote) {
   for (int b = 0; b < function->blocks.count; b++) {
     Loop loop = {{module, function}, function->blocks.items[b]};
     if (ir_is_loop_header(loop.header) && !loop.header->is_versioned) {
       loop.header->is_versioned = true;
-      IrValues checks = find_body(&loop) && find_counter(&loop) ? find_checks(&loop) : (IrValues){0};
+      bool counts = find_body(&loop) && find_counter(&loop);
+      loop.votes = counts && may_vote && always_meets(&loop);
+      IrValues checks =
+          loop.votes || (counts && is_innermost_and_apart(&loop)) ? find_checks(&loop) : (IrValues){0};
       if (checks.count > 0) {
         version(&loop, &checks);
         ir_analyse_flow(module, function);
@@ -239,9 +291,10 @@ static bool version_one_loop(IrModule *module, IrFunction *function) {
   return false;
 }
 
-void hoist_checks(IrModule *module) {
+void hoist_checks(IrModule *module, bool may_vote) {
   for (int f = 0; f < module->functions.count; f++) {
-    for (int loops = 0; loops < MAX_LOOPS && version_one_loop(module, module->functions.items[f]); loops++) {
+    for (int loops = 0; loops < MAX_LOOPS && version_one_loop(module, module->functions.items[f], may_vote);
+         loops++) {
     }
   }
 }

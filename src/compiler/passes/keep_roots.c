@@ -84,7 +84,7 @@ static const IrValues *find_kept(const Survey *survey, const IrBlock *block, con
   for (int i = block->instructions.count; i >= 0; i--) {
     const IrValue *value = ir_statement(block, i);
     int index = index_of(&live, value);
-    if (index >= 0) {
+    if (index >= 0 && live.items) {
       live.items[index] = live.items[--live.count];
     }
     add_handles(survey, &live, value->operands, value->op == IR_CALL ? 0 : value->operand_count);

@@ -12,7 +12,8 @@ void analyse_ranges(IrModule *module);
 // What the last few operations on an integer show, with no analysis: `x % 3 + 1` is from 1 to 3.
 Range evident_range(IrValue *value);
 // Gives counted inner loops a copy without range checks, taken when both ends of the count pass them.
-void hoist_checks(IrModule *module);
+// With `may_vote`, loops that have barriers too.
+void hoist_checks(IrModule *module, bool may_vote);
 // Turns float work that is the same for every element into arguments that the host computes.
 void hoist_formulas(IrModule *module);
 // Turns each cycle of calls into a loop over a stack. A `depth` of 0 leaves the limit to it. Returns the
