@@ -4,7 +4,7 @@ local random_bits = require("gpu.core").intrinsics.random_bits
 
 local ult, tointeger = math.ult, math.tointeger
 
----@type table<string, function>
+---@type table<string, function|boolean>
 local standard = {}
 
 local function step(t, i)

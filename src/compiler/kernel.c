@@ -156,9 +156,10 @@ static Kernel *keep(Job *job, const Kernel *draft) {
 static Kernel *translate(Job *job, const Chain *chain, const Target *target, TextStyle style) {
   Kernel draft = {0};
   IrModule *module = build(job, chain, target, &draft);
-  optimise(module, chain->is_kernel && !chain->links[0]->is_trusted);
-  const Routine *routine = chain->is_kernel ? chain->links[0] : NULL;
-  if (routine && !routine->is_trusted) {
+  // Of a user's kernel. Told the size of the module's own groups, ptxas trades loads in flight for occupancy.
+  const Routine *routine = chain->is_kernel && !chain->links[0]->is_trusted ? chain->links[0] : NULL;
+  optimise(module, routine != NULL);
+  if (routine) {
     keep_together(module, chain->is_aliased, KERNEL_CALLER_ARGUMENT);
     draft.takes_turns = target->takes_turns;
   }

@@ -203,7 +203,7 @@ static Values shuffle(Evaluator *ev, Values arguments, const void *builtin) {
     return (Values){0};
   }
   Parcel parcel = pack(ev, ev->collective ? ev->collective : builtin, value);
-  lane = lane_or_own(ev, lane);
+  lane = ev->request->is_trusted ? lane : lane_or_own(ev, lane);
   for (int i = 0; ev->request->target.warp_size > 1 && i < parcel.parts.count; i++) {
     parcel.parts.items[i] = ir_binary(&ev->ir, IR_SHUFFLE, parcel.parts.items[i], lane);
   }
