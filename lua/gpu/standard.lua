@@ -4,7 +4,7 @@ local random_bits = require("gpu.core").intrinsics.random_bits
 
 local ult, tointeger = math.ult, math.tointeger
 
----@type table<string, function|boolean>
+---@type table<string, any>
 local standard = {}
 
 local function step(t, i)
