@@ -193,6 +193,44 @@ describe("an atomic", function()
     check.identical({ { 33, 34, 33 }, { 2525.0 }, { { 98, 100 }, { 99, 97 } } }, { counts, total, grid })
   end)
 
+  it("refuses a table that it could change behind another's back, at any call #compiled", function()
+    local row, other = { 0, 0 }, { 0, 0 }
+    for _, case in ipairs {
+      { function(t, _, i) gpu.atomic.add(t[i], 1, 1) end, { row, row }, {} },
+      { function(t, u, i) gpu.atomic.add(t[i], 1, gpu.atomic.add(u[i], 1, 1)) end, { row }, { row } },
+      { function(t, u, i) gpu.atomic.add(t[i], 1, gpu.atomic.add(u, i, 1)) end, { row }, row },
+      { function(t, u, i) gpu.atomic.add(t[i], 1, u[1]) end, { row }, row },
+      { function(t, u, i) u[i + 1] = gpu.atomic.add(t[i], 1, 1) end, { row }, row },
+      { function(t, u, i) gpu.atomic.add(t, 1, u[i][1]) end, row, { row, other } },
+    } do
+      local kernel = gpu.kernel(function(f, t, u) f(t, u, gpu.global_id()) end)
+      local function separate(t) return type(t[1]) == "table" and { { 0, 0 }, { 0, 0 } } or { 0, 0 } end
+      kernel({ size = 1 }, case[1], separate(case[2]), separate(case[3]))
+      check.raises(function() kernel({ size = 1 }, table.unpack(case)) end, "also reached in another way")
+    end
+    check.identical({ 0, 0 }, row)
+  end)
+
+  it("lets min and max take an operand that cannot win, and that no element could hold", function()
+    local huge = gpu.array({ 1e30 }, "f32")
+    for _, dtype in ipairs { "i32", "u32", "i64" } do
+      local cells = gpu.full(6, 20, dtype)
+      gpu.each(8, function(i)
+        gpu.atomic.min(cells, 1, i > 4 and i or math.huge)
+        gpu.atomic.max(cells, 2, i > 4 and i * 10.0 or -math.huge)
+        gpu.atomic.min(cells, 3, math.maxinteger)
+        gpu.atomic.max(cells, 4, math.mininteger)
+        gpu.atomic.min(cells, 5, huge[1])
+        gpu.atomic.max(cells, 6, i * 5 - 10)
+      end)
+      check.identical({ 5, 80, 20, 20, 20, 30 }, cells:totable())
+      check.raises(function()
+        gpu.each(1, function() gpu.atomic.max(cells, 1, math.huge) end)
+        gpu.sync()
+      end, dtype .. " cannot hold ")
+    end
+  end)
+
   it("raises where a store would", function()
     local add = gpu.kernel(function(cells, i, v) gpu.atomic.add(cells, i, v) end)
     local function try(first, i, v)

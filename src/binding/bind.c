@@ -72,6 +72,9 @@ static void prepare_argument(Call *call, const Argument *argument) {
 
 void call_prepare(Call *call) {
   const Routine *routine = call->routine;
+  if (routine->stages_tables) {
+    check_staged_apart(call);
+  }
   for (int i = 0; i < routine->argument_count; i++) {
     if (routine->arguments[i].is_used) {
       prepare_argument(call, &routine->arguments[i]);

@@ -77,6 +77,8 @@ bool seen_equal(const Seen *a, const Seen *b);
 
 // Pushes the value of a STEP_STAGE.
 void push_staged(Call *call, int table, Dtype dtype);
+// Raises if the routine has a way to a staged table, or to a row of one, that misses its array.
+void check_staged_apart(const Call *call);
 void copy_back_staged(Call *call);
 
 // bind.c

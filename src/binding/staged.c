@@ -1,6 +1,6 @@
 // The arrays that stand for captured tables during one launch: see compiler/front/staged.c.
-#include "binding/call.h"
 #include "binding/marshal.h"
+#include "binding/walk.h"
 
 // (call, table, dtype)
 static int upload(lua_State *L) {
@@ -30,6 +30,57 @@ void push_staged(Call *call, int table, Dtype dtype) {
     lua_pushnil(L);
     lua_remove(L, -2);
   }
+}
+
+static _Noreturn void raise_reached_twice(lua_State *L) {
+  raise_error(L,
+              "cannot compile a function whose threads share a table, by atomics or across a barrier, if it "
+              "or one of its rows is also reached in another way: use an array, or separate tables");
+}
+
+// Enters the table at the top of the stack in the set at `claimed`, with its rows. The value is whether it is
+// a row.
+static void claim(const Call *call, int claimed, int rank, bool is_row) {
+  lua_State *L = call->L;
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  const void *address = lua_topointer(L, -1);
+  if (lua_rawgetp(L, claimed, address) != LUA_TNIL ||
+      (call->routine->atlas && map_get(&call_walk(call)->rows, (uintptr_t)address))) {
+    raise_reached_twice(L);
+  }
+  lua_pop(L, 1);
+  lua_pushboolean(L, is_row);
+  lua_rawsetp(L, claimed, address);
+  for (lua_Integer i = rank > 1 ? (lua_Integer)lua_rawlen(L, -1) : 0; i > 0; i--, lua_pop(L, 1)) {
+    if (lua_rawgeti(L, -1, i) == LUA_TTABLE) {
+      claim(call, claimed, rank - 1, true);
+    }
+  }
+}
+
+void check_staged_apart(const Call *call) {
+  lua_State *L = call->L;
+  const Routine *routine = call->routine;
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  lua_newtable(L);
+  int claimed = lua_gettop(L);
+  for (int i = 0; i < routine->read_count; i++, lua_settop(L, claimed)) {
+    const Read *read = &routine->reads[i];
+    if (read->step == STEP_STAGE && read->seen.kind == SEEN_ARRAY) {
+      lua_pushvalue(L, call->first_read_index + read->parent);
+      claim(call, claimed, read->seen.rank, false);
+    }
+  }
+  for (int i = 0; i < routine->read_count; i++, lua_settop(L, claimed)) {
+    const Read *read = &routine->reads[i];
+    if (read->step == STEP_ELEMENT) {
+      lua_rawgetp(L, claimed, lua_topointer(L, call->first_read_index + read->parent));
+      if (lua_toboolean(L, -1)) {
+        raise_reached_twice(L);
+      }
+    }
+  }
+  lua_pop(L, 1);
 }
 
 void copy_back_staged(Call *call) {

@@ -44,6 +44,23 @@ static ArrayInfo *check_array(Evaluator *ev, const Builtin *builtin, const Value
   return why ? NULL : (ArrayInfo *)row->identity;
 }
 
+// An integer element need not hold an operand of `min` or `max` that can never win, such as math.huge.
+static IrValue *read_contender(Evaluator *ev, const Value *number, Dtype dtype, bool is_min) {
+  IrBuilder *ir = &ev->ir;
+  IrValue *part = number->parts[0], *zero = ir_integer(ir, 0);
+  IrValue *limit = ir_integer(ir, is_min ? dtype_info[dtype].max : dtype_info[dtype].min), *bound = limit;
+  if (number->kind == VALUE_FLOAT) {
+    zero = ir_to_float(ir, part->type, zero);
+    bound = ir_to_float(ir, part->type, limit);
+  }
+  IrValue *loses = is_min ? ir_binary(ir, IR_LE, bound, part) : ir_binary(ir, IR_LE, part, bound);
+  part = ir_ternary(ir, IR_SELECT, loses, zero, part);
+  Value *rest =
+      number->kind == VALUE_FLOAT ? float_value(ev, number->precision, part) : integer_value(ev, part);
+  IrValue *element = to_element(ev, rest, dtype);
+  return ir->block ? ir_ternary(ir, IR_SELECT, loses, limit, element) : element;
+}
+
 // A narrow element need not hold what is added to it, only the sum.
 static IrValue *read_operand(Evaluator *ev, const Builtin *builtin, Values arguments, int index,
                              const ArrayInfo *array) {
@@ -56,6 +73,10 @@ static IrValue *read_operand(Evaluator *ev, const Builtin *builtin, Values argum
     return integer_argument(ev, builtin, arguments, index);
   }
   widen_staged(ev, array, number);
+  if ((kind == ATOMIC_MIN || kind == ATOMIC_MAX) && dtype_is_integer(array->dtype) &&
+      (number->kind == VALUE_FLOAT || array->dtype != DTYPE_I64)) {
+    return read_contender(ev, number, array->dtype, kind == ATOMIC_MIN);
+  }
   if (kind != ATOMIC_ADD && kind != SUBTRACTS) {
     return to_element(ev, number, array->dtype);
   }
