@@ -211,6 +211,29 @@ describe("an atomic", function()
     check.identical({ 0, 0 }, row)
   end)
 
+  it("never lets a table pass for the array that stands for it", function()
+    local counts, is_table = { { 0 } }, gpu.zeros(1, "bool")
+    gpu.each(1, function(i)
+      gpu.atomic.add(counts[i], 1, 1)
+      is_table[1] = type(counts) == "table" and type(counts[i]) == "table"
+        and not counts.shape and not counts[i].dtype and gpu.sample(counts, 1.5, 1) == 0.5
+    end)
+    assert.is_true(is_table[1])
+  end)
+
+  it("refuses the fields and metatables that such an array would hide #compiled", function()
+    local counts = { 0, shape = { 5 } }
+    check.raises(function()
+      gpu.each(1, function() gpu.atomic.add(counts, 1, counts.shape[1]) end)
+    end, "the field 'shape' of a table that threads share")
+    for _, row in ipairs { setmetatable({ 0 }, { __index = { [2] = 9 } }), { 0, weight = 9 } } do
+      local rows = { { 0 }, row }
+      check.raises(function()
+        gpu.each(2, function(i) gpu.atomic.add(rows[i], 1, rows[i][2] or rows[i].weight or 0) end)
+      end, "not a captured sequence of numbers")
+    end
+  end)
+
   it("lets min and max take an operand that cannot win, and that no element could hold", function()
     local huge = gpu.array({ 1e30 }, "f32")
     for _, dtype in ipairs { "i32", "u32", "i64" } do

@@ -147,6 +147,17 @@ describe("a kernel's arguments", function()
     assert.equal(first_row, rows[1])
   end)
 
+  it("may be an empty table that each thread fills and reads back across a barrier", function()
+    local filled = {}
+    gpu.kernel(function(t)
+      local me = gpu.local_id()
+      t[me] = me
+      gpu.barrier()
+      t[me] = t[me] * 10
+    end)(one_group(3), filled)
+    check.identical({ 10, 20, 30 }, filled)
+  end)
+
   it("may be other tables across a barrier, if each thread keeps to its own part #compiled", function()
     local step = gpu.kernel(function(bodies, from, to)
       local me = gpu.local_id()

@@ -11,6 +11,33 @@ static int upload(lua_State *L) {
   return 1;
 }
 
+// Whether the table at the top of the stack has as many keys as its length.
+static bool is_bare(lua_State *L) {
+  lua_Integer left = (lua_Integer)lua_rawlen(L, -1);
+  if (looks_like_bare_sequence(L, left)) {
+    return true;
+  }
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+    left--;
+  }
+  return left == 0;
+}
+
+// Whether an array would hide something of the table at the top of the stack: a metatable, a row's field, or
+// that it is empty and there to be filled.
+static bool is_more_than_array(lua_State *L, int depth) {
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  int top = lua_gettop(L);
+  lua_Integer length = (lua_Integer)lua_rawlen(L, top);
+  bool is_more = depth == MAX_RANK || length == 0 || lua_getmetatable(L, top) || (depth > 0 && !is_bare(L));
+  for (lua_Integer i = 1; !is_more && i <= length && lua_rawgeti(L, top, i) == LUA_TTABLE; i++) {
+    is_more = is_more_than_array(L, depth + 1);
+    lua_pop(L, 1);
+  }
+  lua_settop(L, top);
+  return is_more;
+}
+
 void push_staged(Call *call, int table, Dtype dtype) {
   lua_State *L = call->L;
   if (lua_getmetatable(L, table)) {
@@ -26,7 +53,11 @@ void push_staged(Call *call, int table, Dtype dtype) {
   if (status == LUA_ERRMEM) {
     lua_error(L);
   }
-  if (status != LUA_OK) {
+  // Only now, since the upload refuses a table that is too large to go through.
+  lua_pushvalue(L, table);
+  bool is_unfit = status != LUA_OK || is_more_than_array(L, 0);
+  lua_pop(L, 1);
+  if (is_unfit) {
     lua_pushnil(L);
     lua_remove(L, -2);
   }

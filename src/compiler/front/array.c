@@ -53,6 +53,9 @@ static Value *array_read(Evaluator *ev, const Value *row, IrValue *key) {
 }
 
 static Value *array_field(Evaluator *ev, const Value *row, const Value *key) {
+  if (is_staged(row)) {
+    return staged_field(ev, row, key->identity);
+  }
   if (string_equals(key, "shape")) {
     return value_new(ev, (Value){VALUE_SHAPE, .identity = row->identity, .level = row->level});
   }

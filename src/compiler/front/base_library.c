@@ -84,7 +84,8 @@ Value *number_argument(Evaluator *ev, const Builtin *builtin, Values arguments, 
 
 static Value *name_of_type(Evaluator *ev, Value *value, void *data) {
   (void)data;
-  return string_value(ev, type_name(value), strlen(type_name(value)));
+  const char *name = is_staged(value) ? "table" : type_name(value);
+  return string_value(ev, name, strlen(name));
 }
 
 static Values type_of(Evaluator *ev, Values arguments, const void *builtin) {

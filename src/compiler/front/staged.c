@@ -17,6 +17,24 @@ Value *staged_table(Evaluator *ev, Capture *table) {
   return array->read.seen.kind == SEEN_ARRAY ? capture_value(ev, array) : NULL;
 }
 
+bool is_staged(const Value *value) {
+  const Capture *capture = value->kind == VALUE_ARRAY ? ((const ArrayInfo *)value->identity)->capture : NULL;
+  return capture && capture->read.step == STEP_STAGE;
+}
+
+// The host stages no table whose rows have fields.
+Value *staged_field(Evaluator *ev, const Value *row, const Constant *name) {
+  Capture *table = ev->captures.items[((const ArrayInfo *)row->identity)->capture->read.parent];
+  Read field = {STEP_FIELD, .name = name->text, .name_length = name->length};
+  if (row->level == 0 && capture_step(ev, table, field, NULL)->read.seen.kind != SEEN_NIL) {
+    refuse(ev, job_format(ev->job,
+                          "the field '%s' of a table that threads share, by atomics or across a barrier: "
+                          "keep it in another table",
+                          name->text));
+  }
+  return nil_value(ev);
+}
+
 static void stage(Evaluator *ev, const Capture *table) {
   if (table && !advised(ev->host->advice, ADVICE_STAGED, address_of_table(table))) {
     retry_with(ev, ADVICE_STAGED, address_of_table(table));
