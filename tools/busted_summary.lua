@@ -1,10 +1,10 @@
--- A busted output handler: the plain one, and then a last line "N passed, N failed, N skipped".
+-- A busted output handler: the plain one, and then the lines "N skipped" and "N passed, N failed".
 return function(options)
   local handler = require "busted.outputHandlers.plainTerminal"(options)
 
   require("busted").subscribe({ "exit" }, function()
     local failed = handler.failuresCount + handler.errorsCount
-    print(("\n%d passed, %d failed, %d skipped"):format(handler.successesCount, failed, handler.pendingsCount))
+    print(("\n%d skipped\n%d passed, %d failed"):format(handler.pendingsCount, handler.successesCount, failed))
     return nil, true
   end)
 
