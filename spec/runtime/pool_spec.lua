@@ -73,12 +73,12 @@ describe("the memory pool #compiled", function()
       for i = 1, 30 do
         allocate(128 * MIB)
         highest = math.max(highest, reserved())
-        if i > 7 then lowest = math.min(lowest, reserved()) end
+        if i > 5 then lowest = math.min(lowest, reserved()) end
       end
       print(lowest, highest)
     ]]
     assert.equal(lowest, highest)
-    assert.is_true(highest <= 6 * 128 * MIB, highest)
+    assert.is_true(highest <= 4 * 128 * MIB, highest)
   end)
 
   it("does not hoard when sizes keep changing", function()

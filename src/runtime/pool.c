@@ -163,11 +163,10 @@ static uint64_t negligible_bytes(const Device *device) {
 }
 
 // How much may have become garbage before a miss collects. A collection can cost far more than a
-// kernel, so this grows with what survives one, and lets a loop drop a few results between two:
-// more on a GPU, whose kernels are shorter.
+// kernel, so this grows with what survives one, and lets a loop drop three results between two.
 static uint64_t garbage_allowance(const Device *device, SizeClass size_class) {
-  uint64_t results = (device->info.is_gpu ? 5 : 3) * (uint64_t)size_class.bytes;
-  uint64_t wanted = larger(negligible_bytes(device), larger(device->pool.survivors / 2, results));
+  uint64_t wanted =
+      larger(negligible_bytes(device), larger(device->pool.survivors / 2, 3 * size_class.bytes));
   return smaller(wanted, device->info.memory / 8);
 }
 
