@@ -1,13 +1,9 @@
 -- Tables that need memory on the device.
 local gpu = require "gpu"
 local check = require "spec.support.check"
-local as_lua, raises = check.strictly_as_lua, check.raises
+local as_lua, raises, run = check.strictly_as_lua, check.raises, check.mapping
 
 local SMALL = { 0, 1, 2, 3, 7, 30 }
-
-local function run(source, input, options)
-  return function() return gpu.map(input, check.load(source), options):totable() end
-end
 
 local function uses_memory(f) return gpu.array({ 1 }):map(f):source("cuda"):find("heap_new") ~= nil end
 

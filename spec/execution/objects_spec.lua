@@ -1,12 +1,8 @@
 local gpu = require "gpu"
 local check = require "spec.support.check"
-local as_lua, raises = check.strictly_as_lua, check.raises
+local as_lua, raises, run = check.strictly_as_lua, check.raises, check.mapping
 
 local SMALL = { 0, 1, 2, 3, 7 }
-
-local function run(source, input, options)
-  return function() return gpu.map(input, check.load(source), options):totable() end
-end
 
 describe("tables made in the function", function()
   it("cost no memory when their keys are constant", function()

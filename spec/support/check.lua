@@ -88,6 +88,11 @@ function check.map(inputs, f, options)
   return gpu.map(table.unpack(call))
 end
 
+-- A function that maps what the chunk `source` returns over `input`, and reads the result.
+function check.mapping(source, input, options)
+  return function() return gpu.map(input, check.load(source), options):totable() end
+end
+
 -- Each array of `results` matches, element by element, that result of reference(inputs[1][i], ...).
 function check.results(results, reference, inputs, matches)
   assert(#inputs[1] > 0 and #results > 0, "there is nothing to compare")
