@@ -61,6 +61,32 @@ local functions = {
   use = core.use,
 }
 
+--- Each collection of a program's garbage marks the module too, so these files are loaded on first use.
+local function add_on_first_use(group, files)
+  for file, names in pairs(files) do
+    for _, name in ipairs(names) do
+      group[name] = function(...) return require(file)[name](...) end
+    end
+  end
+end
+
+add_on_first_use(methods[1], {
+  ["gpu.convolve"] = { "convolve" },
+  ["gpu.fft"] = { "fft", "ifft" },
+  ["gpu.filter"] = { "filter", "partition", "unique" },
+  ["gpu.find"] = { "find" },
+  ["gpu.gather"] = { "gather" },
+  ["gpu.histogram"] = { "histogram" },
+  ["gpu.matmul"] = { "matmul" },
+  ["gpu.reduce_by"] = { "reduce_by" },
+  ["gpu.scan"] = { "scan", "cumsum", "diff" },
+  ["gpu.scatter"] = { "scatter" },
+  ["gpu.search"] = { "search" },
+  ["gpu.sort"] = { "sort", "argsort" },
+  ["gpu.stencil"] = { "stencil" },
+})
+add_on_first_use(functions, { ["gpu.random"] = { "random" } })
+
 for _, group in ipairs(methods) do
   for name, method in pairs(group) do
     gpu[name] = core.entry(method)
