@@ -3,7 +3,7 @@ local core = require "gpu.core"
 
 core.set_host_library(require "gpu.kernel.host")
 
-local kernel = { kernel = core.kernel, atomic = {}, group = {}, warp = {} }
+local kernel = { kernel = core.kernel, atomic = {}, group = {}, warp = {}, wide = {} }
 
 for _, name in ipairs {
   "global_id", "local_id", "group_id", "global_size", "local_size", "group_count",

@@ -109,6 +109,8 @@
 ---@field set_host_library fun(functions: table<string, function>) what intrinsics do in plain Lua
 ---@field launch fun(like: gpu.Array, groups: integer, threads: integer, kernel: function, ...: any) unchecked
 ---@field on_gpu fun(array: gpu.Array): boolean whether its device takes the GPU schedules
+---@field warp_size fun(array?: gpu.Array): integer above 1 only where a group may wait for an earlier one
+---@field is_aligned fun(array: gpu.Array): boolean whether gpu.wide moves its runs in packs
 ---@field steps fun(options: table): integer the limit that they or the configuration set, or 0
 ---@field set_standard_library fun(functions: table<string, function>) what runs on the device in place of Lua's
 ---@field thresholds fun(bound: gpu.Bound): number[] what a bound function compares things with
@@ -161,7 +163,7 @@
 ---@field stats fun(): gpu.Stats
 ---@field reset_stats fun()
 ---@field configure fun(settings: table)
----@field testing fun(switches: { gpu_schedule?: boolean, fusion?: boolean })
+---@field testing fun(switches: { gpu_schedule?: boolean, fusion?: boolean, warp_size?: integer })
 local core = {}
 
 ---@param like gpu.Array gives the device

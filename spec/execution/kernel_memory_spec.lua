@@ -9,6 +9,40 @@ local function run(f, geometry, ...)
   gpu.sync()
 end
 
+describe("gpu.wide", function()
+  local switches, wide = require "spec.support.switches", gpu.wide
+
+  it("moves runs of any type, wherever the array starts, on both schedules", function()
+    local function reverse_runs(from, to, numbers, flags)
+      local me, tile = gpu.local_id(), gpu.shared("f32", { 2, 16 })
+      local a, b, c, d = wide.load(from, me, 4)
+      wide.store(tile[2], me, d, c, b, a)
+      gpu.barrier()
+      if me <= 2 then
+        wide.store(to, me, wide.load(tile[2], me, 8))
+        wide.store(numbers, me, me == 1 and 0.5 or 7, wide.load(from, me, 1))
+        wide.store(flags, me, me == 1, true)
+      end
+    end
+    for _, case in ipairs { { false, 2 }, { true, 1 }, { true, 2 } } do
+      local first, to, numbers, flags = case[2], gpu.zeros(17, "f32"), gpu.zeros(4), gpu.zeros(4, "bool")
+      local from = gpu.array(check.sequence(17, function(i) return i - first + 1 end), "f32"):slice(first)
+      switches.with({ gpu_schedule = case[1] }, function()
+        run(reverse_runs, one_group(4), from, to:slice(first), numbers, flags)
+      end)
+      assert.same({ 4, 3, 2, 1, 8, 7, 6, 5, 12, 11, 10, 9, 16, 15, 14, 13 }, to:slice(first, first + 15):totable())
+      assert.same({ { 0.5, 1, 7, 2 }, { true, true, false, true } }, { numbers:totable(), flags:totable() })
+    end
+  end)
+
+  it("raises for a run that is cut short, and refuses other counts", function()
+    local a = gpu.zeros(7, "i32")
+    check.raises(function() run(function() a[1] = wide.load(a, 2, 4) end) end, "index 8 is out of range 1..7")
+    check.raises(function() run(function() wide.store(a, 1, 1, 2, 3) end) end, "power of two up to 64")
+    assert.same({ 3, 4 }, { wide.load({ 1, 2, 3, 4 }, 2, 2) })
+  end)
+end)
+
 describe("shared memory", function()
   it("takes its shape from captured numbers, arrays and the group", function()
     local side, weights, out = nil, gpu.zeros { 2, 5 }, gpu.zeros({ 4, 4 }, "i64")
@@ -282,14 +316,16 @@ describe("an atomic", function()
   end)
 
   it("lets the last group read what the others fenced", function()
-    local parts, done, total = gpu.zeros(8, "i64"), gpu.zeros(1, "i32"), gpu.zeros(1, "i64")
+    local parts, done, total = gpu.zeros(8, "i64"), gpu.zeros(1, "i32"), gpu.zeros(1)
+    local halves = gpu.zeros(8, "f32")
     run(function()
-      gpu.atomic.exchange(parts, gpu.group_id(), gpu.group_id())
+      gpu.atomic.store(parts, gpu.group_id(), gpu.group_id())
+      gpu.atomic.store(halves, gpu.group_id(), 0.5)
       gpu.fence()
       if gpu.atomic.add(done, 1, 1) == gpu.group_count() - 1 then
-        for g = 1, gpu.group_count() do total[1] = total[1] + gpu.atomic.add(parts, g, 0) end
+        for g = 1, gpu.group_count() do total[1] = total[1] + gpu.atomic.load(parts, g) + gpu.atomic.load(halves, g) end
       end
     end, { groups = 8, threads = 1 })
-    assert.equal(36, total[1])
+    assert.equal(40, total[1])
   end)
 end)

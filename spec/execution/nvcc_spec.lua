@@ -86,6 +86,14 @@ SAMPLES["a kernel's groups and warps"] = function()
     out[me] = sum
   end, { groups = { 2, 2, 2 }, threads = { 10, 10 } }, gpu.zeros(1, "f32"))
 end
+SAMPLES["a kernel's wide accesses"] = function()
+  return launch_of(function(cells)
+    local me, tile = gpu.local_id(), gpu.shared("u32", 1024)
+    gpu.wide.store(tile, me, gpu.wide.load(cells, me, 4))
+    gpu.warp.sync()
+    gpu.atomic.store(cells, me, gpu.popcount(gpu.atomic.load(tile, me)) + gpu.clz(tile[1]))
+  end, gpu.zeros(1, "u32"))
+end
 SAMPLES["a kernel's atomics"] = function()
   local function all(cells)
     local atomic, me = gpu.atomic, gpu.local_id()

@@ -44,6 +44,10 @@ static inline bool array_is_whole(const Array *array) {
   return array->count == array_content(array)->count;
 }
 
+static inline bool array_is_aligned(const Array *array) {
+  return array->offset * dtype_info[array_content(array)->dtype].size % PACK_BYTES == 0;
+}
+
 void array_shape(const Array *array, Shape *shape);
 bool array_has_shape(const Array *array, const Shape *shape);
 

@@ -37,7 +37,7 @@ typedef struct {
   const char *launching_entry; // likewise: the name of a hand-written kernel
   uint64_t pinned_survivors;   // the least that has been pinned since the collector was last run for that
   // Switches for the test suite.
-  bool force_gpu_schedule, no_fusion, defers_printing;
+  bool force_gpu_schedule, simulates_warps, no_fusion, defers_printing;
 } Context;
 
 // Every C function of the module has the Context's userdata as its first upvalue. Raises once the

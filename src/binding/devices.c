@@ -199,12 +199,14 @@ static int configure(lua_State *L) {
 }
 
 static int set_test_switches(lua_State *L) {
-  static const char *const names[] = {"gpu_schedule", "fusion", "defers_printing", NULL};
+  static const char *const names[] = {"gpu_schedule", "fusion", "defers_printing", "warp_size", NULL};
   Context *context = context_get(L);
   if (check_options(L, 1, names)) {
     context->force_gpu_schedule = boolean_option(L, 1, "gpu_schedule", context->force_gpu_schedule);
     context->no_fusion = !boolean_option(L, 1, "fusion", !context->no_fusion);
     context->defers_printing = boolean_option(L, 1, "defers_printing", context->defers_printing);
+    lua_getfield(L, 1, "warp_size");
+    context->simulates_warps = lua_tointeger(L, -1) > 1;
   }
   return 0;
 }

@@ -90,6 +90,11 @@ static int call_stand_in(lua_State *L, const char *name) {
   X(atomic_bxor, "atomic.bxor") \
   X(atomic_exchange, "atomic.exchange") \
   X(atomic_cas, "atomic.cas") \
+  X(atomic_load, "atomic.load") \
+  X(atomic_store, "atomic.store") \
+  X(wide_load, "wide.load") \
+  X(wide_store, "wide.store") \
+  X(resident, "resident") \
   X(group_reduce, "group.reduce") \
   X(group_scan, "group.scan") \
   X(group_broadcast, "group.broadcast") \
@@ -99,6 +104,7 @@ static int call_stand_in(lua_State *L, const char *name) {
   X(warp_lane, "warp.lane") \
   X(warp_shuffle, "warp.shuffle") \
   X(warp_ballot, "warp.ballot") \
+  X(warp_sync, "warp.sync") \
   X(warp_reduce, "warp.reduce") \
   X(warp_scan, "warp.scan") \
   X(random_bits, "random_bits") \

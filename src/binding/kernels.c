@@ -139,6 +139,21 @@ static int is_on_gpu(lua_State *L) {
   return 1;
 }
 
+// ([array]): that of its device, or else of the `lua` device.
+static int get_warp_size(lua_State *L) {
+  Context *context = context_get(L);
+  const Array *array = lua_isnone(L, 1) ? NULL : array_require(L, context, 1, "warp_size");
+  lua_pushinteger(L, array ? device_target(context, array_content(array)->device).warp_size
+                     : context->simulates_warps ? NVIDIA_WARP
+                                                : 1);
+  return 1;
+}
+
+static int is_aligned(lua_State *L) {
+  lua_pushboolean(L, array_is_aligned(array_require(L, context_get(L), 1, "is_aligned")));
+  return 1;
+}
+
 typedef struct {
   lua_State *L;
   const Callable *callable;
@@ -198,6 +213,8 @@ const luaL_Reg kernel_functions[] = {
     {"bind_function", bind_function},
     {"bind_array", bind_array},
     {"on_gpu", is_on_gpu},
+    {"warp_size", get_warp_size},
+    {"is_aligned", is_aligned},
     {"steps", get_steps},
     {"thresholds", list_thresholds},
     {"try", try_call},

@@ -4,10 +4,13 @@
 
 #include <string.h>
 
-enum { NVIDIA_WARP = 32 };
+static bool has_warps(const Context *context, const Device *device) {
+  const DeviceInfo *info = device_info(device);
+  return info->is_nvidia || (context->simulates_warps && info->backend == BACKEND_LUA);
+}
 
 static bool uses_gpu_schedule(const Context *context, const Device *device) {
-  return device_info(device)->is_gpu || context->force_gpu_schedule;
+  return device_info(device)->is_gpu || context->force_gpu_schedule || has_warps(context, device);
 }
 
 Target device_target(const Context *context, const Device *device) {
@@ -15,7 +18,7 @@ Target device_target(const Context *context, const Device *device) {
   Target target;
   memset(&target, 0, sizeof target);
   target.dialect = info->backend == BACKEND_CUDA ? DIALECT_CUDA : DIALECT_OPENCL;
-  target.warp_size = info->is_nvidia ? NVIDIA_WARP : 1;
+  target.warp_size = has_warps(context, device) ? NVIDIA_WARP : 1;
   target.max_argument_bytes = info->max_argument_bytes;
   target.is_gpu = uses_gpu_schedule(context, device);
   target.takes_turns = !info->is_gpu && info->backend != BACKEND_LUA;

@@ -212,6 +212,9 @@ void take_step(Call *call, const Read *read, Seen *seen) {
   case STEP_EXTENT:
     lua_pushinteger(L, ((const Array *)lua_touserdata(L, parent))->extent[read->index]);
     break;
+  case STEP_ALIGNED:
+    lua_pushboolean(L, array_is_aligned(lua_touserdata(L, parent)));
+    break;
   case STEP_STAGE:
     push_staged(call, parent, (Dtype)read->index);
     break;

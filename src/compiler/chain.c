@@ -44,10 +44,7 @@ ChainCode *import_chain(IrModule *module, const Chain *chain, int read) {
 
 // Each lane asks for the whole pack; simplify keeps the first such load.
 static IrValue *load_lane(IrBuilder *builder, IrValue *memory, IrValue *pack, int lanes, int lane) {
-  IrValue *load = ir_new_value(builder->module, IR_LOAD_PACK, IR_PACK, 2, (IrValue *[]){memory, pack});
-  load->index = lanes;
-  load->dtype = memory->dtype;
-  return ir_indexed(builder, IR_LANE, ir_type_of(memory->dtype), lane, ir_append(builder, load));
+  return ir_lane(builder, ir_load_pack(builder, IR_LOAD_PACK, memory, pack, lanes), lane);
 }
 
 void splice_chain(ChainCode *code, IrBuilder *builder, IrValue *index, int lane, IrBlock *on_abort,

@@ -20,11 +20,11 @@ enum {
   MAX_READS = 16384,
   // Arrays up to this size are indexed with 32 bits. The margin is for the last group's spare threads.
   SMALL_COUNT = INT32_MAX - (1 << 20),
-  PACK_BYTES = 16,
   MAX_CHUNKS = 4096,           // that an elementwise kernel is cut into on a CPU
   MAX_DIMENSIONS = 3,          // of a kernel's grid
   MAX_GROUP_COUNT = INT32_MAX, // along one of them
-  NVIDIA_MAX_ROWS = 65535,     // the same, along the second or third
+  NVIDIA_WARP = 32,
+  NVIDIA_MAX_ROWS = 65535, // the same, along the second or third
   ROOMY_GROUP = 128, // threads that take turns share a stack, so in a larger group each has a smaller heap
   NO_ELEMENT = -1    // in the fault record of a kernel
 };

@@ -40,6 +40,8 @@ Dtype dtype_named(const char *name);
 
 enum { MAX_RANK = 32 };
 
+enum { PACK_BYTES = 16 }; // of the widest access
+
 typedef enum { IR_VOID, IR_BOOL, IR_INT, IR_F32, IR_F64, IR_MEMORY, IR_PACK } IrType;
 
 // An f32 is held as the double of the same value, a boolean as 0 or 1.

@@ -56,13 +56,11 @@ static void compute_pack(Schedule *schedule, IrValue *pack, int lanes) {
     splice_chain(schedule->code, ir, pack, lane, schedule->done, results[lane]);
   }
   for (int i = 0; i < schedule->code->chain->output_count; i++) {
-    IrValue *operands[2 + PACK_BYTES] = {schedule->outputs[i], pack};
+    IrValue *elements[PACK_BYTES];
     for (int lane = 0; lane < lanes; lane++) {
-      operands[2 + lane] = results[lane][i];
+      elements[lane] = results[lane][i];
     }
-    IrValue *store = ir_new_value(ir->module, IR_STORE_PACK, IR_VOID, 2 + lanes, operands);
-    store->index = lanes;
-    ir_append(ir, store);
+    ir_store_pack(ir, schedule->outputs[i], pack, lanes, elements);
   }
 }
 
@@ -156,7 +154,7 @@ static Kernel *keep(Job *job, const Kernel *draft) {
 static Kernel *translate(Job *job, const Chain *chain, const Target *target, TextStyle style) {
   Kernel draft = {0};
   IrModule *module = build(job, chain, target, &draft);
-  // Of a user's kernel. Told the size of the module's own groups, ptxas trades loads in flight for occupancy.
+  // Of a user's kernel.
   const Routine *routine = chain->is_kernel && !chain->links[0]->is_trusted ? chain->links[0] : NULL;
   optimise(module, routine != NULL);
   if (routine) {
@@ -168,7 +166,8 @@ static Kernel *translate(Job *job, const Chain *chain, const Target *target, Tex
   } else {
     emit_kernel(module,
                 &(EmitOptions){target, style == TEXT_WITH_LINES, chain->is_aliased,
-                               routine ? routine->threads : NULL, draft.takes_turns},
+                               chain->is_kernel ? chain->links[0]->threads : NULL, routine != NULL,
+                               draft.takes_turns},
                 &draft);
   }
   return keep(job, &draft);

@@ -35,6 +35,7 @@ typedef enum {
   STEP_SAME_UPVALUE, // whether the parent and the function of read `index` share these `upvalues`
   STEP_STAGE,        // the parent, a table, copied to an array of the Dtype `index`; nil if none can hold it
   STEP_EXTENT,       // axis `index` of the parent, an array
+  STEP_ALIGNED,      // whether the parent, an array, starts at a whole pack
   STEP_PIN           // the parent, a number or a string, with its value in the guard
 } Step;
 

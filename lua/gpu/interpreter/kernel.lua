@@ -24,6 +24,7 @@ local ARRIVED = {}
 ---@field global_id integer[]
 ---@field element integer
 ---@field thread? thread
+---@field meeting? table the one that it is gathering the others for
 ---@field declared? table<integer, integer> how often each path has come to gpu.shared
 
 --- The list of three indices that comes at this place, with the first varying fastest.
@@ -95,7 +96,6 @@ local function run_group(current)
       switch_to(current, worker)
       work(current)
     end
-    current.meeting = nil
     if current.loans and not workers[#workers].thread then
       references.settle(current)
     end
@@ -204,28 +204,35 @@ function kernel.shared(dtype, shape)
   return current.shared[key]
 end
 
---- Waits for the group. Returns what its threads have each put at a place of their choice.
-local function meet(name, place, value)
-  local current, path = in_group(name), core.call_path(work)
-  local worker, workers = current.worker, current.workers
-  if worker == workers[1] then
-    current.meeting = { path = path }
-  elseif not current.meeting or current.meeting.path ~= path then
+--- Waits for the workers from `first` to `last`, the first of which runs the others. Returns what they have each
+--- put at a place of their choice.
+local function meet_among(current, first, last, place, value)
+  local path, worker, workers = core.call_path(work), current.worker, current.workers
+  local leader = workers[first]
+  if worker == leader then
+    leader.meeting = { path = path }
+  elseif not leader.meeting or leader.meeting.path ~= path then
     core.raise(DIVERGENT)
   end
-  local meeting = current.meeting
+  local meeting = leader.meeting
   meeting[place or 0] = value
-  if worker ~= workers[1] then
+  if worker ~= leader then
     coroutine.yield(ARRIVED)
     return meeting
   end
-  for number = 2, #workers do
+  for number = first + 1, last do
     if not resume(current, workers[number]) then
       core.raise(DIVERGENT)
     end
   end
+  leader.meeting = nil
   switch_to(current, worker)
   return meeting
+end
+
+local function meet(name, place, value)
+  local current = in_group(name)
+  return meet_among(current, 1, #current.workers, place, value)
 end
 
 function kernel.barrier()
@@ -244,16 +251,44 @@ kernel["group.all"] = function(value)
   return not meet("group.all", not value and 1, true)[1]
 end
 
--- A warp is one thread.
-for name, alone in pairs {
-  ["warp.lane"] = function() return 1 end,
-  ["warp.ballot"] = function(value) return value and 1 or 0 end,
-  ["warp.shuffle"] = function(value) return value end,
-} do
-  kernel[name] = function(value)
-    (name == "warp.lane" and inside or in_group)(name)
-    return alone(value)
+-- A warp is one thread, unless a test switch says otherwise.
+
+local function lane_of(current)
+  return (current.worker.number - 1) % core.warp_size() + 1
+end
+
+--- Each lane's value, by lane.
+local function meet_warp(name, value)
+  local current, width = in_group(name), core.warp_size()
+  if width == 1 then
+    return { value }
   end
+  local first = current.worker.number - lane_of(current) + 1
+  return meet_among(current, first, math.min(first + width - 1, #current.workers), lane_of(current), value)
+end
+
+kernel["warp.lane"] = function()
+  return lane_of(inside "warp.lane")
+end
+
+kernel["warp.sync"] = function()
+  meet_warp "warp.sync"
+end
+
+kernel["warp.ballot"] = function(value)
+  local bits = 0
+  for lane, holds in ipairs(meet_warp("warp.ballot", value and 1 or 0)) do
+    bits = bits | holds << lane - 1
+  end
+  return bits
+end
+
+kernel["warp.shuffle"] = function(value, lane)
+  local other = meet_warp("warp.shuffle", { results.copy(value, {}) })[lane]
+  if not other then
+    return value
+  end
+  return (results.copy(other[1], {}))
 end
 
 for name, collective in pairs(collectives) do

@@ -8,14 +8,43 @@ local host = {}
 
 local IS_WIDE = { i32 = true, u32 = true, i64 = true, f32 = true, f64 = true }
 
+local MAX_RUN = 64
+
 local function refuse(name, format, ...)
   core.raise("gpu." .. name .. ": " .. string.format(format, ...))
 end
 
 function host.fence() end
 
+function host.resident() end
+
 host["warp.size"] = function()
-  return 1
+  return core.warp_size()
+end
+
+--- The index before the run.
+local function start_of_run(name, array, run, count)
+  if type(array) ~= "table" and not core.is_array(array) then
+    refuse(name, "expected an array, got %s", core.describe(array))
+  elseif math.type(count) ~= "integer" or count < 1 or count > MAX_RUN or count & count - 1 ~= 0 then
+    refuse(name, "the count of elements must be a power of two up to %d, got %s", MAX_RUN, core.describe(count))
+  end
+  run = type(run) == "number" and math.tointeger(run)
+    or refuse(name, "the run's number must be an integer, got %s", core.describe(run))
+  if run < 1 or run > #array // count then
+    core.raise(string.format("a run ends out of range: index %d is out of range 1..%d", run * count, #array))
+  end
+  return (run - 1) * count
+end
+
+host["wide.load"] = function(array, run, count)
+  local before = start_of_run("wide.load", array, run, count)
+  return table.unpack(array, before + 1, before + count)
+end
+
+host["wide.store"] = function(array, run, ...)
+  local count = select("#", ...)
+  table.move({ ... }, 1, count, start_of_run("wide.store", array, run, count) + 1, array)
 end
 
 --- Like an array, it checks and rounds what is stored in it.
@@ -81,6 +110,9 @@ local updates = {
   exchange = function(_, value)
     return value
   end,
+  store = function(_, value)
+    return value
+  end,
   cas = function(old, expected, value)
     return old == expected and value or old
   end,
@@ -93,23 +125,34 @@ local function operand(name, array, value)
   return array.dtype == "f32" and f32(value) or value
 end
 
+local function old_element(name, array, index)
+  if type(array) ~= "table" and not core.is_array(array) then
+    refuse(name, "expected an array or a table, got %s", core.describe(array))
+  elseif array.dtype and not IS_WIDE[array.dtype] then
+    refuse(name, "the array must be of i32, u32, i64, f32 or f64")
+  end
+  local old = array[index]
+  if old == nil then
+    core.raise(("attempt to write out of range: index %s is out of range 1..%d"):format(index, #array))
+  elseif type(old) ~= "number" then
+    refuse(name, "expected a number at index %s, got %s", index, core.describe(old))
+  end
+  return old
+end
+
+host["atomic.load"] = function(array, index)
+  return old_element("atomic.load", array, index)
+end
+
 for kind, update in pairs(updates) do
   local name = "atomic." .. kind
   host[name] = function(array, index, value, replacement)
-    if type(array) ~= "table" and not core.is_array(array) then
-      refuse(name, "expected an array or a table, got %s", core.describe(array))
-    elseif array.dtype and not IS_WIDE[array.dtype] then
-      refuse(name, "the array must be of i32, u32, i64, f32 or f64")
-    end
-    local old = array[index]
-    if old == nil then
-      core.raise(("attempt to write out of range: index %s is out of range 1..%d"):format(index, #array))
-    elseif type(old) ~= "number" then
-      refuse(name, "expected a number at index %s, got %s", index, core.describe(old))
-    end
+    local old = old_element(name, array, index)
     value = operand(name, array, value)
     array[index] = update(old, value, kind == "cas" and operand(name, array, replacement) or value)
-    return old
+    if kind ~= "store" then
+      return old
+    end
   end
 end
 

@@ -16,6 +16,8 @@ static const struct {
     [ATOMIC_XOR] = {"xor", "atomicXor", "xor"},
     [ATOMIC_EXCHANGE] = {"exchange", "atomicExch", "xchg", "value"},
     [ATOMIC_CAS] = {"cas", "atomicCAS", "cmpxchg", "old == expected ? value : old"},
+    [ATOMIC_LOAD] = {"load", NULL, "or", "old"}, // its value is 0
+    [ATOMIC_STORE] = {"store", NULL, "xchg", "value"},
 };
 
 typedef struct {
@@ -53,6 +55,12 @@ static const char *float_body(Emitter *emitter, Atomic atomic) {
                     element_type(atomic.dtype), name, name, kinds[atomic.kind].result);
 }
 
+// On NVIDIA's devices a volatile access is a relaxed atomic one.
+static const char *volatile_body(Emitter *emitter, Atomic atomic) {
+  return job_format(emitter->job, "return *(volatile %s%s *)place%s;", atomic.space,
+                    element_type(atomic.dtype), atomic.kind == ATOMIC_STORE ? " = value, value" : "");
+}
+
 static const char *private_body(Emitter *emitter, Atomic atomic) {
   static const char *const results[ATOMIC_KINDS] = {[ATOMIC_ADD] = "(u64)old + (u64)value",
                                                     [ATOMIC_AND] = "old & value",
@@ -71,7 +79,9 @@ static const char *define(Emitter *emitter, Atomic atomic) {
                                 : *atomic.space == 'G' ? "global"
                                                        : "shared");
   if (!emitter->atomics.bytes || !strstr(emitter->atomics.bytes, job_format(job, " %s(", name))) {
+    bool is_volatile = atomic.kind >= ATOMIC_LOAD && emitter->options->target->warp_size > 1;
     const char *body = (!*atomic.space                 ? private_body
+                        : is_volatile                  ? volatile_body
                         : dtype_is_float(atomic.dtype) ? float_body
                                                        : integer_body)(emitter, atomic);
     text_print(job, &emitter->atomics, "IN_LINE %s %s(%s%s *place, %s%s value) { %s }\n", type, name,

@@ -83,7 +83,8 @@ static void find_meetings(Emitter *emitter) {
     for (int b = 0; b < blocks->count; b++) {
       for (int i = 0; i < blocks->items[b]->instructions.count; i++) {
         const IrValue *value = blocks->items[b]->instructions.items[i];
-        emitter->has_barriers |= ir_scope(value) == SCOPE_GROUP;
+        emitter->has_barriers |= ir_scope(value) == SCOPE_GROUP || value->op == IR_WARP_SYNC;
+        emitter->resident_groups = value->op == IR_RESIDENT ? (int)value->index : emitter->resident_groups;
         emitter->has_votes |= value->op == IR_VOTE && !emitter->options->takes_turns;
         emitter->has_fences |= value->op == IR_FENCE;
       }
@@ -156,11 +157,13 @@ static const char *promise_about(const Emitter *emitter, int argument) {
 }
 
 static void emit_qualifiers(Emitter *emitter) {
-  const uint16_t *threads = emitter->options->takes_turns ? NULL : emitter->options->threads;
+  bool is_bounded = emitter->options->is_bounded || emitter->resident_groups > 0;
+  const uint16_t *threads = is_bounded && !emitter->options->takes_turns ? emitter->options->threads : NULL;
   bool is_cuda = emitter->options->target->dialect == DIALECT_CUDA;
   EMIT(emitter, "\n%s void ", is_cuda ? "extern \"C\" __global__" : "__kernel");
   if (threads && is_cuda) {
-    EMIT(emitter, "__launch_bounds__(%d) ", threads[0] * threads[1] * threads[2]);
+    EMIT(emitter, emitter->resident_groups ? "__launch_bounds__(%d, %d) " : "__launch_bounds__(%d) ",
+         threads[0] * threads[1] * threads[2], emitter->resident_groups);
   } else if (threads) {
     EMIT(emitter, "__attribute__((reqd_work_group_size(%d, %d, %d))) ", threads[0], threads[1], threads[2]);
   }

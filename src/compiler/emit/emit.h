@@ -8,6 +8,7 @@ typedef struct {
   const Target *target;
   bool with_lines, is_aliased;
   const uint16_t *threads; // of a group, if they are fixed; else NULL
+  bool is_bounded;         // told that size, ptxas trades loads in flight for occupancy
   bool takes_turns;
 } EmitOptions;
 
@@ -36,6 +37,7 @@ typedef struct {
   int fault_cells, noted_cells;
   bool prints, faults_cite_notes, notes_cite_notes;
   bool has_barriers, has_votes, has_fences;
+  int resident_groups;
   int64_t group_bytes;                    // that threads keep while they wait for their turns
   Text atomics;                           // their functions
   bool packs[DTYPE_NONE][PACK_BYTES + 1]; // which pack types the text names

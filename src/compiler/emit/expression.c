@@ -9,6 +9,12 @@ bool is_narrow(const IrValue *value) {
   return value->type == IR_INT && range_within(value->range, INT32_MIN, INT32_MAX);
 }
 
+// Such a variable is widened wherever it is read, and the vendor's compiler narrows the arithmetic again.
+static bool is_word(const IrValue *value) {
+  return value->type == IR_INT && value->op > IR_ARGUMENT && !is_narrow(value) &&
+         range_within(value->range, 0, UINT32_MAX);
+}
+
 const char *scalar_type(IrType type) {
   return type == IR_F64 ? "double" : type == IR_F32 ? "float" : type == IR_BOOL ? "bool" : "i64";
 }
@@ -34,6 +40,7 @@ const char *pack_type(Emitter *emitter, Dtype dtype, int lanes) {
 const char *value_type(Emitter *emitter, const IrValue *value) {
   return value->type == IR_PACK ? pack_type(emitter, value->dtype, (int)value->index)
          : is_narrow(value)     ? "int"
+         : is_word(value)       ? "u32"
                                 : scalar_type(value->type);
 }
 
@@ -66,7 +73,7 @@ void emit_operand(Emitter *emitter, const IrValue *value) {
   if (value->op == IR_ARGUMENT) {
     EMIT(emitter, "a%" PRId64, value->index);
   } else if (value->op > IR_ARGUMENT) {
-    EMIT(emitter, "v%d", value->id);
+    EMIT(emitter, "%sv%d", is_word(value) ? "(i64)" : "", value->id);
   } else if (ir_is_float(value->type)) {
     emit_float(emitter, value->type, value->constant.real);
   } else if (value->type == IR_BOOL) {
@@ -108,7 +115,14 @@ static const char *narrow_spelling(const IrValue *value) {
     return narrow && value->operands[1]->range.low >= 0 ? "$0 % $1 + ($0 % $1 < 0 ? $1 : 0)" : NULL;
   case IR_BELOW:
     return narrow ? "(u32)$0 < (u32)$1" : NULL;
+  case IR_POPCOUNT:
+    return range_within(value->operands[0]->range, 0, UINT32_MAX) ? "ones_in_word((u32)$0)" : NULL;
+  case IR_CLZ:
+    return range_within(value->operands[0]->range, 0, UINT32_MAX) ? "32 + zeros_in_word((u32)$0)" : NULL;
   case IR_SHUFFLE:
+    if (is_word(value)) {
+      return "shuffle_word((u32)$0, $1)";
+    }
     return is_narrow(value) || value->type == IR_BOOL ? "(int)shuffle_word((u32)$0, $1)" : NULL;
   default:
     return NULL;

@@ -41,17 +41,12 @@ static void emit_operands(Emitter *emitter, const IrValue *value) {
   }
 }
 
-// Around a fence, what other threads write must not be read from a cache.
-static void emit_element(Emitter *emitter, const IrValue *access) {
-  const IrValue *memory = access->operands[0];
-  const Argument *argument =
-      memory->op == IR_ARGUMENT ? &emitter->module->arguments.items[memory->index] : NULL;
-  if (emitter->has_fences && argument && argument->is_written && *memory_space(emitter, argument)) {
-    EMIT(emitter, "((volatile %s%s *)a%" PRId64 ")", memory_space(emitter, argument),
-         element_type(memory->dtype), memory->index);
-  } else {
-    emit_operand(emitter, memory);
-  }
+static const Argument *argument_of(const Emitter *emitter, const IrValue *memory) {
+  return memory->op == IR_ARGUMENT ? &emitter->module->arguments.items[memory->index] : NULL;
+}
+
+static void emit_subscript(Emitter *emitter, const IrValue *access) {
+  const Argument *argument = argument_of(emitter, access->operands[0]);
   // The vendor's compiler then works the whole offset out in 32 bits.
   bool cuts_offset = emitter->options->threads && emitter->options->target->is_gpu && argument &&
                      (argument->is_small || argument->is_shared) && !is_narrow(access->operands[1]);
@@ -60,13 +55,26 @@ static void emit_element(Emitter *emitter, const IrValue *access) {
   EMIT(emitter, "]");
 }
 
+// Around a fence, what other threads write must not be read from a cache.
+static void emit_element(Emitter *emitter, const IrValue *access) {
+  const IrValue *memory = access->operands[0];
+  const Argument *argument = argument_of(emitter, memory);
+  if (emitter->has_fences && argument && argument->is_written && *memory_space(emitter, argument)) {
+    EMIT(emitter, "((volatile %s%s *)a%" PRId64 ")", memory_space(emitter, argument),
+         element_type(memory->dtype), memory->index);
+  } else {
+    emit_operand(emitter, memory);
+  }
+  emit_subscript(emitter, access);
+}
+
 static void emit_pack(Emitter *emitter, const IrValue *access) {
-  const char *type = pack_type(emitter, access->operands[0]->dtype, (int)access->index);
-  EMIT(emitter, "((GLOBAL %s%s *)", access->op == IR_LOAD_PACK ? "const " : "", type);
-  emit_operand(emitter, access->operands[0]);
-  EMIT(emitter, ")[");
-  emit_operand(emitter, access->operands[1]);
-  EMIT(emitter, "]");
+  const IrValue *memory = access->operands[0];
+  EMIT(emitter, "((%s%s%s *)", memory_space(emitter, argument_of(emitter, memory)),
+       access->op == IR_STORE_PACK ? "" : "const ", pack_type(emitter, memory->dtype, (int)access->index));
+  emit_operand(emitter, memory);
+  EMIT(emitter, ")");
+  emit_subscript(emitter, access);
 }
 
 static void emit_store_pack(Emitter *emitter, const IrValue *store) {
@@ -124,6 +132,7 @@ static void emit_instruction(Emitter *emitter, const IrValue *value) {
     emit_load(emitter, value);
     break;
   case IR_LOAD_PACK:
+  case IR_READ_PACK:
     emit_pack(emitter, value);
     break;
   case IR_LANE:

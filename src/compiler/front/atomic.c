@@ -97,7 +97,7 @@ static void check_result(Evaluator *ev, AtomicKind kind, Dtype dtype, IrValue *o
   }
 }
 
-// (array, index, value) or (array, index, expected, value)
+// (array, index [, value]) or (array, index, expected, value)
 static Values atomic(Evaluator *ev, Values arguments, const void *data) {
   const Builtin *builtin = data;
   const Value *row = value_at(ev, arguments, 0);
@@ -112,13 +112,14 @@ static Values atomic(Evaluator *ev, Values arguments, const void *data) {
   IrValue *operands[] = {written_memory(ev, array), slot.offset, NULL, NULL};
   int count = kind == ATOMIC_CAS ? 4 : 3;
   for (int i = 2; i < count; i++) {
-    operands[i] = read_operand(ev, builtin, arguments, i, array);
+    operands[i] = kind == ATOMIC_LOAD ? ir_constant(ev->ir.module, ir_type_of(array->dtype), (Scalar){0})
+                                      : read_operand(ev, builtin, arguments, i, array);
   }
   IrValue *old = ir_new_value(ev->ir.module, IR_ATOMIC, ir_type_of(array->dtype), count, operands);
   old->index = kind;
   ir_append(&ev->ir, old);
   check_result(ev, kind, array->dtype, old, operands[2]);
-  return one_value(ev, element_value(ev, old));
+  return kind == ATOMIC_STORE ? (Values){0} : one_value(ev, element_value(ev, old));
 }
 
 static Values fence(Evaluator *ev, Values arguments, const void *builtin) {
@@ -138,6 +139,8 @@ const Builtin atomic_library[] = {
     {"gpu.atomic.bxor", atomic, ATOMIC_XOR},
     {"gpu.atomic.exchange", atomic, ATOMIC_EXCHANGE},
     {"gpu.atomic.cas", atomic, ATOMIC_CAS},
+    {"gpu.atomic.load", atomic, ATOMIC_LOAD},
+    {"gpu.atomic.store", atomic, ATOMIC_STORE},
     {"gpu.fence", fence},
     {NULL},
 };

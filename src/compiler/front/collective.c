@@ -114,7 +114,7 @@ static IrValue *offset_argument(Evaluator *ev, const Builtin *builtin, Values ar
 }
 
 static IrValue *meet(Evaluator *ev, IrOp op, IrType type, IrValue *operand) {
-  ev->has_barriers |= op == IR_BARRIER || op == IR_VOTE;
+  ev->has_barriers |= op == IR_BARRIER || op == IR_VOTE || op == IR_WARP_SYNC;
   return ir_indexed(&ev->ir, op, type, 0, operand);
 }
 
@@ -234,6 +234,25 @@ static Values barrier(Evaluator *ev, Values arguments, const void *builtin) {
   return (Values){0};
 }
 
+static Values sync_warp(Evaluator *ev, Values arguments, const void *builtin) {
+  (void)arguments;
+  require_group(ev, builtin);
+  if (ev->request->target.warp_size > 1) {
+    meet(ev, IR_WARP_SYNC, IR_VOID, NULL);
+  }
+  return (Values){0};
+}
+
+// (count), a constant; for the module's own kernels.
+static Values resident(Evaluator *ev, Values arguments, const void *builtin) {
+  require_group(ev, builtin);
+  const Value *count = static_number(ev, value_at(ev, arguments, 0));
+  if (count && count->kind == VALUE_INTEGER && ev->request->target.warp_size > 1) {
+    ir_indexed(&ev->ir, IR_RESIDENT, IR_VOID, count->parts[0]->constant.integer, NULL);
+  }
+  return (Values){0};
+}
+
 // (value, other)
 static Values collective(Evaluator *ev, Values arguments, const void *builtin) {
   require_group(ev, builtin);
@@ -257,6 +276,8 @@ const Builtin collective_library[] = {
     {"gpu.group.broadcast", collective, .takes_unions = true},
     {"gpu.warp.shuffle", shuffle, .takes_unions = true},
     {"gpu.warp.ballot", ballot, .takes_unions = true},
+    {"gpu.warp.sync", sync_warp, .takes_unions = true},
+    {"gpu.resident", resident},
     {"gpu.warp.reduce", collective, .takes_unions = true},
     {"gpu.warp.scan", collective, .takes_unions = true},
     {NULL},

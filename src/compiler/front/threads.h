@@ -5,7 +5,8 @@
 #include "compiler/front/evaluator.h"
 
 // Each ends with a NULL name.
-extern const Builtin position_library[], local_array_library[], atomic_library[], collective_library[];
+extern const Builtin position_library[], local_array_library[], atomic_library[], collective_library[],
+    wide_library[];
 
 // device_library.c
 

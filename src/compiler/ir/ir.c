@@ -210,6 +210,27 @@ void ir_store(IrBuilder *builder, IrValue *memory, IrValue *offset, IrValue *val
             ir_new_value(builder->module, IR_STORE, IR_VOID, 3, (IrValue *[]){memory, offset, value}));
 }
 
+IrValue *ir_load_pack(IrBuilder *builder, IrOp op, IrValue *memory, IrValue *pack, int lanes) {
+  IrValue *load = ir_new_value(builder->module, op, IR_PACK, 2, (IrValue *[]){memory, pack});
+  load->index = lanes;
+  load->dtype = memory->dtype;
+  return ir_append(builder, load);
+}
+
+IrValue *ir_lane(IrBuilder *builder, IrValue *pack, int lane) {
+  return ir_indexed(builder, IR_LANE, ir_type_of(pack->dtype), lane, pack);
+}
+
+void ir_store_pack(IrBuilder *builder, IrValue *memory, IrValue *pack, int lanes, IrValue *const *elements) {
+  IrValue *operands[2 + PACK_BYTES] = {memory, pack};
+  for (int lane = 0; lane < lanes; lane++) {
+    operands[2 + lane] = elements[lane];
+  }
+  IrValue *store = ir_new_value(builder->module, IR_STORE_PACK, IR_VOID, 2 + lanes, operands);
+  store->index = lanes;
+  ir_append(builder, store);
+}
+
 void ir_exit(IrBuilder *builder, IrOp op, int count, IrValue *const *operands) {
   if (builder->block) {
     IrValue *exit = ir_new_value(builder->module, op, IR_VOID, count, operands);

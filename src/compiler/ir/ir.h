@@ -36,6 +36,8 @@ typedef enum {
   ATOMIC_XOR,
   ATOMIC_EXCHANGE,
   ATOMIC_CAS,
+  ATOMIC_LOAD,
+  ATOMIC_STORE,
   ATOMIC_KINDS
 } AtomicKind;
 
@@ -125,9 +127,9 @@ static inline bool ir_is_local_id(const IrValue *value) {
 }
 
 static inline IrScope ir_scope(const IrValue *value) {
-  return value->op == IR_BARRIER || value->op == IR_VOTE     ? SCOPE_GROUP
-         : value->op == IR_SHUFFLE || value->op == IR_BALLOT ? SCOPE_WARP
-                                                             : SCOPE_THREAD;
+  return value->op == IR_BARRIER || value->op == IR_VOTE        ? SCOPE_GROUP
+         : value->op >= IR_SHUFFLE && value->op <= IR_WARP_SYNC ? SCOPE_WARP
+                                                                : SCOPE_THREAD;
 }
 
 static inline int ir_target_count(const IrBlock *block) {
@@ -175,6 +177,9 @@ IrValue *ir_memory(IrBuilder *builder, IrOp op, Dtype dtype, int64_t count);
 // `guard` may be NULL.
 IrValue *ir_load(IrBuilder *builder, IrValue *memory, IrValue *offset, IrValue *guard);
 void ir_store(IrBuilder *builder, IrValue *memory, IrValue *offset, IrValue *value);
+IrValue *ir_load_pack(IrBuilder *builder, IrOp op, IrValue *memory, IrValue *pack, int lanes);
+IrValue *ir_lane(IrBuilder *builder, IrValue *pack, int lane);
+void ir_store_pack(IrBuilder *builder, IrValue *memory, IrValue *pack, int lanes, IrValue *const *elements);
 
 // These end the current block, and leave the builder with none.
 void ir_exit(IrBuilder *builder, IrOp op, int count, IrValue *const *operands);

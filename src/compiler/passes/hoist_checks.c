@@ -261,7 +261,7 @@ static IrValues find_checks(const Loop *loop) {
     const IrValues *instructions = &loop->blocks.items[b]->instructions;
     for (int i = 0; i < instructions->count; i++) {
       IrValue *value = instructions->items[i];
-      if (value->type == IR_MEMORY || value->type == IR_PACK) {
+      if (value->type == IR_MEMORY || value->op == IR_LOAD_PACK) {
         return (IrValues){0};
       }
       if (can_hoist(loop, value)) {

@@ -36,6 +36,9 @@ typedef unsigned char u8;
 // [device_fence]
 FUNCTION void device_fence() { __threadfence(); }
 
+// [warp_sync]
+FUNCTION void warp_sync() { __syncwarp(); }
+
 // [warp_ballot]
 FUNCTION u32 warp_ballot(bool condition) { return __ballot_sync(0xffffffff, condition); }
 
@@ -88,6 +91,12 @@ FUNCTION i64 to_integer_f64(double x) { return __double2ll_rz(x); }
 
 // [count_ones]
 FUNCTION int count_ones(i64 bits) { return __popcll((u64)bits); }
+
+// [ones_in_word]
+FUNCTION int ones_in_word(u32 bits) { return __popc(bits); }
+
+// [zeros_in_word]
+FUNCTION int zeros_in_word(u32 bits) { return __clz((int)bits); }
 
 // [leading_zeros]
 FUNCTION int leading_zeros(i64 bits) { return __clzll(bits); }

@@ -10,7 +10,7 @@ typedef uchar u8;
 #define FUNCTION static
 #define OUT_OF_LINE static __attribute__((noinline))
 #define GLOBAL __global
-#define SHARED __local
+#define SHARED __local __attribute__((aligned(16)))
 #define IN_SHARED __local
 #define RESTRICT restrict
 #define MEMORY(type, name) type name, ulong name##_offset
@@ -57,6 +57,9 @@ FUNCTION void device_fence() {
 #endif
   mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
+
+// [warp_sync]
+FUNCTION void warp_sync() { asm volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 
 // [warp_ballot]
 FUNCTION u32 warp_ballot(bool condition) {
@@ -113,6 +116,12 @@ FUNCTION i64 to_integer_T(REAL x) { return (i64)(x >= -0x1p63f && x < 0x1p63f ? 
 
 // [count_ones]
 FUNCTION int count_ones(i64 bits) { return (int)popcount(bits); }
+
+// [ones_in_word]
+FUNCTION int ones_in_word(u32 bits) { return (int)popcount(bits); }
+
+// [zeros_in_word]
+FUNCTION int zeros_in_word(u32 bits) { return (int)clz(bits); }
 
 // [leading_zeros]
 FUNCTION int leading_zeros(i64 bits) { return (int)clz(bits); }
