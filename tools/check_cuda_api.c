@@ -1,7 +1,9 @@
-// Compiles only if src/runtime/cuda_api.h agrees with NVIDIA's headers.
+// Compiles only if our declarations in src/runtime/ agree with NVIDIA's headers.
+#include "runtime/cublas_api.h"
 #include "runtime/cuda_api.h"
 
 #include <cuda.h>
+#include <library_types.h>
 #include <nvrtc.h>
 
 #define EXPANDED_NAME(name) #name
@@ -20,6 +22,12 @@ CUDA_FUNCTIONS(CHECK_CUDA_FUNCTION)
   _Static_assert(HAS_TYPE(name, CudaResult(*)(__VA_ARGS__)), "type of " #name);
 CUDA_OLDER_FUNCTIONS(CHECK_OLDER_FUNCTION)
 
-#define CHECK_NVRTC_FUNCTION(result, name, ...) \
+#define CHECK_FUNCTION(result, name, ...) \
   _Static_assert(HAS_TYPE(name, result(*)(__VA_ARGS__)), "type of " #name);
-NVRTC_FUNCTIONS(CHECK_NVRTC_FUNCTION)
+NVRTC_FUNCTIONS(CHECK_FUNCTION)
+
+#if __has_include(<cublas_v2.h>)
+#include <cublas_v2.h>
+CUBLAS_CONSTANTS(CHECK_CONSTANT)
+CUBLAS_FUNCTIONS(CHECK_FUNCTION)
+#endif

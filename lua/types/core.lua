@@ -153,6 +153,10 @@
 ---@field zeroed fun(shape: gpu.Shape, dtype: gpu.Dtype, device: gpu.Device): gpu.Array stored, and with no build
 ---@field shape fun(shape: gpu.Shape): integer[], integer checks it; also gives its count of elements
 ---
+--- Vendors' libraries
+---@field has_library fun(like: gpu.Array, name: string): boolean whether it is allowed, and works on that device
+---@field gemm fun(left: gpu.Array, right: gpu.Array, product: gpu.Array, workspace?: gpu.Array) by the device's library
+---
 --- Devices and settings
 ---@field clock fun(): number seconds
 ---@field devices fun(): gpu.Device[]

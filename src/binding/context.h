@@ -34,7 +34,7 @@ typedef struct {
   int profile_count;           // of the open ones
   lua_State *caller;           // the thread that last called the module while one was
   const Chain *launching;      // for the length of its launch
-  const char *launching_entry; // likewise: the name of a hand-written kernel
+  const char *launching_entry; // likewise: the name of a hand-written kernel, or of a library's
   uint64_t pinned_survivors;   // the least that has been pinned since the collector was last run for that
   // Switches for the test suite.
   bool force_gpu_schedule, simulates_warps, no_fusion, defers_printing;

@@ -165,8 +165,8 @@ static lua_Integer bytes_setting(lua_State *L, const char *name) {
 }
 
 static int configure(lua_State *L) {
-  static const char *const names[] = {"memory_limit", "cache_dir", "cache_limit", "precision",
-                                      "steps",        "debug",     "verify",      NULL};
+  static const char *const names[] = {"memory_limit", "cache_dir", "cache_limit", "precision", "steps",
+                                      "debug",        "verify",    "libraries",   NULL};
   Context *context = context_get(L);
   if (!check_options(L, 1, names)) {
     raise_error(L, "configure: expected a table of settings, got nil");
@@ -177,6 +177,7 @@ static int configure(lua_State *L) {
   int64_t steps = steps_option(L, 1, context->steps);
   bool debugs = boolean_option(L, 1, "debug", context->debugs);
   bool verifies = boolean_option(L, 1, "verify", context->verifies);
+  bool uses_vendors = boolean_option(L, 1, "libraries", *runtime_uses_vendors(context->runtime));
   // Last to be checked and first to be applied, as only it can fail.
   if (lua_getfield(L, 1, "cache_dir") != LUA_TNIL) {
     const char *path = test_name(L, -1);
@@ -195,6 +196,7 @@ static int configure(lua_State *L) {
   context->steps = steps;
   context->debugs = debugs;
   context->verifies = verifies;
+  *runtime_uses_vendors(context->runtime) = uses_vendors;
   return 0;
 }
 

@@ -20,6 +20,8 @@ extern const luaL_Reg transfer_functions[];
 extern const luaL_Reg device_functions[];
 // Streams and events, pinned arrays, and profiles.
 extern const luaL_Reg stream_functions[], pinned_functions[], profile_functions[];
+// Vendors' libraries.
+extern const luaL_Reg vendor_functions[];
 
 // Runs the embedded Lua files, which see the table at `core_index` as "gpu.core", and pushes the public
 // table.

@@ -79,7 +79,7 @@ static void describe_device(const Device *device, FILE *text) {
 }
 
 // Describes the back ends that are loaded.
-static Status describe(Runtime *runtime, bool with_cache) {
+static Status describe(Runtime *runtime, bool in_full) {
   char *description = NULL;
   size_t size;
   FILE *text = open_memstream(&description, &size);
@@ -95,8 +95,11 @@ static Status describe(Runtime *runtime, bool with_cache) {
         describe_device(runtime->devices[i], text);
       }
     }
+    if (in_full && runtime->inventories[backend] && runtime->inventories[backend]->count > 0) {
+      vendors_describe(runtime, (Backend)backend, text);
+    }
   }
-  if (with_cache) {
+  if (in_full) {
     disk_cache_describe(&runtime->disk_cache, text);
   }
   if (fclose(text) != 0 || !description) {

@@ -18,6 +18,8 @@ typedef struct _nvrtcProgram *NvrtcProgram; // NOLINT(bugprone-reserved-identifi
 
 // X(our name, NVIDIA's name, value)
 #define CUDA_CONSTANTS(X)                                                               \
+  X(CUDA_MAJOR_VERSION, MAJOR_VERSION, 0)                                               \
+  X(CUDA_MINOR_VERSION, MINOR_VERSION, 1)                                               \
   X(CUDA_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY, 2)                                    \
   X(CUDA_INVALID_CONTEXT, CUDA_ERROR_INVALID_CONTEXT, 201)                              \
   X(CUDA_NOT_READY, CUDA_ERROR_NOT_READY, 600)                                          \

@@ -2,6 +2,7 @@
 
 #include "embedded.h"
 #include "runtime/cuda_api.h"
+#include "runtime/cuda_toolkit.h"
 #include "runtime/system.h"
 
 #include <dlfcn.h>
@@ -31,37 +32,6 @@ static struct {
 
 // Finding it
 
-#define PIP_FOLDERS "/lib/python3*/{site,dist}-packages/nvidia/{cu[0-9]*,cuda_nvrtc}/lib"
-
-// Where installers put it, outside the loader's path: a pattern, under a variable's value if one is named.
-static const struct {
-  const char *variable, *pattern;
-} folders[] = {
-    {"CUDA_HOME", "/lib{64,}"},
-    {"CUDA_PATH", "/lib{64,}"},
-    {"CONDA_PREFIX", "{/lib,/targets/*/lib," PIP_FOLDERS "}"},
-    {"VIRTUAL_ENV", PIP_FOLDERS},
-    {NULL, "{/usr/local/cuda,/usr/local/cuda-*,/opt/cuda}/lib64"},
-    {"HOME", "/.local" PIP_FOLDERS},
-    {NULL, "/usr/local" PIP_FOLDERS},
-};
-
-static void *open_version(int major, char path[PATH_MAX]) {
-  char name[32];
-  snprintf(name, sizeof name, "libnvrtc.so.%d%s", major, major == 11 ? ".2" : "");
-  snprintf(path, PATH_MAX, "%s", name);
-  void *library = library_open(name);
-  for (size_t i = 0; i < sizeof folders / sizeof *folders && !library; i++) {
-    const char *root = folders[i].variable ? system_variable(folders[i].variable) : "";
-    if (root) {
-      char pattern[PATH_MAX];
-      snprintf(pattern, sizeof pattern, "%s%s/%s", root, folders[i].pattern, name);
-      library = library_open_matching(pattern, path, PATH_MAX);
-    }
-  }
-  return library;
-}
-
 // NVRTC opens its built-ins by name alone, which finds the file beside it only if that is loaded already.
 static void open_builtins_beside(const char *path) {
   const char *slash = strrchr(path, '/');
@@ -87,7 +57,9 @@ void cuda_compiler_load(int driver_major) {
   char path[PATH_MAX];
   void *library = NULL;
   for (int major = driver_major; major >= OLDEST_MAJOR && !library; major--) {
-    library = open_version(major, path);
+    char name[32];
+    snprintf(name, sizeof name, "libnvrtc.so.%d%s", major, major == 11 ? ".2" : "");
+    library = cuda_toolkit_open(name, path);
   }
   if (!library) {
     snprintf(compiler.report, sizeof compiler.report,

@@ -43,6 +43,8 @@ extern CudaApi cuda;
 extern CudaGpu cuda_gpus[MAX_DEVICES];
 
 const Inventory *cuda_load(void);
+// The newest toolkit that the driver supports: 13 for CUDA 13.x.
+int cuda_driver_major(void);
 int cuda_attribute(CudaDevice device, unsigned which);
 const char *cuda_error_text(CudaResult (*get)(CudaResult, const char **), CudaResult result);
 
@@ -61,6 +63,15 @@ Status cuda_leave(Connection *connection, const char *function, CudaResult resul
 // Calls the driver, which ends a burst, and gives a Status.
 #define CALL(connection, function, ...) \
   ((connection)->burst_length = 0, IN_TURN(connection, #function, cuda.function(__VA_ARGS__)))
+
+// Evaluates `call`, of a vendor's library, in the same way. The Status says only whether it could be made.
+#define CALL_LIBRARY(connection, name, call) \
+  ((connection)->burst_length = 0, IN_TURN(connection, name, ((void)(call), 0U)))
+
+// A place on the device, as such libraries take it.
+static inline void *cuda_pointer(Location location) {
+  return (void *)(uintptr_t)(location.memory.address + location.offset); // NOLINT(performance-no-int-to-ptr)
+}
 
 // cuda_kernels.c, for the driver's table
 

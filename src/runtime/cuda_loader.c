@@ -25,6 +25,10 @@ const char *cuda_error_text(CudaResult (*get)(CudaResult, const char **), CudaRe
   return get(result, &text) == 0 && text ? text : "unknown";
 }
 
+int cuda_driver_major(void) {
+  return driver.version / 1000;
+}
+
 int cuda_attribute(CudaDevice device, unsigned which) {
   int value = 0;
   cuda.cuDeviceGetAttribute(&value, which, device);
@@ -61,7 +65,7 @@ static bool describe_device(int number) {
 }
 
 static void load_compiler(void) {
-  cuda_compiler_load(driver.version / 1000);
+  cuda_compiler_load(cuda_driver_major());
 }
 
 static void start_driver(void) {

@@ -23,6 +23,7 @@ Device *device_new(Runtime *runtime, const Driver *driver, const DeviceDescripti
 
 // A forked child frees our own memory only: what the driver holds belongs to the parent.
 void device_free(Device *device) {
+  vendors_close(device);
   programs_close(device);
   pool_close(device);
   pinned_close(device);

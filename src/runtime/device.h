@@ -7,6 +7,7 @@
 #include "runtime/profile.h"
 #include "runtime/program.h"
 #include "runtime/system.h"
+#include "runtime/vendor.h"
 #include "runtime/verdict.h"
 
 enum { BACKENDS = BACKEND_LUA + 1 };
@@ -17,6 +18,7 @@ struct Runtime {
   Message error;
   Stats stats;
   uint64_t memory_limit; // UINT64_MAX for none
+  bool uses_vendors;
   DiskCache disk_cache;
   Queue *selected;    // or NULL
   Recorder *recorder; // while a profile is open
@@ -55,6 +57,7 @@ struct Device {
   Verdicts verdicts;
   Pool pool;
   Programs programs;
+  VendorSlot vendors[MAX_VENDORS];
 };
 
 // Not yet open. NULL without memory.

@@ -219,6 +219,10 @@ static Status record_time(Stream *stream, Event *event) {
   return status;
 }
 
+Status opencl_begin_several(Stream *stream) {
+  return stream->watcher ? record_time(stream, stream->watcher) : STATUS_OK;
+}
+
 static void clear_event(Event *event) {
   if (event->handle) {
     opencl.clReleaseEvent(event->handle);
@@ -242,6 +246,9 @@ static Status event_record(Stream *stream, Moment moment, Event **result) {
     stream->watcher = event;
     return STATUS_OK;
   case MOMENT_COMMAND_END:
+    if (!watcher) { // after opencl_begin_several
+      return record_time(stream, event);
+    }
     event->handle = watcher->handle;
     return event->handle ? opencl_check(connection, "clRetainEvent", opencl.clRetainEvent(event->handle))
                          : STATUS_OK;

@@ -29,6 +29,8 @@ const char *opencl_error_name(cl_int code);
 Status opencl_check(const Connection *connection, const char *function, cl_int code);
 Status opencl_check_queued(Stream *stream, const char *function, cl_int code);
 Status opencl_stream_wait(Stream *stream);
+// Starts a command that is made of several, which a library is about to queue.
+Status opencl_begin_several(Stream *stream);
 
 // Queues a command that waits for no event, and gives a Status.
 #define ENQUEUE(stream, function, ...)                                       \

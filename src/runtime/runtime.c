@@ -2,6 +2,7 @@
 #include "runtime/device.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 Runtime *runtime_new(void) {
   Runtime *runtime = calloc(1, sizeof *runtime);
@@ -10,6 +11,8 @@ Runtime *runtime_new(void) {
     return NULL;
   }
   runtime->memory_limit = UINT64_MAX;
+  const char *libraries = system_variable("LUAGPU_LIBRARIES");
+  runtime->uses_vendors = !libraries || strcmp(libraries, "off") != 0;
   return runtime;
 }
 
@@ -44,6 +47,10 @@ Stats *runtime_stats(Runtime *runtime) {
 
 void runtime_set_memory_limit(Runtime *runtime, uint64_t bytes) {
   runtime->memory_limit = bytes ? bytes : UINT64_MAX;
+}
+
+bool *runtime_uses_vendors(Runtime *runtime) {
+  return &runtime->uses_vendors;
 }
 
 Status runtime_set_cache_dir(Runtime *runtime, const char *path) {

@@ -1,0 +1,35 @@
+// The parts of cuBLAS that we use. tools/check_cuda_api.c compares them with NVIDIA's headers.
+#ifndef LUAGPU_CUBLAS_API_H
+#define LUAGPU_CUBLAS_API_H
+
+#include "runtime/cuda_api.h"
+
+typedef unsigned CublasResult; // 0 is success
+typedef struct cublasContext *CublasHandle;
+
+// X(our name, NVIDIA's name, value)
+#define CUBLAS_CONSTANTS(X)                              \
+  X(CUBLAS_OUT_OF_MEMORY, CUBLAS_STATUS_ALLOC_FAILED, 3) \
+  X(CUBLAS_NOT_TRANSPOSED, CUBLAS_OP_N, 0)               \
+  X(CUBLAS_FULL_PRECISION, CUBLAS_DEFAULT_MATH, 0)       \
+  X(CUBLAS_FULL_PRECISION_SUMS, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION, 16)
+
+enum { CUBLAS_CONSTANTS(CUDA_DEFINE_CONSTANT) };
+
+#define CUBLAS_GEMM_PARAMETERS(Real)                                                                   \
+  CublasHandle, unsigned, unsigned, int, int, int, const Real *, const Real *, int, const Real *, int, \
+      const Real *, Real *, int
+
+// X(result, symbol, parameters)
+#define CUBLAS_FUNCTIONS(X)                                            \
+  X(const char *, cublasGetStatusString, CublasResult)                 \
+  X(CublasResult, cublasGetProperty, unsigned, int *)                  \
+  X(CublasResult, cublasCreate_v2, CublasHandle *)                     \
+  X(CublasResult, cublasDestroy_v2, CublasHandle)                      \
+  X(CublasResult, cublasSetMathMode, CublasHandle, unsigned)           \
+  X(CublasResult, cublasSetStream_v2, CublasHandle, CudaStream)        \
+  X(CublasResult, cublasSetWorkspace_v2, CublasHandle, void *, size_t) \
+  X(CublasResult, cublasSgemm_v2, CUBLAS_GEMM_PARAMETERS(float))       \
+  X(CublasResult, cublasDgemm_v2, CUBLAS_GEMM_PARAMETERS(double))
+
+#endif
