@@ -1,0 +1,42 @@
+-- Indices that users give: whole numbers of either kind, as a table's keys are.
+local arguments = require "gpu.arguments"
+
+local indices = {}
+
+local tointeger, math_type = math.tointeger, math.type
+
+--- The indices as an array. Whether each is in range is known only on the device.
+---@param name string the public function's
+---@param value any
+---@param like? gpu.Array gives a table's copy its device
+---@return gpu.Array
+function indices.array(name, value, like)
+  if type(value) == "number" then
+    arguments.refuse(name, "expected an array or a table of indices, got a number: write {%s}", value)
+  end
+  local array = arguments.array(name, value, like)
+  local dtype = array.dtype
+  if dtype == "bool" or dtype == "string" or dtype == "record" then
+    local _ <close> = array ~= value and array
+    arguments.refuse(name, "the indices must be numbers, got an array of %s%s", dtype,
+      dtype == "bool" and ": use filter to choose elements by a test" or "")
+  end
+  return array
+end
+
+--- On the device: the index as an integer from 1 to `count`, or a fault that names it.
+---@param name string
+---@param index any
+---@param count integer
+---@return integer
+function indices.checked(name, index, count)
+  local whole = math_type(index) and tointeger(index)
+  if not whole then
+    error(name .. ": index " .. tostring(index) .. " is not an integer")
+  elseif whole < 1 or whole > count then
+    error(name .. ": index " .. whole .. " is out of range 1.." .. count)
+  end
+  return whole
+end
+
+return indices
