@@ -1,17 +1,21 @@
 -- Times and checks workloads on the device that LUAGPU_DEVICE names, and prints records for report.lua.
 --   lua5.4 bench/measure.lua [--once] ROW...
--- A row is a workload's name, "memory", "500 lines" or one of streams.lua.
+-- A row is a workload's name, "matmul in Lua", "fft in Lua", "memory", "500 lines", or one of streams.lua, kernels.lua
+-- or costs.lua.
 -- --once makes one unchecked call of each workload, for a profiler.
 local folder = arg[0]:match("^(.*/)") or "./"
 package.path = folder .. "?.lua;" .. folder .. "../examples/?.lua;" .. package.path
 package.cpath = package.cpath .. ";" .. folder .. "../build/?.so"
 
 local gpu = require "gpu"
+local algorithms = require "algorithms"
+local costs = require "costs"
 local kernels = require "kernels"
 local memory = require "memory"
 local streams = require "streams"
 local translation = require "translation"
 local verify = require "verify"
+local verify_algorithms = require "verify_algorithms"
 local workloads = require "workloads"
 
 local FEWEST_CALLS, MOST_CALLS, SECONDS_PER_ROW = 5, 101, 0.4
@@ -40,28 +44,41 @@ local function sample(row, call)
   record(row, "ms", table.concat(samples, " "))
 end
 
-local function measure(workload)
-  local call = workload.setup(gpu, scale)
+local function measure(name, workload)
+  local made = { workload.setup(gpu, scale) }
+  local call, check = made[1], verify_algorithms[workload.name]
   gpu.sync()
   local translated = gpu.stats().seconds.translate
   time(call)
-  record(workload.name, "translate ms", (gpu.stats().seconds.translate - translated) * 1e3)
+  record(name, "translate ms", (gpu.stats().seconds.translate - translated) * 1e3)
   if once then return end
 
-  sample(workload.name, call)
-  verify(workload, scale, { call() })
-  record(workload.name, "check", "ok")
+  sample(name, call)
+  if check then
+    check({ call() }, table.unpack(made, 2))
+  else
+    verify(workload, scale, { call() })
+  end
+  record(name, "check", "ok")
+end
+
+local function without_libraries(name, workload)
+  local _ <close> = setmetatable({}, { __close = function() gpu.configure { libraries = true } end })
+  gpu.configure { libraries = false }
+  measure(name, workload)
 end
 
 local rows = { memory = function() memory(scale, record) end }
 rows["500 lines"] = function() translation(record) end
-for _, group in ipairs { streams, kernels } do
+for _, group in ipairs { streams, kernels, costs } do
   for name, row in pairs(group) do
     rows[name] = function() row { scale = scale, record = record, sample = sample } end
   end
 end
-for _, workload in ipairs(workloads) do
-  rows[workload.name] = function() measure(workload) end
+for _, workload in ipairs(table.move(algorithms, 1, #algorithms, #workloads + 1, { table.unpack(workloads) })) do
+  local in_lua = workload.name .. " in Lua"
+  rows[workload.name] = function() measure(workload.name, workload) end
+  rows[in_lua] = function() without_libraries(in_lua, workload) end
 end
 
 record("machine", "name", device.name)

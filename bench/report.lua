@@ -3,7 +3,8 @@
 local OURS = { { "cuda", "CUDA" }, { "opencl", "OpenCL" }, { "cpu", "OpenCL on the CPU" } }
 local PEERS = {
   native = "CUDA C", cub = "CUB", unfused = "CUDA C, `-fmad=false`", torch = "torch.compile", cupy = "CuPy",
-  context = "a bare context", c = "C with OpenMP", lua = "plain Lua",
+  context = "a bare context", c = "C with OpenMP", lua = "plain Lua", copy = "a copy of the grid",
+  cublas = "cuBLAS", cufft = "cuFFT",
 }
 
 local function against_our(row, other, target)
@@ -23,6 +24,16 @@ local TARGETS = {
   { "path tracer", cuda = { "lua" }, cpu = { "lua", nil, "small path tracer" }, opencl = { "cuda" }, translate = 100 },
   { "1000 launches", cuda = { "native", 1.3 }, opencl = { "cuda" } },
   { "list round trip", cuda = { "cupy", 0.5 }, cpu = { "lua", 3 }, opencl = { "cuda" } },
+  { "stencil", cuda = { "copy", 1.3 }, cpu = { "c", 1.2 }, opencl = { "cuda", 1.15 } },
+  { "scan", cuda = { "cub", 1.15 }, opencl = { "cuda", 1.5 } },
+  { "filter", cuda = { "cub", 1.15 }, opencl = { "cuda", 1.5 } },
+  { "sort", cuda = { "cub", 1.25 }, opencl = { "cuda", 1.5 } },
+  { "histogram", cuda = { "cub", 1.25 }, opencl = { "cuda", 1.5 } },
+  { "matmul", cuda = { "cublas", 1.05 }, opencl = { "cuda" } },
+  { "matmul in Lua", cuda = { "cublas", 1.6, "matmul" }, opencl = { "cuda" } },
+  { "fft", cuda = { "cufft", 2 }, opencl = { "cuda" } },
+  { "fft in Lua", cuda = { "cufft", 4, "fft" }, opencl = { "cuda" } },
+  { "scratch" }, { "growth" }, -- show failures
   { "tiled transpose", cuda = { "unfused", 1.1 }, opencl = { "cuda" } },
   { "tiled product", cuda = { "unfused", 1.1 }, opencl = { "cuda" } },
   { "fast tiled product", cuda = { "native", 1.1 }, opencl = { "cuda" } },
@@ -37,6 +48,13 @@ local TARGETS = {
   { "start, cold cache", cuda = { "cupy", 0.6 } },
 }
 local TRANSLATE_MS, MEMORY_MARGIN = 5, 1.1
+
+-- The most scratch, as a share of the data; how many times larger the larger size is, and the work with it.
+local COSTS = {
+  { "stencil", nil, 10, 10 }, { "scan", 0.05, 10, 10 }, { "filter", 0.05, 10, 10 }, { "sort", 1.25, 10, 10 },
+  { "histogram", 0.05, 10, 10 }, { "matmul", nil, 10, 10 ^ 1.5 }, { "fft", nil, 16, 16 * 27 / 23 },
+}
+local GROWTH_MARGIN = 1.1
 
 local records, measured = {}, {}
 for line in io.lines() do
@@ -123,6 +141,22 @@ local function print_memory(who)
   end
 end
 
+local function print_costs(who)
+  if not (text(who, "scan", "scratch") or text(who, "smaller scan", "ms")) then return end
+  print_header { "algorithm", "scratch / data", "at most", "holds", "size grows", "time grows", "at most", "holds" }
+  for _, entry in ipairs(COSTS) do
+    local row, most_scratch, size, work = table.unpack(entry, 1, 4)
+    local scratch = samples(who, row, "scratch")[1]
+    local smaller, larger = median_and_mean(who, "smaller " .. row), median_and_mean(who, "larger " .. row)
+    local growth = smaller and larger and larger / smaller
+    print_row {
+      row, scratch and ("%.3f"):format(scratch) or "", figure(most_scratch),
+      scratch and verdict(scratch <= most_scratch) or "", figure(size), figure(growth), figure(GROWTH_MARGIN * work),
+      growth and verdict(growth <= GROWTH_MARGIN * work) or "",
+    }
+  end
+end
+
 local function print_peers()
   print_header { "workload", "peer", "median ms", "mean ms" }
   for _, target in ipairs(TARGETS) do
@@ -141,6 +175,7 @@ for _, ours in ipairs(OURS) do
   if measured[who] then
     print(("### %s: %s"):format(title, text(who, "machine", "name")))
     print_times(who)
+    print_costs(who)
     print_memory(who)
     print()
   end

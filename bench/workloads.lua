@@ -1,15 +1,7 @@
 -- The benchmark workloads as a user would write them. Each entry's `setup(gpu, scale)` returns the
 -- function to time; time it up to the end of gpu.sync(). `scale` divides the sizes: 1 on a GPU, 16 on a CPU.
 local sqrt, exp, log, abs = math.sqrt, math.exp, math.log, math.abs
-
-local function uniform(gpu, shape, seed)
-  return gpu.generate(shape, function(i, j)
-    local h = (i * 8192 + (j or 0) + seed * 0x632BE59BD9B4E019) * 0x9E3779B97F4A7C15
-    h = (h ~ (h >> 30)) * 0xBF58476D1CE4E5B9
-    h = (h ~ (h >> 27)) * 0x94D049BB133111EB
-    return ((h ~ (h >> 31)) >> 40) / (1 << 24)
-  end, { dtype = "f32" }):eval()
-end
+local uniform = require "uniform"
 
 local function side(n, scale) return math.floor(n / sqrt(scale)) end
 

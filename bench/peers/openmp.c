@@ -2,7 +2,7 @@
 #include "timing.h"
 #include "workloads.h"
 
-enum { N = 1 << 24, OPTIONS = 1 << 22, SIZE = 1024, BODIES = 16384 };
+enum { N = 1 << 24, OPTIONS = 1 << 22, SIZE = 1024, BODIES = 16384, SIDE = 2048 };
 
 // Results have external linkage, so that the compiler must compute them.
 float total, out[N];
@@ -67,6 +67,25 @@ static void nbody(void) {
   }
 }
 
+static inline float heat(float here, float above, float below, float left, float right) {
+  return here + 0.2f * (above + below + left + right - 4 * here);
+}
+
+static void stencil(void) {
+  static const float outside[SIDE];
+#pragma omp parallel for
+  for (long i = 0; i < SIDE; i++) {
+    const float *row = x + i * SIDE, *above = i > 0 ? row - SIDE : outside;
+    const float *below = i < SIDE - 1 ? row + SIDE : outside;
+    float *result = out + i * SIDE;
+    result[0] = heat(row[0], above[0], below[0], 0, row[1]);
+    for (int j = 1; j < SIDE - 1; j++) {
+      result[j] = heat(row[j], above[j], below[j], row[j - 1], row[j + 1]);
+    }
+    result[SIDE - 1] = heat(row[SIDE - 1], above[SIDE - 1], below[SIDE - 1], row[SIDE - 2], 0);
+  }
+}
+
 int main(int argc, char **argv) {
   (void)argc;
   for (int i = 0; i < N; i++) {
@@ -84,4 +103,5 @@ int main(int argc, char **argv) {
   time_row(argv, "c", "black-scholes", black_scholes);
   time_row(argv, "c", "mandelbrot", mandelbrot);
   time_row(argv, "c", "nbody", nbody);
+  time_row(argv, "c", "stencil", stencil);
 }

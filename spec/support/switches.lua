@@ -1,4 +1,4 @@
--- The module's private test switches. LUAGPU_SPEC_SCHEDULE (gpu or nvidia) and LUAGPU_SPEC_FUSION=off set them for a run.
+-- The module's private test switches. LUAGPU_SPEC_SCHEDULE (gpu or nvidia) and LUAGPU_SPEC_FUSION=off set them.
 local gpu = require "gpu"
 local switches = {}
 
