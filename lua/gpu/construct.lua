@@ -2,11 +2,13 @@
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 local dtypes = require "gpu.dtypes"
-local from_table = require "gpu.composite.from_table"
-local join = require "gpu.composite.join"
 local on_device = require "gpu.on_device"
 local schema = require "gpu.composite.schema"
-local write = require "gpu.composite.write"
+local on_first_use = require "gpu.on_first_use"
+
+local from_table = on_first_use "gpu.composite.from_table" ---@module "gpu.composite.from_table"
+local join = on_first_use "gpu.composite.join" ---@module "gpu.composite.join"
+local write = on_first_use "gpu.composite.write" ---@module "gpu.composite.write"
 
 local construct = {}
 

@@ -4,7 +4,7 @@ local composite = require "gpu.composite.type"
 local construct = require "gpu.construct"
 local fields = require "gpu.composite.fields"
 local jagged = require "gpu.composite.jagged"
-local rearrange = require "gpu.rearrange"
+local on_first_use = require "gpu.on_first_use"
 local streams = require "gpu.streams"
 
 core.set_standard_library(require "gpu.standard")
@@ -27,9 +27,6 @@ local methods = {
     map = core.map,
     reduce = require("gpu.reduce").reduce,
     rows = jagged.rows,
-    concat = rearrange.concat,
-    take = rearrange.take,
-    transpose = rearrange.transpose,
   },
   composite.operations,
   require "gpu.modify",
@@ -43,8 +40,6 @@ local functions = {
   zeros = construct.zeros,
   zip = fields.zip,
   out = require("gpu.program.placeholders").out,
-  program = require "gpu.program",
-  stack = rearrange.stack,
   each = core.each,
   frombytes = core.frombytes,
   generate = core.generate,
@@ -61,11 +56,10 @@ local functions = {
   use = core.use,
 }
 
---- Each collection of a program's garbage marks the module too, so these files are loaded on first use.
 local function add_on_first_use(group, files)
   for file, names in pairs(files) do
     for _, name in ipairs(names) do
-      group[name] = function(...) return require(file)[name](...) end
+      group[name] = on_first_use(file)[name]
     end
   end
 end
@@ -78,6 +72,7 @@ add_on_first_use(methods[1], {
   ["gpu.gather"] = { "gather" },
   ["gpu.histogram"] = { "histogram" },
   ["gpu.matmul"] = { "matmul" },
+  ["gpu.rearrange"] = { "concat", "take", "transpose" },
   ["gpu.reduce_by"] = { "reduce_by" },
   ["gpu.scan"] = { "scan", "cumsum", "diff" },
   ["gpu.scatter"] = { "scatter" },
@@ -85,7 +80,11 @@ add_on_first_use(methods[1], {
   ["gpu.sort"] = { "sort", "argsort" },
   ["gpu.stencil"] = { "stencil" },
 })
-add_on_first_use(functions, { ["gpu.random"] = { "random" } })
+add_on_first_use(functions, {
+  ["gpu.program"] = { "program" },
+  ["gpu.random"] = { "random" },
+  ["gpu.rearrange"] = { "stack" },
+})
 
 for _, group in ipairs(methods) do
   for name, method in pairs(group) do
@@ -99,7 +98,7 @@ for name, fn in pairs(functions) do
   gpu[name] = core.entry(fn)
 end
 -- Not an entry, since its function may yield.
-gpu.profile = require "gpu.profile"
+gpu.profile = on_first_use("gpu.profile").profile
 for _, name in ipairs { "f32", "f64", "i64", "i32", "i16", "i8", "u32", "u16", "u8", "target" } do
   gpu[name] = core.intrinsics[name]
 end

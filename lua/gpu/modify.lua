@@ -4,7 +4,9 @@ local arguments = require "gpu.arguments"
 local construct = require "gpu.construct"
 local dtypes = require "gpu.dtypes"
 local jagged = require "gpu.composite.jagged"
-local write = require "gpu.composite.write"
+local on_first_use = require "gpu.on_first_use"
+
+local write = on_first_use "gpu.composite.write" ---@module "gpu.composite.write"
 
 local modify = {}
 

@@ -118,7 +118,7 @@ end
 --- Calls `fn(...)` and waits for its work. Returns the report, then the function's results.
 ---@param fn function
 ---@return gpu.Profile, ...
-return function(fn, ...)
+local function run_profiled(fn, ...)
   streams.check_function("profile", fn)
   local recording <close> = core.profile_open()
   local before, start = core.stats(), core.clock()
@@ -133,3 +133,5 @@ return function(fn, ...)
   profile.advice = advice(profile)
   return profile, table.unpack(results, 1, results.n)
 end
+
+return { profile = run_profiled }

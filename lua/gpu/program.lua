@@ -78,7 +78,7 @@ end
 --- Builds it for the current device now, and for any other when it is first called there.
 ---@param given string|{ opencl?: string, cuda?: string }
 ---@return table<string, fun(...: any): gpu.Array, ...> kernels by name
-return function(given)
+local function new_program(given)
   local sources, home = read_sources(given), core.device()
   local builds, program = { [home] = build(sources, home) }, setmetatable({}, metatable)
   for name in next, builds[home].kernels do
@@ -93,3 +93,5 @@ return function(given)
   end
   return program
 end
+
+return { program = new_program }

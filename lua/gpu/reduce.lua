@@ -2,11 +2,13 @@
 -- tree depends only on the length, the element type and the device.
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
-local composite = require "gpu.composite.reduce"
 local jagged = require "gpu.composite.jagged"
 local schema = require "gpu.composite.schema"
 local dtypes = require "gpu.dtypes"
 local trial = require "gpu.reduce.trial"
+local on_first_use = require "gpu.on_first_use"
+
+local composite = on_first_use "gpu.composite.reduce" ---@module "gpu.composite.reduce"
 
 local SCHEDULES = { [true] = require "gpu.reduce.gpu", [false] = require "gpu.reduce.cpu" }
 

@@ -1,10 +1,12 @@
 -- The named reductions. Each is a fold, over a map that fuses into it where one is needed.
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
-local composite = require "gpu.composite.reduce"
 local construct = require "gpu.construct"
 local dtypes = require "gpu.dtypes"
 local reduce = require "gpu.reduce"
+local on_first_use = require "gpu.on_first_use"
+
+local composite = on_first_use "gpu.composite.reduce" ---@module "gpu.composite.reduce"
 
 local fold, read_options, deliver = reduce.fold, reduce.read_options, reduce.deliver
 local map, count_of, is_float = core.map, core.count, dtypes.is_float

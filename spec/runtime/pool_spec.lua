@@ -81,6 +81,26 @@ describe("the memory pool #compiled", function()
     assert.is_true(highest <= 4 * 128 * MIB, highest)
   end)
 
+  it("collects after a launch rather than before it, while the heap is small #compiled", function()
+    local before, after = numbers_from [[
+      BALLAST = nil
+      collectgarbage()
+      local x, round, counts = allocate(32 * MIB), 0, { [false] = 0, [true] = 0 }
+      local function twice(v) return v, v + 1 end
+      gpu.reset_stats()
+      for i = 1, 20 do
+        round = i
+        setmetatable({}, { __gc = function()
+          local is_after = gpu.stats().launches == round
+          counts[is_after] = counts[is_after] + 1
+        end })
+        x:map(twice, "u8"):eval()
+      end
+      print(counts[false], counts[true])
+    ]]
+    assert.is_true(after >= 15 and before <= 3, before .. " before, " .. after .. " after")
+  end)
+
   it("does not hoard when sizes keep changing", function()
     local asked, highest = numbers_from [[
       local asked, highest, bytes = 0, 0, 4 * MIB

@@ -204,6 +204,7 @@ static int array_eval(lua_State *L) {
   Array *array = array_check(L, context, 1, NULL, context->single_precision);
   if (!array->storage->is_pinned) {
     content_prepare(L, context, array_content(array));
+    content_collect_ahead(L, array_content(array));
   }
   lua_settop(L, 1);
   return 1;

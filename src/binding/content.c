@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { SMALL_HEAP_KIB = 2048 };
+
 static size_t bytes_of(const Content *content, int64_t count) {
   return (size_t)count * (size_t)dtype_info[content->dtype].size;
 }
@@ -50,6 +52,13 @@ void content_pass_pinning(Content *old, Content *content) {
 static void collect_unless_stopped(void *state) {
   if (lua_gc(state, LUA_GCISRUNNING) == 1) {
     lua_gc(state, LUA_GCCOLLECT);
+  }
+}
+
+// Such a cycle cannot free the newest results, so there are more of them: that pays only while they are quick.
+void content_collect_ahead(lua_State *L, const Content *content) {
+  if (lua_gc(L, LUA_GCISRUNNING) == 1 && lua_gc(L, LUA_GCCOUNT) < SMALL_HEAP_KIB) {
+    device_collect_ahead(content->device, (Collector){collect_unless_stopped, L});
   }
 }
 

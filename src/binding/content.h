@@ -42,6 +42,8 @@ void content_pass_pinning(Content *old, Content *content);
 void content_allocate(lua_State *L, Context *context, Content *content);
 // Makes its buffer current for device work: evaluates its node, and uploads what the host wrote.
 void content_prepare(lua_State *L, Context *context, Content *content);
+// Hides a collection that will soon be due behind the work that the content's device has just been given.
+void content_collect_ahead(lua_State *L, const Content *content);
 // To be called, after content_prepare, by whoever starts work that writes the buffer. Takes over a
 // count of `verdict`, which replaces the old one and so should descend from it. Never raises.
 void content_note_write(Content *content, Verdict *verdict);

@@ -188,6 +188,19 @@ static void collect(Device *device, Collector collector) {
   pool->survivors = pool->used;
 }
 
+void device_collect_ahead(Device *device, Collector collector) {
+  Pool *pool = &device->pool;
+  uint64_t burst = pool->burst;
+  pool->burst = 0;
+  SizeClass size_class = class_of(pool->latest_bytes);
+  if (burst > 0 && LIST_EMPTY(&pool->with_room[size_class.index]) &&
+      pool->used - pool->survivors + burst >= garbage_allowance(device, size_class) + size_class.bytes) {
+    double start = runtime_clock();
+    collect(device, collector);
+    device->runtime->stats.seconds.allocate += runtime_clock() - start;
+  }
+}
+
 static bool is_within_limit(const Device *device, size_t bytes) {
   uint64_t limit = device->runtime->memory_limit;
   return bytes <= limit && device->pool.live <= limit - bytes;
@@ -293,6 +306,8 @@ Status buffer_new(Device *device, size_t bytes, Collector collector, Buffer **re
     unmark_idle(pool, block);
   }
   buffer->bytes = bytes;
+  pool->latest_bytes = bytes;
+  pool->burst += block->size_class.bytes;
   pool->used += block->size_class.bytes;
   pool->recent_peak = larger(pool->recent_peak, pool->used);
   pool->live += bytes;
@@ -317,6 +332,7 @@ void buffer_free(Buffer *buffer) {
   }
   pool->used -= block->size_class.bytes;
   pool->survivors = smaller(pool->survivors, pool->used);
+  pool->burst -= smaller(pool->burst, block->size_class.bytes);
   pool->live -= buffer->bytes;
   buffer->device->runtime->stats.bytes_live -= buffer->bytes;
 }

@@ -84,6 +84,8 @@ typedef struct {
 // Contents are undefined, and `bytes` may be 0. The collector runs on a pool miss past a watermark
 // and again before exhaustion is reported; it may call back into the runtime.
 Status buffer_new(Device *device, size_t bytes, Collector collector, Buffer **buffer);
+// For when the device is busy: collects now if making the latest buffers again would have to.
+void device_collect_ahead(Device *device, Collector collector);
 // Safe while work that uses the buffer is still running.
 void buffer_free(Buffer *buffer);
 // `source` may be reused as soon as this returns.

@@ -1,13 +1,15 @@
 -- How an array of records, strings or mixed values behaves as a Lua value, and what the C files ask of it.
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
-local dictionary = require "gpu.composite.dictionary"
-local from_table = require "gpu.composite.from_table"
 local jagged = require "gpu.composite.jagged"
-local read = require "gpu.composite.read"
 local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
-local write = require "gpu.composite.write"
+local on_first_use = require "gpu.on_first_use"
+
+local dictionary = on_first_use "gpu.composite.dictionary" ---@module "gpu.composite.dictionary"
+local from_table = on_first_use "gpu.composite.from_table" ---@module "gpu.composite.from_table"
+local read = on_first_use "gpu.composite.read" ---@module "gpu.composite.read"
+local write = on_first_use "gpu.composite.write" ---@module "gpu.composite.write"
 
 local state_of = core.state
 
