@@ -265,9 +265,7 @@ static int push_text(lua_State *L, TextStyle style) {
     }
     chain_of_maker(&graph.chain, content);
   }
-  const Text *text = &plan_translate(L, context, &graph.chain, &target, style)->kernel->text;
-  lua_pushlstring(L, text->bytes, text->length);
-  box_release(L, -2);
+  plan_push_text(L, context, &graph.chain, &target, style);
   return 1;
 }
 

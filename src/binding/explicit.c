@@ -275,9 +275,7 @@ static int push_text(lua_State *L, TextStyle style) {
   Chain chain = {
       .link_count = 1, .is_small = call.request.is_small, .is_kernel = true, .links = {call.routine}};
   plan_begin(L, context);
-  const Text *text = &plan_translate(L, context, &chain, &target, style)->kernel->text;
-  lua_pushlstring(L, text->bytes, text->length);
-  box_release(L, -2);
+  plan_push_text(L, context, &chain, &target, style);
   return 1;
 }
 

@@ -90,8 +90,8 @@ void plan_begin(lua_State *L, Context *context) {
   job_push(L, context);
 }
 
-Plan *plan_translate(lua_State *L, Context *context, const Chain *chain, const Target *target,
-                     TextStyle style) {
+static Plan *translate(lua_State *L, Context *context, const Chain *chain, const Target *target,
+                       TextStyle style) {
   Plan *plan = box_at(L, -2);
   Job *job = box_at(L, -1);
   double start = runtime_clock();
@@ -107,9 +107,16 @@ Plan *plan_translate(lua_State *L, Context *context, const Chain *chain, const T
 
 void plan_build(lua_State *L, Context *context, Device *device, const Chain *chain) {
   Target target = device_target(context, device);
-  Plan *plan = plan_translate(L, context, chain, &target, context->debugs ? TEXT_WITH_LINES : TEXT_PLAIN);
+  Plan *plan = translate(L, context, chain, &target, context->debugs ? TEXT_WITH_LINES : TEXT_PLAIN);
   const Text *text = &plan->kernel->text;
   context_check(L, context, program_acquire(device, text->bytes, text->length, &plan->program));
   cache_store(L, &context->caches->plans, identify(plan, context, device, chain));
   lua_pop(L, 1);
+}
+
+void plan_push_text(lua_State *L, Context *context, const Chain *chain, const Target *target,
+                    TextStyle style) {
+  const Text *text = &translate(L, context, chain, target, style)->kernel->text;
+  lua_pushlstring(L, text->bytes, text->length);
+  box_release(L, -2);
 }

@@ -33,10 +33,10 @@ const Plan *plan_find(lua_State *L, const Context *context, Device *device, cons
 //
 // Pushes an empty plan and a job.
 void plan_begin(lua_State *L, Context *context);
-// Translates the chain into the plan that plan_begin pushed, pops the job, and returns the plan.
-Plan *plan_translate(lua_State *L, Context *context, const Chain *chain, const Target *target,
-                     TextStyle style);
-// The same; then builds the plan, caches it, and pops it too.
+// Translates the chain into the plan that plan_begin pushed, pops the job, and pushes the plan's text.
+void plan_push_text(lua_State *L, Context *context, const Chain *chain, const Target *target,
+                    TextStyle style);
+// Translates it, builds and caches the plan, and pops both.
 void plan_build(lua_State *L, Context *context, Device *device, const Chain *chain);
 
 #endif

@@ -180,6 +180,23 @@ function tree.free(array)
   end
 end
 
+--- Whether the value is of the node's kind, whatever is inside it.
+---@param node gpu.Node not a union
+---@param value any
+---@param open table[] the records that lead to it
+---@return boolean
+function tree.suits(node, value, open)
+  local kind, is = node.kind, type(value)
+  if kind == schema.PLAIN then
+    return is == (node[1].dtype == "bool" and "boolean" or "number")
+  elseif kind == schema.ANY then
+    return is == "number" or is == "boolean" or is == "nil"
+  elseif kind == schema.ANCESTOR or kind == schema.CONSTANT or kind == schema.NIL then
+    return rawequal(value, kind == schema.ANCESTOR and open[#open + 1 - node.size] or node.part)
+  end
+  return is == (kind == schema.STRING and "string" or "table")
+end
+
 --- Whether the two trees differ only in their columns, dictionaries and items.
 ---@param a gpu.Node
 ---@param b gpu.Node

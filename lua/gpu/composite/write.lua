@@ -36,20 +36,6 @@ local function refuse(writing, format, ...)
   core.raise(name .. " " .. string.format(format, ...))
 end
 
-local function suits(node, value, writing)
-  local kind, is = node.kind, type(value)
-  if kind == schema.PLAIN then
-    return is == (node[1].dtype == "bool" and "boolean" or "number")
-  elseif kind == schema.ANY then
-    return is == "number" or is == "boolean" or is == "nil"
-  elseif kind == schema.ANCESTOR then
-    return rawequal(value, writing.open[#writing.open + 1 - node.size])
-  elseif kind == schema.CONSTANT or kind == schema.NIL then
-    return rawequal(value, node.part)
-  end
-  return is == (kind == schema.STRING and "string" or "table")
-end
-
 local plan
 
 local function plan_inner(node, key, value, i, writing)
@@ -105,13 +91,13 @@ end
 function plan(node, value, i, writing)
   if node.kind == schema.UNION then
     for m, member in ipairs(node.members) do
-      if suits(member, value, writing) then
+      if tree.suits(member, value, writing.open) then
         put(writing, node[1], i, m - 1)
         return plan(member, value, i, writing)
       end
     end
   end
-  local fits = node.kind ~= schema.UNION and suits(node, value, writing)
+  local fits = node.kind ~= schema.UNION and tree.suits(node, value, writing.open)
   if node.kind == schema.PLAIN then
     if core.element(value, node[1].dtype) == nil then
       refuse(writing, "would be %s, which %s cannot hold", core.describe(value), node[1].dtype)

@@ -93,16 +93,9 @@ local function draft_of(node, name, built)
   return draft
 end
 
+--- A function may return an array where a table would do.
 local function suits(node, value, open)
-  local kind, is = node.kind, type(value)
-  if kind == schema.PLAIN then
-    return is == (node[1].dtype == "bool" and "boolean" or "number")
-  elseif kind == schema.ANY then
-    return is == "number" or is == "boolean" or is == "nil"
-  elseif kind == schema.ANCESTOR or kind == schema.CONSTANT or kind == schema.NIL then
-    return rawequal(value, kind == schema.ANCESTOR and open[#open + 1 - node.size] or node.part)
-  end
-  return kind == schema.STRING and is == "string" or kind ~= schema.STRING and (is == "table" or core.is_array(value))
+  return tree.suits(node, core.is_array(value) and node.kind ~= schema.CONSTANT and {} or value, open)
 end
 
 local HOLDERS = { [schema.STRING] = "string", [schema.ANY] = "any" }

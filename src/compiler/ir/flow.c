@@ -89,6 +89,24 @@ bool ir_is_loop_header(const IrBlock *block) {
   return count > 0 && block->predecessors.items[count - 1]->order >= block->order;
 }
 
+IrBlocks ir_loop_blocks(Job *job, const IrFunction *function, IrBlock *header) {
+  bool *is_seen = JOB_NEW(job, bool, function->blocks.count - header->order);
+  IrBlocks found = {0};
+  LIST_APPEND(job, found, header);
+  is_seen[0] = true;
+  for (int next = 0; next < found.count; next++) {
+    const IrBlock *block = found.items[next];
+    for (int p = 0; p < block->predecessors.count; p++) {
+      IrBlock *from = block->predecessors.items[p];
+      if (ir_dominates(header, from) && !is_seen[from->order - header->order]) {
+        is_seen[from->order - header->order] = true;
+        LIST_APPEND(job, found, from);
+      }
+    }
+  }
+  return found;
+}
+
 IrValue *ir_statement(const IrBlock *block, int i) {
   return i < block->instructions.count ? block->instructions.items[i] : block->exit;
 }

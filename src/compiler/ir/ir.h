@@ -200,6 +200,8 @@ IrValue *ir_fold(IrModule *module, IrValue *value);
 void ir_analyse_flow(IrModule *module, IrFunction *function);
 bool ir_dominates(const IrBlock *a, const IrBlock *b);
 bool ir_is_loop_header(const IrBlock *block);
+// The blocks of the loop with this header, which is the first.
+IrBlocks ir_loop_blocks(Job *job, const IrFunction *function, IrBlock *header);
 // A block's instructions and then its exit, for i from 0 to instructions.count.
 IrValue *ir_statement(const IrBlock *block, int i);
 int ir_function_size(const IrFunction *function);

@@ -30,18 +30,9 @@ static bool find_body(Loop *loop) {
   loop->entry = header->predecessors.items[0];
   loop->known_blocks = loop->builder.module->block_count;
   loop->contains = JOB_NEW(job, bool, loop->known_blocks);
-  loop->contains[header->id] = true;
-  IrBlocks waiting = {0};
-  LIST_APPEND(job, waiting, header);
-  while (waiting.count > 0) {
-    const IrBlock *block = waiting.items[--waiting.count];
-    for (int p = 0; p < block->predecessors.count; p++) {
-      IrBlock *from = block->predecessors.items[p];
-      if (!contains(loop, from) && ir_dominates(header, from)) {
-        loop->contains[from->id] = true;
-        LIST_APPEND(job, waiting, from);
-      }
-    }
+  IrBlocks found = ir_loop_blocks(job, loop->builder.function, header);
+  for (int b = 0; b < found.count; b++) {
+    loop->contains[found.items[b]->id] = true;
   }
   int size = 0;
   for (int b = header->order; b < blocks->count; b++) {

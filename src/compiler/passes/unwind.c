@@ -48,26 +48,13 @@ static bool ends_with_call(const Unwinder *unwinder, const IrBlock *block) {
   return instructions->count > 0 && is_inner_call(unwinder, instructions->items[instructions->count - 1]);
 }
 
-static void split_after(IrBuilder ir, int call) {
-  IrBlock *block = ir.block, *rest = ir_new_block(&ir);
-  for (int i = call + 1; i < block->instructions.count; i++) {
-    block->instructions.items[i]->block = rest;
-    LIST_APPEND(ir.module->job, rest->instructions, block->instructions.items[i]);
-  }
-  block->instructions.count = call + 1;
-  rest->exit = block->exit;
-  rest->exit->block = rest;
-  rest->targets[0] = block->targets[0];
-  rest->targets[1] = block->targets[1];
-  ir_jump(&ir, rest, 0, NULL);
-}
-
 static void split_at_calls(const Unwinder *unwinder, IrFunction *function) {
   for (int b = 0; b < function->blocks.count; b++) {
     IrBlock *block = function->blocks.items[b];
     for (int i = 0; i < block->instructions.count; i++) {
       if (is_inner_call(unwinder, block->instructions.items[i])) {
-        split_after((IrBuilder){unwinder->ir.module, function, block}, i);
+        IrBuilder ir = {unwinder->ir.module, function};
+        ir_jump(&ir, ir_split_block(&ir, block, i + 1), 0, NULL);
       }
     }
   }
@@ -76,22 +63,10 @@ static void split_at_calls(const Unwinder *unwinder, IrFunction *function) {
 
 // Walks back from the loop's back edges.
 static bool loop_holds_call(const Unwinder *unwinder, const IrFunction *function, IrBlock *header) {
-  Job *job = unwinder->ir.module->job;
-  bool *is_seen = JOB_NEW(job, bool, function->blocks.count);
-  IrBlocks waiting = {0};
-  LIST_APPEND(job, waiting, header);
-  is_seen[header->order] = true;
-  while (waiting.count > 0) {
-    const IrBlock *block = waiting.items[--waiting.count];
-    if (ends_with_call(unwinder, block)) {
+  IrBlocks loop = ir_loop_blocks(unwinder->ir.module->job, function, header);
+  for (int b = 0; b < loop.count; b++) {
+    if (ends_with_call(unwinder, loop.items[b])) {
       return true;
-    }
-    for (int p = 0; p < block->predecessors.count; p++) {
-      IrBlock *from = block->predecessors.items[p];
-      if (!is_seen[from->order] && ir_dominates(header, from)) {
-        is_seen[from->order] = true;
-        LIST_APPEND(job, waiting, from);
-      }
     }
   }
   return false;
