@@ -342,6 +342,8 @@ static int launch_trusted(lua_State *L) {
   Geometry geometry;
   lay_out(&call, grid, &geometry);
   call.steps = 0;
+  // The configured precision is for users' functions: here it would round the constants of f64 arithmetic.
+  call.request.single_precision &= !device_info(call.device)->has_fp64;
   if (device_is_interpreted(call.device)) {
     return interpreter_run(&call, "launch", &geometry);
   }

@@ -82,7 +82,8 @@ static IrValue *numeric(Evaluator *ev, Opcode op, IrValue *a, IrValue *b) {
   if (a->type != IR_INT && op == OP_IDIV) {
     return ir_unary(ir, IR_FLOOR, ir_binary(ir, IR_DIV, a, b));
   }
-  if (a->type == IR_INT && (op == OP_IDIV || op == OP_MOD)) {
+  // The module's own kernels never divide by zero, and a way out would make their barriers conditional.
+  if (a->type == IR_INT && (op == OP_IDIV || op == OP_MOD) && !ev->request->is_trusted) {
     fault(ev, ir_unary(ir, IR_NOT, ir_binary(ir, IR_EQ, b, ir_integer(ir, 0))),
           op == OP_IDIV ? "attempt to divide by zero" : "attempt to perform 'n%0'");
   }
