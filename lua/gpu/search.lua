@@ -1,0 +1,85 @@
+-- gpu.search: a binary search for each value, as a pending map of the values.
+local core = require "gpu.core"
+local arguments = require "gpu.arguments"
+local on_device = require "gpu.on_device"
+local ordering = require "gpu.sort.ordering"
+
+local copy_element, f32, i64 = core.intrinsics.copy_element, core.intrinsics.f32, core.intrinsics.i64
+
+local OPTIONS = arguments.with_function_options("key", "descending", "dtype")
+local MAX_PROBES = 64
+
+--- Where an integer meets an f32 it is rounded. If that makes them equal, the float is whole.
+local function exactly(precedes, is_descending)
+  return function(a, b)
+    local is_float_first = math.type(a) == "float"
+    local float, integer = is_float_first and a or b, is_float_first and b or a
+    if float ~= f32(integer) then
+      return precedes(a, b)
+    elseif float >= 0x1p63 then
+      return is_float_first == is_descending
+    end
+    return precedes(is_float_first and i64(a) or a, is_float_first and b or i64(b))
+  end
+end
+
+local function rounds(single, other)
+  return single.dtype == "f32" and (other.dtype == "i64" or other.dtype == "i32" or other.dtype == "u32")
+end
+
+local function function_options(order)
+  local options = arguments.function_options(order.options, order.options.dtype or "i64")
+  -- A search shares one allowance of steps among its calls, and takes one for each.
+  local steps = (order.less or order.key) and core.steps(options) or 0
+  options.steps = steps > 0 and (math.min(steps, math.maxinteger // MAX_PROBES - 1) + 1) * MAX_PROBES
+  return options
+end
+
+local function find_all(sorted, values, order)
+  local precedes, key = ordering.precedes(order), order.key
+  if not order.less and not key and (rounds(sorted, values) or rounds(values, sorted)) then
+    precedes = exactly(precedes, order.descending == true)
+  end
+  return core.map(values, function(value)
+    local before, count = 0, #sorted
+    while count > 0 do
+      local half = count >> 1
+      local element = copy_element(sorted, before + half + 1)
+      if key then
+        element = key(element)
+      end
+      if precedes(element, value) then
+        before, count = before + half + 1, count - half - 1
+      else
+        count = half
+      end
+    end
+    return before + 1
+  end, function_options(order))
+end
+
+--- For each value, the first index of a sorted array whose element does not come before it, or one past the last.
+---@param data gpu.Array|table
+---@param values any an array or a table of them; or one, which gives one index
+---@param less? fun(a: any, b: any): any
+---@param options? gpu.Dtype|gpu.SortOptions as the array was sorted with; the values are keys
+---@return gpu.Array|integer
+local function search(data, values, less, options)
+  local order = ordering.read("search", less, options, OPTIONS)
+  local _ <close> = on_device(core.is_array(data) and data.device or core.is_array(values) and values.device or nil)
+  local sorted = ordering.sequence("search", data, order)
+  local _ <close> = sorted ~= data and sorted
+  local kind = type(values)
+  local is_one = kind == "number" or kind == "string" or kind == "boolean"
+    or kind == "table" and values[1] == nil and next(values) ~= nil
+  local wanted = ordering.array("search", is_one and { values } or values, order)
+  local _ <close> = wanted ~= values and wanted
+  if #sorted > 0 and not order.key and core.count(wanted) > 0 then
+    ordering.require_comparable("search", sorted, order)
+  end
+  local found = find_all(sorted, wanted, order)
+  local _ <close> = is_one and found
+  return is_one and found[1] or found
+end
+
+return { search = search }

@@ -1,0 +1,38 @@
+-- Plain elements, as the kernels of both sorts handle them.
+local device = require("gpu.core").intrinsics
+
+local copy_element, target = device.copy_element, device.target
+
+local elements = {}
+
+elements.BYTES = { bool = 1, u8 = 1, i8 = 1, u16 = 2, i16 = 2, u32 = 4, i32 = 4, f32 = 4, i64 = 8, f64 = 8 }
+
+--- How many words of 32 bits a key and any index take: from 1 to 4.
+---@param dtype gpu.Dtype
+---@param index_dtype? gpu.Dtype|false
+---@return integer
+function elements.words(dtype, index_dtype)
+  return (elements.BYTES[dtype] + 3) // 4 + (index_dtype and elements.BYTES[index_dtype] // 4 or 0)
+end
+
+--- On the device: element i, which exists. Unlike `array[i]`, it is known not to be nil.
+---@param array gpu.Array
+---@param i integer
+---@return any
+function elements.load(array, i)
+  if target() == "lua" then
+    return array[i]
+  end
+  return copy_element(array, i)
+end
+
+--- On the device: an index or a count that is known to fit the dtype. Saying so spares a store its range check, and
+--- keeps arithmetic in 32 bits.
+---@param dtype gpu.Dtype
+---@param integer integer
+---@return integer
+function elements.narrow(dtype, integer)
+  return device[dtype](integer)
+end
+
+return elements

@@ -1,0 +1,38 @@
+-- A group's elements in shared memory: two halves, between which they are merged. These run on the device.
+local device = require "gpu.kernel"
+local narrow = require("gpu.sort.elements").narrow
+
+local tile = {}
+
+---@param like gpu.MergeSide
+---@param size integer of a half
+---@return gpu.MergeSide
+function tile.new(like, size)
+  local indices = like.indices
+  return { keys = device.shared(like.keys.dtype, 2 * size), indices = indices and device.shared(indices.dtype, 2 * size) }
+end
+
+--- Fills the first half with the `count` elements of the source that come after `before`.
+---@param self gpu.MergeSide
+function tile.fill(self, source, before, count)
+  for i = device.local_id(), count, device.local_size() do
+    self.keys[i] = source(before + i)
+    if self.indices then
+      self.indices[i] = narrow(self.indices.dtype, before + i)
+    end
+  end
+end
+
+--- Copies the `count` elements after `half` to the places after `before`.
+---@param self gpu.MergeSide
+---@param to gpu.MergeSide
+function tile.empty(self, half, count, to, before)
+  for i = device.local_id(), count, device.local_size() do
+    to.keys[before + i] = self.keys[half + i]
+    if self.indices then
+      to.indices[before + i] = self.indices[half + i]
+    end
+  end
+end
+
+return tile

@@ -1,0 +1,136 @@
+-- The order that `less`, `key` and `descending` describe, for sort, argsort and search.
+local core = require "gpu.core"
+local arguments = require "gpu.arguments"
+local construct = require "gpu.construct"
+local dtypes = require "gpu.dtypes"
+local jagged = require "gpu.composite.jagged"
+local schema = require "gpu.composite.schema"
+local tree = require "gpu.composite.tree"
+
+local ordering = {}
+
+local type = type
+
+---@class gpu.SortOptions
+---@field key? fun(element: any): any what is compared in place of the element
+---@field descending? boolean
+---@field dtype? gpu.Dtype|table of the result
+---@field precision? "f32"|"f64"
+
+---@class gpu.Ordering
+---@field less? function
+---@field key? function
+---@field descending? boolean
+---@field options gpu.SortOptions
+
+---@type gpu.Ordering
+ordering.NATURAL = { options = { steps = false } }
+
+--- Checks the arguments that follow the data, of which `less` may be left out.
+---@param name string the public function's
+---@param less any
+---@param options any
+---@param names string[] of the options
+---@return gpu.Ordering
+function ordering.read(name, less, options, names)
+  local is_options = type(less) == "string" or type(less) == "table" and less[1] == nil and not getmetatable(less)
+  if is_options and options == nil then
+    less, options = nil, less
+  elseif less ~= nil and type(less) ~= "function" then
+    arguments.refuse(name, "expected a function that compares two elements, or options, got %s", core.describe(less))
+  end
+  options = core.options(options, names) or {}
+  if options.key ~= nil and type(options.key) ~= "function" then
+    arguments.refuse(name, "the option 'key' must be a function of one element, got %s", core.describe(options.key))
+  elseif options.dtype ~= nil then
+    schema.describe_dtype(options.dtype)
+  end
+  return { less = less, key = options.key, descending = arguments.flag(name, options, "descending"), options = options }
+end
+
+--- An array as it is, or a table's copy on the current device.
+---@param name string
+---@param data any
+---@param order gpu.Ordering
+---@param dtype? gpu.Dtype|table of a copy
+---@return gpu.Array
+function ordering.array(name, data, order, dtype)
+  local precision = order.options.precision
+  if type(data) ~= "table" or not (dtype or precision) then
+    return arguments.array(name, data)
+  end
+  return dtype and construct.convert(name, data, dtype) or core.map(data, dtypes.identity, { precision = precision })
+end
+
+--- The same, of one dimension.
+---@param name string
+---@param data any
+---@param order gpu.Ordering
+---@param dtype? gpu.Dtype|table of a copy
+---@return gpu.Array
+function ordering.sequence(name, data, order, dtype)
+  local array = ordering.array(name, data, order, dtype)
+  if #array.shape > 1 or jagged.is(array) then
+    local _ <close> = array ~= data and array
+    arguments.refuse(name, "expected one dimension, got %s: use 'rows' to take each row as an element%s",
+      jagged.is(array) and "a jagged array" or "the shape " .. table.concat(array.shape, "x"),
+      jagged.is(array) and "" or ", or 'reshape'")
+  end
+  return array
+end
+
+--- The key of each element, if there is a function for that.
+---@param array gpu.Array
+---@param order gpu.Ordering
+---@return gpu.Array?
+function ordering.keys(array, order)
+  local key = order.key
+  return key and core.map(array, function(element) return (key(element)) end, arguments.function_options(order.options))
+end
+
+--- Refuses tables that nothing says how to compare.
+---@param name string
+---@param keys gpu.Array
+---@param order gpu.Ordering
+function ordering.require_comparable(name, keys, order)
+  local root = tree.of(keys)
+  if not order.less and (root.kind == schema.LIST or root.keys and root.members[1].kind == schema.NIL) then
+    arguments.refuse(name, "attempt to compare two table values: pass a function that compares them%s",
+      order.key and ", or let 'key' return a number or a string" or ", or the option 'key', or give them an __lt")
+  end
+end
+
+-- What follows runs on the device.
+
+local function is_nan(value)
+  return type(value) == "number" and value ~= value
+end
+
+local function is_less(a, b)
+  if type(a) == "boolean" and type(b) == "boolean" then
+    return b and not a
+  end
+  return a < b
+end
+
+local function ascending(a, b) return is_less(a, b) or is_nan(b) and not is_nan(a) end
+local function descending(a, b) return is_less(b, a) or is_nan(b) and not is_nan(a) end
+
+--- A function that says whether one key must come before another. NaN comes last, unless `less` puts it first.
+---@param order gpu.Ordering
+---@return fun(a: any, b: any): boolean
+function ordering.precedes(order)
+  local given = order.less
+  if not given then
+    return order.descending and descending or ascending
+  end
+  local less = order.descending and function(a, b) return given(b, a) end or given
+  return function(a, b)
+    if less(a, b) then
+      return true
+    end
+    return is_nan(b) and not is_nan(a) and not less(b, a)
+  end
+end
+
+return ordering

@@ -1,0 +1,79 @@
+-- Sorting plain keys by their bytes, the lowest first. A survey finds the bytes in which keys differ, and each pass
+-- moves the keys, and any indices, between two arrays. The host never waits for the survey: it launches a pass for
+-- every byte, and the first few find that they are not needed.
+local core = require "gpu.core"
+local digits = require "gpu.sort.radix.digits"
+local elements = require "gpu.sort.elements"
+local survey = require "gpu.sort.radix.survey"
+
+local radix = {}
+
+--- What the kernels of one sort share.
+---@class gpu.RadixPass
+---@field count integer of the keys
+---@field direction 1|-1
+---@field control gpu.Array see gpu.sort.radix.digits
+---@field ledger gpu.Array the schedule's own counts
+---@field stretch integer how many keys a group takes
+---@field number integer from 1 to the size of a key
+---@field input gpu.Array what the first pass that is needed reads, unless
+---@field spare_passes_pair integer is 1: the survey has put the keys where pass 1 reads them
+---@field keeps_keys integer 0 if only the indices are wanted from this pass
+---@field from gpu.Array
+---@field to gpu.Array
+---@field indices_from gpu.Array|false
+---@field indices_to gpu.Array|false
+
+---@class gpu.RadixSchedule
+---@field lay_out fun(keys: gpu.Array, index_dtype?: gpu.Dtype): integer, integer groups, and the keys for each
+---@field run fun(pass: gpu.RadixPass, groups: integer)
+---@field looks_back? boolean
+
+---@return gpu.RadixSchedule
+local function schedule_for(keys)
+  if not core.on_gpu(keys) then
+    return require "gpu.sort.radix.cpu"
+  end
+  return require(core.warp_size(keys) == 32 and "gpu.sort.radix.sweep" or "gpu.sort.radix.gpu")
+end
+
+--- The keys in order; or with `index_dtype`, their indices.
+---@param keys gpu.Array plain, of one dimension, and not empty
+---@param descending? boolean
+---@param index_dtype? gpu.Dtype
+---@return gpu.Array
+function radix.sort(keys, descending, index_dtype)
+  local count, dtype, schedule = #keys, keys.dtype, schedule_for(keys)
+  local passes, is_pending = elements.BYTES[dtype], core.is_pending(keys)
+  local groups, stretch = schedule.lay_out(keys, index_dtype)
+  local count_dtype = count < digits.MAX_NARROW_COUNT and "u32" or "i64"
+
+  -- The last pass writes `output`. An array that no pass uses is there only to give the kernels their types.
+  local output <close> = core.empty((passes > 1 or not index_dtype) and count or 1, dtype, keys)
+  local other <close> = core.empty((passes > 1 or is_pending) and count or 1, dtype, keys)
+  local no_input <close> = is_pending and core.empty(1, dtype, keys)
+  local indices <close> = index_dtype and core.empty(count, index_dtype, keys) or false
+  local other_indices <close> = index_dtype and core.empty(passes > 1 and count or 1, index_dtype, keys) or false
+  local control <close> = core.zeroed(digits.control_size(passes), count_dtype, keys.device)
+  local ledger <close> = core.empty(groups * digits.BINS, count_dtype, keys)
+
+  ---@type gpu.RadixPass
+  local pass = { count = count, direction = descending and -1 or 1, control = control, ledger = ledger,
+    stretch = stretch, number = 1, input = no_input or keys, spare_passes_pair = is_pending and 1 or 0, keeps_keys = 1,
+    from = other, to = output, indices_from = other_indices, indices_to = indices }
+  local function turn()
+    pass.from, pass.to, pass.indices_from, pass.indices_to = pass.to, pass.from, pass.indices_to, pass.indices_from
+  end
+  if passes % 2 == 0 then
+    turn()
+  end
+  survey(keys, pass, is_pending, schedule.looks_back == true)
+  for number = 1, passes do
+    pass.number, pass.keeps_keys = number, index_dtype and number == passes and 0 or 1
+    schedule.run(pass, groups)
+    turn()
+  end
+  return core.copy(indices or output)
+end
+
+return radix
