@@ -10,7 +10,7 @@ local tree = require "gpu.composite.tree"
 
 local results = {}
 
-local type, rawget, rawequal, select = type, rawget, rawequal, select
+local type, rawget, select = type, rawget, select
 local element_of, f32 = core.element, core.intrinsics.f32
 
 local TRIAL_LIMIT = 10000000
