@@ -33,7 +33,9 @@ static int read_source(Evaluator *ev, Capture *source, Values arguments, IrBlock
   if (arguments.count > 1) {
     const Value *given = arguments.items[1];
     if (given->kind != VALUE_INTEGER || !range_within(given->parts[0]->range, 1, chain_lanes(chain))) {
-      refuse(ev, "a lane of a source that is not a constant from 1 to its 'lanes'");
+      ev->constants_wanted++;
+      obstruct(ev, "a lane of a source that is not a constant from 1 to its 'lanes'");
+      return 0;
     }
     lane = (int)given->parts[0]->constant.integer - 1;
   }
@@ -66,6 +68,9 @@ Values call_bound(Evaluator *ev, Capture *bound, Values arguments) {
   IrBlock *on_abort = ir_new_block(&ev->ir);
   int count = (bound->read.seen.kind == SEEN_SOURCE ? read_source : apply_routine)(ev, bound, arguments,
                                                                                    on_abort, results);
+  if (!ev->ir.block) {
+    return (Values){0};
+  }
   Values computed = values_new(ev, count), zeros = values_new(ev, count);
   for (int i = 0; i < count; i++) {
     computed.items[i] = element_value(ev, results[i]);
