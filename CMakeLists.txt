@@ -1,21 +1,29 @@
 cmake_minimum_required(VERSION 3.18)
-project(lua-gpu LANGUAGES C)
+project(lua-gpu VERSION 0.1.0 LANGUAGES C)
 
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
 option(LUAGPU_WERROR "Treat warnings as errors" OFF)
 option(LUAGPU_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-set(LIBDIR lib/lua/5.4 CACHE STRING "Where gpu.so is installed")
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+option(LUAGPU_MODULE "Build gpu.so, which Lua's require loads" ${is_top_level})
+option(LUAGPU_EMBEDDING "Build libluagpu, which a host links" ON)
+if(is_top_level)
+  set(LIBDIR lib/lua/5.4 CACHE STRING "Where gpu.so is installed")
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+  endif()
 endif()
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 # Only headers are needed: the host supplies Lua, and the drivers are loaded at run time.
-if(NOT LUA_INCDIR)
+if(LUAGPU_LUA)
+  set(LUA_INCDIR $<TARGET_PROPERTY:${LUAGPU_LUA},INTERFACE_INCLUDE_DIRECTORIES>)
+elseif(NOT LUA_INCDIR)
   find_package(Lua 5.4 EXACT REQUIRED)
   set(LUA_INCDIR ${LUA_INCLUDE_DIR})
 endif()
@@ -35,32 +43,45 @@ add_custom_command(
   DEPENDS cmake/embed.cmake ${lua_files} ${preludes} ${texts}
   VERBATIM)
 
-add_library(gpu MODULE ${sources} embedded.c)
-set_target_properties(gpu PROPERTIES PREFIX "")
-target_include_directories(gpu PRIVATE src)
-target_include_directories(gpu SYSTEM PRIVATE ${LUA_INCDIR} ${OPENCL_INCDIR} ${XXHASH_INCDIR})
-target_compile_definitions(gpu PRIVATE _GNU_SOURCE XXH_INLINE_ALL CL_TARGET_OPENCL_VERSION=120)
+add_library(luagpu_objects OBJECT EXCLUDE_FROM_ALL ${sources} embedded.c)
+target_include_directories(luagpu_objects PRIVATE src)
+target_include_directories(luagpu_objects SYSTEM PRIVATE ${LUA_INCDIR} ${OPENCL_INCDIR} ${XXHASH_INCDIR})
+target_compile_definitions(luagpu_objects PRIVATE _GNU_SOURCE XXH_INLINE_ALL CL_TARGET_OPENCL_VERSION=120)
 # Constants folded on the host must round as Lua does, so nothing is contracted.
-target_compile_options(gpu PRIVATE
+target_compile_options(luagpu_objects PRIVATE
   -ffp-contract=off -fno-plt
   -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
   -Wwrite-strings -Wno-missing-field-initializers -Wno-format-nonliteral)
-target_link_libraries(gpu PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
-# The drivers stay loaded after lua_close, and so must the code that holds them.
-target_link_options(gpu PRIVATE LINKER:-z,nodelete)
-
-# A warm call crosses many small functions in many files.
-include(CheckIPOSupported)
-check_ipo_supported(RESULT can_inline_across_files)
-set_target_properties(gpu PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${can_inline_across_files})
-
 if(LUAGPU_WERROR)
-  target_compile_options(gpu PRIVATE -Werror)
+  target_compile_options(luagpu_objects PRIVATE -Werror)
 endif()
+set(link_libraries m Threads::Threads ${CMAKE_DL_LIBS})
+# The drivers stay loaded after lua_close, and so must the code that holds them.
+set(link_options LINKER:-z,nodelete)
+set(sanitizers "")
 if(LUAGPU_SANITIZE)
-  target_compile_options(gpu PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all
-                                     -fno-omit-frame-pointer -g)
-  target_link_options(gpu PRIVATE -fsanitize=address,undefined)
+  set(sanitizers -fsanitize=address,undefined)
+  target_compile_options(luagpu_objects PRIVATE ${sanitizers} -fno-sanitize-recover=all
+                                                -fno-omit-frame-pointer -g)
 endif()
 
-install(TARGETS gpu LIBRARY DESTINATION ${LIBDIR})
+include(cmake/combine.cmake)
+
+function(luagpu_add_library target kind name)
+  add_library(${target} ${kind} ${combined})
+  add_dependencies(${target} luagpu_combined)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} LINKER_LANGUAGE C)
+  target_link_libraries(${target} PRIVATE ${link_libraries})
+  target_link_options(${target} PRIVATE ${link_options} PUBLIC ${sanitizers})
+endfunction()
+
+if(LUAGPU_MODULE)
+  luagpu_add_library(luagpu_module MODULE gpu)
+  set_target_properties(luagpu_module PROPERTIES PREFIX "")
+  if(is_top_level)
+    install(TARGETS luagpu_module LIBRARY DESTINATION ${LIBDIR})
+  endif()
+endif()
+if(LUAGPU_EMBEDDING)
+  include(cmake/libraries.cmake)
+endif()

@@ -25,6 +25,7 @@ build = {
     CMAKE_BUILD_TYPE = "Release",
     CMAKE_C_FLAGS = "$(CFLAGS)",
     LIBDIR = "$(LIBDIR)",
+    LUAGPU_EMBEDDING = "OFF",
     LUA_INCDIR = "$(LUA_INCDIR)",
     OPENCL_INCDIR = "$(OPENCL_INCDIR)",
     XXHASH_INCDIR = "$(XXHASH_INCDIR)",
