@@ -121,7 +121,7 @@ describe("every reduction", function()
   end)
 
   it("refuses bad arguments", function()
-    raises(function() gpu.sum({ 1 }, { axis = 1 }) end, "axis", "not supported yet")
+    raises(function() gpu.sum({ 1 }, { axis = 2 }) end, "axis", "1..1")
     raises(function() gpu.sum({ 1 }, { lasy = true }) end, "lasy")
     raises(function() gpu.sum({ 1 }, { lazy = 1 }) end, "lazy")
     raises(function() gpu.sum({ 1 }, "bool") end, "numeric")

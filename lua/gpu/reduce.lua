@@ -15,6 +15,7 @@ local SCHEDULES = { [true] = require "gpu.reduce.gpu", [false] = require "gpu.re
 local function_options = arguments.function_options
 
 local OPTIONS = arguments.with_function_options("init", "axis", "lazy", "associative", "dtype")
+local NO_INIT = ", and there is no 'init'"
 local ZERO = { integer = 0, float = 0.0, boolean = false }
 
 ---@class gpu.ReduceOptions: gpu.ReductionOptions
@@ -66,13 +67,33 @@ local function run_passes(array, operator, dtype)
   return total
 end
 
+---@param lines gpu.Lines
+---@return gpu.Array
+local function combine_lines(array, lines, operation)
+  local converted <close> = as_accumulator(array, operation.options.dtype)
+  return lines:combine(converted or array, operation)
+end
+
+--- The array's lines along the axis in the options, if there is one.
+---@param name string
+---@param array gpu.Array
+---@param options? gpu.ReductionOptions
+---@return gpu.Lines?
+local function lines_of(name, array, options)
+  return options and options.axis ~= nil and require "gpu.reduce.axis"(name, array, options.axis) or nil
+end
+
 --- Reduces an array that is not empty with an operator of the module's own.
 ---@param array gpu.Array
 ---@param f function
 ---@param dtype gpu.Dtype the accumulator's
+---@param lines? gpu.Lines to reduce each of these
 ---@return gpu.Array
-local function fold(array, f, dtype)
+local function fold(array, f, dtype, lines)
   local operator <close> = core.bind_function(array, f, dtype, 2, dtypes.options[dtype])
+  if lines then
+    return combine_lines(array, lines, { f = f, options = dtypes.options[dtype], operator = operator })
+  end
   return run_passes(array, operator, dtype)
 end
 
@@ -81,20 +102,17 @@ end
 ---@param options? gpu.Dtype|gpu.ReductionOptions
 ---@param names string[]
 ---@return gpu.Dtype? dtype
----@return boolean? lazy
+---@return boolean? lazy or along an axis: the result is an array
 ---@return table? options as a table
 local function read_options(name, options, names)
   local given = options ~= nil and core.options(options, names)
   if not given then
     return nil, nil, nil
   end
-  if given.axis ~= nil then
-    arguments.refuse(name, "the option 'axis' is not supported yet")
-  end
   if given.dtype ~= nil then
     (name == "reduce" and schema.describe_dtype or core.dtype)(given.dtype)
   end
-  return given.dtype, arguments.flag(name, given, "lazy"), given
+  return given.dtype, arguments.flag(name, given, "lazy") or given.axis ~= nil, given
 end
 
 --- The one-element `result` itself, or its value.
@@ -173,6 +191,16 @@ local function with_init(total, f, options)
   return deliver(core.map(options.init, total, f, function_options(options, options.dtype)), options.lazy)
 end
 
+--- The same for each line, and as an array.
+---@param lines gpu.Lines
+local function finish_lines(totals, lines, f, options)
+  if options.init == nil then
+    return lines:or_else(totals, nil, NO_INIT)
+  end
+  local _ <close> = totals
+  return lines:with_init(options.init, totals, f, function_options(options, options.dtype))
+end
+
 local NO_OPTIONS = {}
 
 --- A table's copy, at the precision asked for.
@@ -197,13 +225,16 @@ local function reduce(data, f, options)
   local init, is_trusted = given.init, arguments.flag("reduce", given, "associative")
   local copy <close> = type(data) == "table" and as_array(data, given)
   local array = copy or arguments.array("reduce", data)
+  local lines = lines_of("reduce", array, given)
   local flat <close> = core.state(array) and jagged.flat(array)
   array = flat or array
-  if core.count(array) == 0 and not lazy and not asked_dtype and init ~= nil then
+  if lines and core.count(array) == 0 then
+    return lines:of_nothing(array, init, asked_dtype, NO_INIT)
+  elseif core.count(array) == 0 and not lazy and not asked_dtype and init ~= nil then
     return init
   elseif core.state(array) or asked_dtype and not schema.is_plain(asked_dtype) then
     local elements <close> = core.state(array) and jagged.flat(array) or array:reshape(core.count(array)):astype "any"
-    return deliver(composite.reduce(elements, f, given), lazy)
+    return deliver(composite.reduce(elements, f, given, lines), lazy)
   elseif init ~= nil and type(init) ~= "number" and type(init) ~= "boolean" then
     arguments.refuse("reduce", "the option 'init' must be a number or a boolean, as the elements are, got %s",
       core.describe(init))
@@ -216,6 +247,10 @@ local function reduce(data, f, options)
   if not is_trusted then
     require_associative(array, f, operator, behaviour, dtype)
   end
+  if lines then
+    local operation = { f = f, options = function_options(given, dtype), operator = operator }
+    return finish_lines(combine_lines(array, lines, operation), lines, f, given)
+  end
   local total = run_passes(array, operator, dtype)
   if init ~= nil then
     return with_init(total, f, given)
@@ -223,4 +258,4 @@ local function reduce(data, f, options)
   return deliver(total, lazy)
 end
 
-return { reduce = reduce, fold = fold, read_options = read_options, deliver = deliver }
+return { reduce = reduce, fold = fold, read_options = read_options, lines_of = lines_of, deliver = deliver }

@@ -9,10 +9,12 @@ local on_first_use = require "gpu.on_first_use"
 local composite = on_first_use "gpu.composite.reduce" ---@module "gpu.composite.reduce"
 
 local fold, read_options, deliver = reduce.fold, reduce.read_options, reduce.deliver
+local lines_of = reduce.lines_of
 local map, count_of, is_float = core.map, core.count, dtypes.is_float
 
 ---@class gpu.ReductionOptions
 ---@field dtype? gpu.Dtype the accumulator's
+---@field axis? integer reduces each line along it, and gives an array
 ---@field lazy? boolean gives a one-element array, without waiting
 
 local reductions = {}
@@ -48,24 +50,28 @@ end
 -- What the reductions share
 
 ---@param name string
----@param compute fun(name: string, array: gpu.Array, dtype?: gpu.Dtype): gpu.Array gives one element
+---@param compute fun(name: string, array: gpu.Array, dtype?: gpu.Dtype, lines?: gpu.Lines): gpu.Array
 local function define(name, compute)
   ---@param array gpu.Array|table
   ---@param options? gpu.Dtype|gpu.ReductionOptions
   ---@return number|boolean|gpu.Array
   reductions[name] = function(array, options)
-    local dtype, lazy = read_options(name, options, OPTIONS)
+    local dtype, lazy, given = read_options(name, options, OPTIONS)
     array = arguments.array(name, array)
+    local lines = lines_of(name, array, given)
     if core.state(array) then
-      return deliver(composite.named(name, array, dtype, compute), lazy)
+      return deliver(composite.named(name, array, dtype, compute, lines), lazy)
     end
-    return deliver(compute(name, array, dtype), lazy)
+    return deliver(compute(name, array, dtype, lines), lazy)
   end
 end
 
---- Folds the array; of an empty one the result is `identity`, or an error if there is none.
-local function fold_or(name, array, f, dtype, identity)
-  if count_of(array) > 0 then
+--- Folds the array, or each line; of an empty one the result is `identity`, or an error if there is none.
+local function fold_or(name, array, f, dtype, lines, identity)
+  if lines then
+    return count_of(array) > 0 and lines:or_else(fold(array, f, dtype, lines), identity)
+      or lines:of_nothing(array, identity, dtype)
+  elseif count_of(array) > 0 then
     return fold(array, f, dtype)
   end
   if identity == nil then
@@ -75,39 +81,58 @@ local function fold_or(name, array, f, dtype, identity)
 end
 
 --- Booleans count as 0 and 1. Integers are added as i64, and floats as they are.
-local function accumulate(name, array, dtype, f, identity)
+local function accumulate(name, array, dtype, lines, f, identity)
   local from = array.dtype
   if dtype == "bool" then
     arguments.refuse(name, "the dtype must be numeric, got bool")
   end
   local numbers <close> = from == "bool" and map(array, one_if_true)
-  return fold_or(name, numbers or array, f, dtype or is_float[from] and from or "i64", identity)
+  return fold_or(name, numbers or array, f, dtype or is_float[from] and from or "i64", lines, identity)
 end
 
-local function sum(name, array, dtype)
-  return accumulate(name, array, dtype, add, 0)
+local function sum(name, array, dtype, lines)
+  return accumulate(name, array, dtype, lines, add, 0)
 end
 
 define("sum", sum)
-define("prod", function(name, array, dtype)
-  return accumulate(name, array, dtype, multiply, 1)
+define("prod", function(name, array, dtype, lines)
+  return accumulate(name, array, dtype, lines, multiply, 1)
 end)
 
 -- Extremes. Among booleans, false is the lesser.
 
 local EXTREMES = { min = { numbers = lesser, booleans = both }, max = { numbers = greater, booleans = either } }
 
+local function require_convertible(name, from, dtype)
+  if dtype and not dtypes.promote(from, dtype) then
+    arguments.refuse(name, "%s cannot be converted to %s", from, dtype)
+  end
+end
+
+--- The place of each line's best, in one pass.
+---@param lines gpu.Lines
+local function rank(lines, array, dtype, is_better)
+  require_convertible(lines.name, array.dtype, dtype)
+  if count_of(array) == 0 then
+    return lines:of_nothing(array, nil, "i64")
+  end
+  local seen <close> = array.dtype == "bool" and map(array, one_if_true, "u8")
+    or dtypes.convert(lines.name, array, dtype or array.dtype)
+  return lines:or_else(lines:rank(seen, is_better))
+end
+
 for name, rule in pairs(EXTREMES) do
-  local function extreme(caller, array, dtype)
+  local function extreme(caller, array, dtype, lines)
     local from = array.dtype
-    if dtype and not dtypes.promote(from, dtype) then
-      arguments.refuse(caller, "%s cannot be converted to %s", from, dtype)
-    end
-    return fold_or(caller, array, from == "bool" and rule.booleans or rule.numbers, dtype or from)
+    require_convertible(caller, from, dtype)
+    return fold_or(caller, array, from == "bool" and rule.booleans or rule.numbers, dtype or from, lines)
   end
 
   define(name, extreme)
-  define("arg" .. name, function(caller, array, dtype)
+  define("arg" .. name, function(caller, array, dtype, lines)
+    if lines then
+      return rank(lines, array, dtype, composite.IS_BETTER[name])
+    end
     local flat <close> = core.reshape(array, count_of(array))
     local best <close> = extreme(caller, flat, dtype)
     -- The elements are compared with the best as the accumulator saw them.
@@ -132,34 +157,34 @@ local function as_floats(name, array, dtype)
   return map(array, from == "bool" and one_if_true or dtypes.to_float, dtypes.options[dtype])
 end
 
-local function average(name, floats)
-  local total <close> = fold_or(name, floats, add, floats.dtype)
-  return map(total, count_of(floats), divide)
+local function average(name, floats, lines)
+  local total <close> = fold_or(name, floats, add, floats.dtype, lines)
+  return map(total, lines and lines.extent or count_of(floats), divide)
 end
 
-define("mean", function(name, array, dtype)
+define("mean", function(name, array, dtype, lines)
   local floats <close> = as_floats(name, array, dtype)
-  return average(name, floats)
+  return average(name, floats, lines)
 end)
 
-define("var", function(name, array, dtype)
+define("var", function(name, array, dtype, lines)
   -- Converted twice, since a pending array that is used twice gets stored.
   local floats <close> = as_floats(name, array, dtype)
-  local mean <close> = average(name, floats)
+  local mean <close> = average(name, floats, lines)
   local again <close> = as_floats(name, array, dtype)
-  local squares <close> = map(again, mean, squared_distance)
-  return average(name, squares)
+  local squares <close> = lines and lines:map(again, mean, squared_distance) or map(again, mean, squared_distance)
+  return average(name, squares, lines)
 end)
 
 -- Truth
 
 for name, rule in pairs { any = { combine = either, identity = false }, all = { combine = both, identity = true } } do
-  define(name, function(_, array, dtype)
+  define(name, function(_, array, dtype, lines)
     if dtype and dtype ~= "bool" then
       arguments.refuse(name, "the dtype must be bool, got %s", dtype)
     end
     local truths <close> = array.dtype ~= "bool" and map(array, truth)
-    return fold_or(name, truths or array, rule.combine, "bool", rule.identity)
+    return fold_or(name, truths or array, rule.combine, "bool", lines, rule.identity)
   end)
 end
 
@@ -175,13 +200,15 @@ function reductions.count(array, predicate, options)
   if predicate ~= nil and type(predicate) ~= "function" then
     arguments.refuse("count", "expected a function, got %s", core.describe(predicate))
   end
-  local dtype, lazy = read_options("count", options, COUNT_OPTIONS)
+  local dtype, lazy, given = read_options("count", options, COUNT_OPTIONS)
   local function_options = type(options) == "table" and arguments.function_options(options) or nil
   local indicator = predicate and function(x) return predicate(x) and 1 or 0 end or one_if_true
   -- A table is left to map, which copies it at the precision asked for.
   local input = type(array) == "table" and array or arguments.array("count", array)
   local ones <close> = map(input, indicator, function_options)
-  return deliver(core.state(ones) and composite.named("count", ones, dtype, sum) or sum("count", ones, dtype), lazy)
+  local lines = lines_of("count", ones, given)
+  return deliver(core.state(ones) and composite.named("count", ones, dtype, sum, lines)
+    or sum("count", ones, dtype, lines), lazy)
 end
 
 -- Products
@@ -201,7 +228,7 @@ end
 ---@param options? gpu.Dtype|gpu.ReductionOptions
 ---@return number|gpu.Array
 function reductions.dot(a, b, options)
-  local dtype, lazy = read_options("dot", options, OPTIONS)
+  local dtype, lazy, given = read_options("dot", options, OPTIONS)
   a = arguments.array("dot", a, core.is_array(b) and b or nil)
   b = arguments.array("dot", b, a)
   local a_shape, b_shape = table.concat(a.shape, "x"), table.concat(b.shape, "x")
@@ -215,7 +242,7 @@ function reductions.dot(a, b, options)
   local left <close> = factors(a, dtype)
   local right <close> = factors(b, dtype)
   local products <close> = map(left, right, multiply)
-  return deliver(sum("dot", products, dtype), lazy)
+  return deliver(sum("dot", products, dtype, lines_of("dot", products, given)), lazy)
 end
 
 return reductions

@@ -40,16 +40,20 @@ local function combine_runs(input, source, f, options)
   end, options)
 end
 
---- Returns a one-element array without waiting.
+--- Returns a one-element array, or an element for each line, without waiting.
 ---@param array gpu.Array of one dimension, and not empty
 ---@param f function
 ---@param options? table those of a function
+---@param lines? gpu.Lines
 ---@param inspect? fun(source: gpu.Bound|false) is called first
 ---@return gpu.Array
-local function fold(array, f, options, inspect)
+local function fold(array, f, options, lines, inspect)
   local source <close> = fused_source(array)
   if inspect then
     inspect(source)
+  end
+  if lines then
+    return lines:combine_values(array, source, f, options)
   end
   local partials = combine_runs(array, source, f, options)
   while #partials > 1 do
@@ -148,12 +152,13 @@ local function require_associative(array, source, f, init)
   passed[f] = not agree(samples[0](), samples[SAMPLES - 1](), 0, {}) and key or nil
 end
 
---- gpu.reduce, as a one-element array.
+--- gpu.reduce, as an array.
 ---@param array gpu.Array composite, of one dimension
 ---@param f function
 ---@param options gpu.ReduceOptions
+---@param lines? gpu.Lines
 ---@return gpu.Array
-function reduce.reduce(array, f, options)
+function reduce.reduce(array, f, options, lines)
   local dtype = options.dtype or tree.of(array).kind == schema.ANY and "any" or nil
   local function_options = arguments.function_options(options, dtype)
   -- A run shares one allowance of steps, and takes one for each call.
@@ -167,10 +172,14 @@ function reduce.reduce(array, f, options)
   if #array == 0 then
     return tree.copy(init --[[@as gpu.Array]])
   end
-  local total = fold(array, f, function_options, not options.associative and function(source)
+  local total = fold(array, f, function_options, lines, not options.associative and function(source)
     require_associative(array, source, f, init)
   end or nil)
   local _ <close> = init and total
+  if lines then
+    return init and lines:with_init(init, total, f, function_options)
+      or lines:or_else(total, nil, ", and there is no 'init'")
+  end
   return init and core.map(init, total, function(a, b) return (f(a, b)) end, function_options) or total
 end
 
@@ -218,54 +227,69 @@ function reduce.numbers(name, array)
   return core.map(flat, dtype == "f64" and as_number or function(x) return x end, { dtype = dtype, precision = "f64" })
 end
 
-local function best_of(name, array, options)
-  local is_better = IS_BETTER[name:sub(-3)]
-  if name:sub(1, 3) ~= "arg" then
-    return fold(array, function(a, b)
-      if is_better(a, b) then
-        return b
-      end
-      return a
-    end, options)
-  end
-  local dtype = options.dtype and { value = options.dtype }
+reduce.IS_BETTER = IS_BETTER
+
+--- The index of the first element that no other is better than.
+---@param array gpu.Array of one dimension, and not empty
+---@param is_better fun(a: any, b: any): boolean whether b is
+---@param value_dtype? gpu.Dtype
+---@param lines? gpu.Lines
+---@return gpu.Array
+function reduce.place_of_best(array, is_better, value_dtype, lines)
+  local dtype = value_dtype and { value = value_dtype }
   local ranked <close> = core.map(array, function(x, i) return { value = x, index = i } end,
     { index = true, dtype = dtype })
   local best <close> = fold(ranked, function(a, b) return is_better(a.value, b.value) and b or a end,
-    { dtype = dtype, steps = false })
-  return core.map(best, function(pair) return pair.index end)
+    { dtype = dtype, steps = false }, lines)
+  local indices = core.map(best, function(pair) return pair.index end)
+  local _ <close> = lines and indices
+  return lines and lines:places(indices) or indices
+end
+
+local function best_of(name, array, options, lines)
+  local is_better = IS_BETTER[name:sub(-3)]
+  if name:sub(1, 3) == "arg" then
+    return reduce.place_of_best(array, is_better, options.dtype, lines)
+  end
+  return fold(array, function(a, b)
+    if is_better(a, b) then
+      return b
+    end
+    return a
+  end, options, lines)
 end
 
 local OPERATORS = { sum = add, prod = multiply, mean = add }
 
---- A named reduction of a composite array, as a one-element array.
+--- A named reduction of a composite array, as an array.
 ---@param name string
 ---@param array gpu.Array
 ---@param dtype? gpu.Dtype
----@param of_plain fun(name: string, array: gpu.Array, dtype?: gpu.Dtype): gpu.Array the same for a plain one
+---@param of_plain fun(name: string, array: gpu.Array, dtype?: gpu.Dtype, lines?: gpu.Lines): gpu.Array the same
+--- for a plain one
+---@param lines? gpu.Lines
 ---@return gpu.Array
-function reduce.named(name, array, dtype, of_plain)
+function reduce.named(name, array, dtype, of_plain, lines)
   local flat <close> = jagged.flat(array)
   if not core.state(flat) or name == "any" or name == "all" then
-    return of_plain(name, flat, dtype)
+    return of_plain(name, flat, dtype, lines)
   end
   local is_ranking, is_any = IS_BETTER[name:sub(-3)], flat.dtype == "any"
   local root = tree.of(flat)
   local is_one_kind = root.kind == schema.ANY and core.kinds(root[1]) & core.kinds(root[1]) - 1 == 0
   if is_ranking and not is_one_kind or OPERATORS[name] and flat.dtype == "record" then
     if #flat == 0 then
-      arguments.refuse(name, "the array is empty")
+      return lines and lines:of_nothing(flat, nil, name:sub(1, 3) == "arg" and "i64" or nil)
+        or arguments.refuse(name, "the array is empty")
     end
     local options = { dtype = dtype or is_any and "any" or nil, steps = false }
-    if is_ranking then
-      return best_of(name, flat, options)
-    end
-    local total = fold(flat, OPERATORS[name], options)
+    local total = is_ranking and best_of(name, flat, options, lines) or fold(flat, OPERATORS[name], options, lines)
+    total = lines and lines:or_else(total) or total
     local _ <close> = name == "mean" and total
-    return name == "mean" and core.map(total, #flat, divide, options) or total
+    return name == "mean" and core.map(total, lines and lines.extent or #flat, divide, options) or total
   end
   local numbers <close> = reduce.numbers(name, flat)
-  return of_plain(name, numbers, dtype)
+  return of_plain(name, numbers, dtype, lines)
 end
 
 return reduce

@@ -1,0 +1,83 @@
+-- One pass of a reduction along an axis, on a CPU. A piece is a tile of rows and a strip of columns, and each
+-- work-item takes pieces that follow each other in memory.
+local core = require "gpu.core"
+local cells = require "gpu.reduce.axis.cells"
+
+local group_id, divide_up, min, positive = core.intrinsics.group_id, cells.divide_up, math.min, cells.positive
+
+local BATCHES <const> = 8 -- in a tile; more would be less accurate than a pairwise sum
+local STRIP <const> = 2048 -- columns
+local SHARE = 32768 -- about the elements of a work-item
+local MIN_VECTOR = 8 -- columns
+
+--- Each column in turn, with its total in a register.
+local function down_columns(read, cell, batch, rows, width, partials, places, out)
+  for column = 1, width do
+    local total = cells.of_run(function(row) return read(row, column) end, cell.join, cell.blank, rows, batch)
+    cell.store(partials, places, out + column, total)
+  end
+end
+
+--- A few rows at a time, in a loop over the columns that the device's compiler vectorises.
+local function along_rows(read, cell, batch, rows, width, partials, places, out)
+  local function take(first, count)
+    for column = 1, width do
+      local total = cells.of_tree(function(row) return read(row, column) end, cell.join, first, count)
+      if first > 0 then
+        total = cell.join(cell.load(partials, places, out + column), total)
+      end
+      cell.store(partials, places, out + column, total)
+    end
+  end
+  local row = 0
+  while row + batch <= rows do
+    take(row, batch)
+    row = row + batch
+  end
+  for last_row = row, rows - 1 do
+    take(last_row, 1)
+  end
+end
+
+local function kernel(source, combine, partials, places, earlier, take_piece, rows, columns, tiles, strips,
+                      pieces, share)
+  local cell, batch = cells.new(combine, partials.dtype, places, earlier), cells.batch(source.lanes)
+  local first = (group_id() - 1) * share
+  local line, strip = first // positive(strips), first % positive(strips)
+  local block, tile = line // positive(tiles), line % positive(tiles)
+  for _ = first + 1, min(first + share, pieces) do
+    local top, left = tile * batch * BATCHES, strip * STRIP
+    local before = (block * rows + top) * columns + left
+    local function read(row, column)
+      local index = before + row * columns + column
+      return cell.make(source(index), index, top + row + 1)
+    end
+    take_piece(read, cell, batch, min(rows - top, batch * BATCHES), min(columns - left, STRIP), partials, places,
+      (block * tiles + tile) * columns + left)
+    strip = strip + 1
+    if strip == strips then
+      strip, tile = 0, tile + 1
+      if tile == tiles then
+        tile, block = 0, block + 1
+      end
+    end
+  end
+end
+
+local cpu = {}
+
+--- Sets the pass's `tiles`, and returns what launches it.
+---@param pass gpu.AxisPass
+---@return function
+function cpu.plan(pass)
+  local rows, columns, height = pass.rows, pass.columns, cells.batch(pass.lanes) * BATCHES
+  local tiles, strips = divide_up(rows, height), divide_up(columns, STRIP)
+  local pieces, share = pass.blocks * tiles * strips, divide_up(SHARE, min(rows, height) * min(columns, STRIP))
+  pass.tiles = tiles
+  return function(like, source, combine, partials, places, earlier)
+    core.launch(like, divide_up(pieces, share), 1, kernel, source, combine, partials, places, earlier,
+      columns < MIN_VECTOR and down_columns or along_rows, rows, columns, tiles, strips, pieces, share)
+  end
+end
+
+return cpu
