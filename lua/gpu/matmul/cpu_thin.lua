@@ -1,0 +1,111 @@
+-- Products on a CPU whose result has only a few columns, or rows. The large factor is read once, in order, as a source.
+local core = require "gpu.core"
+local device = require "gpu.kernel"
+local parts = require "gpu.matmul.parts"
+
+local static, min = device.static, math.min
+local multiply_add, divide_up = parts.multiply_add, parts.divide_up
+
+local CHUNK, LANES, STRIP, GROUPS_PER_UNIT, LEAST_SPAN = 1 << 15, 32, 1024, 4, 256
+
+local thin = { MAX_ROWS = 3 }
+
+--- A long row by a vector, in sums side by side, which the vendor's compiler puts in vectors.
+local function long_sum(left, left_start, right, right_start, first, last, totals, zero)
+  local lanes = static(LANES)
+  local sums, rest = parts.new_sums(1, lanes, zero)[1], last - (last - first) % lanes
+  for k = first, rest - 1, lanes do
+    for lane = 1, lanes do
+      sums[lane] = multiply_add(left(left_start + k + lane), right[right_start + k + lane], sums[lane])
+    end
+  end
+  for lane = 1, lanes do
+    totals[lane] = sums[lane]
+  end
+  local total = zero
+  for k = rest + 1, last do
+    total = multiply_add(left(left_start + k), right[right_start + k], total)
+  end
+  for lane = 1, min(rest - first, lanes) do
+    total = total + totals[lane]
+  end
+  return total
+end
+
+--- A work-item takes a chunk of rows. Those of a stack are counted through.
+local function narrow_kernel(left, right, output, product, layout)
+  local width, totals = static(layout.width), device.shared(output.dtype, static(LANES))
+  local tile, _, first, last, output_start = parts.place(product)
+  for row = tile * layout.chunk, min((tile + 1) * layout.chunk, product.rows) - 1 do
+    local left_start, right_start = parts.starts(product, layout, row)
+    local sums = parts.new_sums(1, width, product.zero)[1]
+    if static(layout.is_long) then
+      sums[1] = long_sum(left, left_start, right, right_start, first, last, totals, product.zero)
+    else
+      for k = first, last - 1 do
+        local a = left(left_start + k + 1)
+        for j = 1, width do
+          sums[j] = multiply_add(a, right[right_start + k * width + j], sums[j])
+        end
+      end
+    end
+    for j = 1, width do
+      output[output_start + row * width + j] = sums[j]
+    end
+  end
+end
+
+--- A work-item takes a strip of columns, and adds a multiple of each row of it to its sums.
+local function short_kernel(left, right, output, product, layout)
+  local height, strip, columns = static(layout.height), static(STRIP), product.columns
+  local sums = device.shared(output.dtype, height * strip)
+  local tile, matrix, first, last, output_start = parts.place(product)
+  local used = min(columns - tile * strip, strip)
+  for i = 0, height - 1 do
+    for j = 1, used do
+      sums[i * strip + j] = product.zero
+    end
+  end
+  for k = first, last - 1 do
+    local start, a = matrix * product.right_step + k * columns + tile * strip, {}
+    for i = 1, height do
+      a[i] = left[matrix * product.left_step + (i - 1) * product.inner + k + 1]
+    end
+    for j = 1, used do
+      local b = right(start + j)
+      for i = 1, height do
+        sums[(i - 1) * strip + j] = multiply_add(a[i], b, sums[(i - 1) * strip + j])
+      end
+    end
+  end
+  for i = 0, height - 1 do
+    for j = 1, used do
+      output[output_start + i * columns + tile * strip + j] = sums[i * strip + j]
+    end
+  end
+end
+
+---@param left gpu.Array flat
+---@param right gpu.Array flat
+---@param product gpu.Product
+---@return gpu.Array
+function thin.narrow(left, right, product)
+  local source <close> = core.bind_array(left)
+  local layout = parts.join_stack(product)
+  layout.threads, layout.width, layout.chunk = 1, product.columns, divide_up(CHUNK, product.inner)
+  layout.is_long = product.columns == 1 and product.inner >= LANES
+  parts.cut(product, divide_up(product.rows, layout.chunk), left.device.compute_units * GROUPS_PER_UNIT, CHUNK)
+  return parts.run(left, narrow_kernel, source, right, product, layout)
+end
+
+---@param left gpu.Array flat
+---@param right gpu.Array flat
+---@param product gpu.Product
+---@return gpu.Array
+function thin.short(left, right, product)
+  local source <close> = core.bind_array(right)
+  parts.cut(product, divide_up(product.columns, STRIP), left.device.compute_units * GROUPS_PER_UNIT, LEAST_SPAN)
+  return parts.run(left, short_kernel, left, source, product, { threads = 1, height = product.rows })
+end
+
+return thin
