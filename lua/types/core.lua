@@ -154,7 +154,7 @@
 ---@field shape fun(shape: gpu.Shape): integer[], integer checks it; also gives its count of elements
 ---
 --- Vendors' libraries
----@field has_library fun(like: gpu.Array, name: string): boolean whether it is allowed, and works on that device
+---@field has_library fun(like: gpu.Array, name: string, does_not_pay?: boolean): boolean whether to use it there
 ---@field gemm fun(left: gpu.Array, right: gpu.Array, product: gpu.Array, workspace?: gpu.Array) by the device's library
 ---
 --- Devices and settings

@@ -7,6 +7,8 @@
 #include "binding/streams.h"
 #include "runtime/profile.h"
 
+#include <string.h>
+
 static void set_string(lua_State *L, const char *name, const char *value) {
   lua_pushstring(L, value);
   lua_setfield(L, -2, name);
@@ -164,6 +166,22 @@ static lua_Integer bytes_setting(lua_State *L, const char *name) {
   return bytes;
 }
 
+static VendorPolicy libraries_setting(lua_State *L, VendorPolicy otherwise) {
+  VendorPolicy policy = otherwise;
+  int type = lua_getfield(L, 1, "libraries");
+  const char *name = test_name(L, -1);
+  if (type == LUA_TBOOLEAN) {
+    policy = lua_toboolean(L, -1) ? VENDORS_WHERE_THEY_PAY : VENDORS_NEVER;
+  } else if (name && strcmp(name, "always") == 0) {
+    policy = VENDORS_ALWAYS;
+  } else if (type != LUA_TNIL) {
+    raise_error(L, "configure: 'libraries' must be true, false or \"always\", got %s",
+                push_value_text(L, -1));
+  }
+  lua_pop(L, 1);
+  return policy;
+}
+
 static int configure(lua_State *L) {
   static const char *const names[] = {"memory_limit", "cache_dir", "cache_limit", "precision", "steps",
                                       "debug",        "verify",    "libraries",   NULL};
@@ -177,7 +195,7 @@ static int configure(lua_State *L) {
   int64_t steps = steps_option(L, 1, context->steps);
   bool debugs = boolean_option(L, 1, "debug", context->debugs);
   bool verifies = boolean_option(L, 1, "verify", context->verifies);
-  bool uses_vendors = boolean_option(L, 1, "libraries", *runtime_uses_vendors(context->runtime));
+  VendorPolicy vendor_policy = libraries_setting(L, *runtime_vendor_policy(context->runtime));
   // Last to be checked and first to be applied, as only it can fail.
   if (lua_getfield(L, 1, "cache_dir") != LUA_TNIL) {
     const char *path = test_name(L, -1);
@@ -196,7 +214,7 @@ static int configure(lua_State *L) {
   context->steps = steps;
   context->debugs = debugs;
   context->verifies = verifies;
-  *runtime_uses_vendors(context->runtime) = uses_vendors;
+  *runtime_vendor_policy(context->runtime) = vendor_policy;
   return 0;
 }
 

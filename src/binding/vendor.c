@@ -57,13 +57,14 @@ void vendor_call(lua_State *L, Context *context, const VendorRoutine *routine, c
   context_check(L, context, status);
 }
 
-// (array, name): whether that library can be used on its device.
+// (array, name [, does_not_pay]): whether to use that library on its device.
 static int has_library(lua_State *L) {
   Context *context = context_get(L);
   Device *device = array_content(array_require(L, context, 1, "has_library"))->device;
   const Vendor *vendor = vendor_named(luaL_checkstring(L, 2));
   luaL_argcheck(L, vendor, 2, "no such library");
-  lua_pushboolean(L, vendor_is_ready(device, vendor));
+  bool is_wanted = !lua_toboolean(L, 3) || *runtime_vendor_policy(context->runtime) == VENDORS_ALWAYS;
+  lua_pushboolean(L, is_wanted && vendor_is_ready(device, vendor));
   return 1;
 }
 

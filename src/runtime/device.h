@@ -18,7 +18,7 @@ struct Runtime {
   Message error;
   Stats stats;
   uint64_t memory_limit; // UINT64_MAX for none
-  bool uses_vendors;
+  VendorPolicy vendor_policy;
   DiskCache disk_cache;
   Queue *selected;    // or NULL
   Recorder *recorder; // while a profile is open

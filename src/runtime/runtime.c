@@ -4,6 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+static VendorPolicy first_vendor_policy(void) {
+  const char *asked = system_variable("LUAGPU_LIBRARIES");
+  if (asked && strcmp(asked, "off") == 0) {
+    return VENDORS_NEVER;
+  }
+  return asked && strcmp(asked, "always") == 0 ? VENDORS_ALWAYS : VENDORS_WHERE_THEY_PAY;
+}
+
 Runtime *runtime_new(void) {
   Runtime *runtime = calloc(1, sizeof *runtime);
   if (!runtime || !disk_cache_init(&runtime->disk_cache)) {
@@ -11,8 +19,7 @@ Runtime *runtime_new(void) {
     return NULL;
   }
   runtime->memory_limit = UINT64_MAX;
-  const char *libraries = system_variable("LUAGPU_LIBRARIES");
-  runtime->uses_vendors = !libraries || strcmp(libraries, "off") != 0;
+  runtime->vendor_policy = first_vendor_policy();
   return runtime;
 }
 
@@ -49,8 +56,8 @@ void runtime_set_memory_limit(Runtime *runtime, uint64_t bytes) {
   runtime->memory_limit = bytes ? bytes : UINT64_MAX;
 }
 
-bool *runtime_uses_vendors(Runtime *runtime) {
-  return &runtime->uses_vendors;
+VendorPolicy *runtime_vendor_policy(Runtime *runtime) {
+  return &runtime->vendor_policy;
 }
 
 Status runtime_set_cache_dir(Runtime *runtime, const char *path) {

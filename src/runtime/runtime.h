@@ -40,8 +40,10 @@ double runtime_clock(void);
 void runtime_advise_huge(void *memory, size_t bytes);
 // Bytes of live buffers allowed on each device; 0 for no limit.
 void runtime_set_memory_limit(Runtime *runtime, uint64_t bytes);
-// The switch for vendors' libraries, which starts on unless LUAGPU_LIBRARIES is "off".
-bool *runtime_uses_vendors(Runtime *runtime);
+// When vendors' libraries are used. It starts as LUAGPU_LIBRARIES says: "off", "always", or else where they
+// pay.
+typedef enum { VENDORS_NEVER, VENDORS_WHERE_THEY_PAY, VENDORS_ALWAYS } VendorPolicy;
+VendorPolicy *runtime_vendor_policy(Runtime *runtime);
 // NULL turns the disk cache off.
 Status runtime_set_cache_dir(Runtime *runtime, const char *path);
 void runtime_set_cache_limit(Runtime *runtime, uint64_t bytes);

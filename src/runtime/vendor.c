@@ -64,7 +64,7 @@ static void open_slot(Device *device, int index) {
 
 bool vendor_is_ready(Device *device, const Vendor *vendor) {
   Runtime *runtime = device->runtime;
-  if (!runtime->uses_vendors || vendor->backend != device->info.backend ||
+  if (runtime->vendor_policy == VENDORS_NEVER || vendor->backend != device->info.backend ||
       device_prepare(device) != STATUS_OK) {
     return false;
   }
@@ -120,7 +120,7 @@ void vendors_describe(const Runtime *runtime, Backend backend, FILE *text) {
     if (vendors[i]->backend != backend) {
       continue;
     }
-    const Loading *loading = runtime->uses_vendors && !system_is_forked() ? load(i) : NULL;
+    const Loading *loading = runtime->vendor_policy != VENDORS_NEVER && !system_is_forked() ? load(i) : NULL;
     fprintf(text, "  %s: %s\n", vendors[i]->name,
             loading ? loading->report : "not used, since libraries are switched off");
     for (int d = 0; loading && loading->is_loaded && d < runtime->device_count; d++) {

@@ -63,6 +63,16 @@ function parts.place(product)
   return tile, matrix, first, min(first + product.span, product.inner), layer * product.rows * product.columns
 end
 
+--- Where a row of a joined stack starts, and where the matrix that it meets does.
+---@param product gpu.Product
+function parts.starts(product, layout, row)
+  if not static(layout.is_stack) then
+    return row * product.inner, 0
+  end
+  local matrix, own_row = divide(row, layout.matrix_rows)
+  return matrix * product.left_step + own_row * product.inner, matrix * product.right_step
+end
+
 local function add_layers(partials, sums, size, layers, run)
   local first = (device.global_id() - 1) * static(run)
   for at = first, min(first + static(run), #sums) - 1 do
@@ -96,6 +106,15 @@ function parts.power_of_two(count, limit)
     power = 2 * power
   end
   return power
+end
+
+--- Makes one tall product of a stack, so that small matrices can share a group. Returns the start of a layout.
+---@param product gpu.Product
+---@return table
+function parts.join_stack(product)
+  local layout = { is_stack = product.count > 1, matrix_rows = product.rows }
+  product.count, product.rows = 1, product.count * product.rows
+  return layout
 end
 
 --- Cuts the inner dimension so that there are up to `wanted` groups, in multiples of `least`.
