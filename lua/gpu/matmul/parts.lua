@@ -49,7 +49,7 @@ end
 
 --- The quotient and the remainder, of numbers that are not negative.
 local function divide(dividend, divisor)
-  local quotient = dividend // math.max(divisor, 1)
+  local quotient = dividend // divisor
   return quotient, dividend - quotient * divisor
 end
 parts.divide = divide
