@@ -10,6 +10,10 @@ dtypes.is_float = { f32 = true, f64 = true }
 ---@type table<gpu.Dtype, table>
 dtypes.options = {}
 
+--- The same for a function of the module's own, whose indices are in range and whose loops end.
+---@type table<gpu.Dtype, table>
+dtypes.unchecked = {}
+
 --- Each numeric type, with the types that hold all its values, narrowest first. Nothing holds every i64,
 --- so its conversion to f64 can raise.
 local WIDER = {
@@ -26,7 +30,9 @@ local WIDER = {
 }
 
 for dtype in pairs(WIDER) do
-  dtypes.options[dtype] = { dtype = dtype, precision = dtype == "f32" and "f32" or "f64" }
+  local precision = dtype == "f32" and "f32" or "f64"
+  dtypes.options[dtype] = { dtype = dtype, precision = precision }
+  dtypes.unchecked[dtype] = { dtype = dtype, precision = precision, checks = false, steps = false }
 end
 
 --- The narrowest type that holds both; nil unless both are numeric, or both bool.

@@ -8,21 +8,18 @@ local on_device = require "gpu.on_device"
 local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
 
-local checked, clamp = indices.checked, core.mathematics.clamp
+local checked = indices.checked
 
 local OPTIONS = { "checks" }
 
-local INTERNAL = {}
-for dtype, options in pairs(dtypes.options) do
-  INTERNAL[dtype] = { dtype = dtype, precision = options.precision, checks = false, steps = false }
-end
+local UNCHECKED = dtypes.unchecked
 
 local function check(index, count) return checked("gather", index, count) end
 local function trust(index) return index end
 
 ---@param locate fun(index: any, count: integer): integer
 local function of_column(column, at, locate)
-  local shape, options = column.shape, INTERNAL[column.dtype]
+  local shape, options = column.shape, UNCHECKED[column.dtype]
   if #shape == 1 then
     return core.map(at, function(index) return column[locate(index, #column)] end, options)
   end
@@ -65,21 +62,18 @@ end
 ---@return gpu.Array starts
 ---@return gpu.Array places
 local function lay_out(list)
-  local count, size, last = core.count(list[1]), list.size, #list.part
+  local count, size = core.count(list[1]), list.size
   local old <close> = core.reshape(list[1], count)
   if size then
-    -- An element that holds something else in place of the list has any start.
     return core.map(old, function(_, i) return (i - 1) * size end, { index = true }),
-      core.generate(last > 0 and count * size or 0, function(i)
-        return clamp(old[(i - 1) // size + 1] + (i - 1) % size + 1, 1, last)
-      end, INTERNAL.i64)
+      core.generate(count * size, function(i) return old[(i - 1) // size + 1] + (i - 1) % size + 1 end, UNCHECKED.i64)
   end
   local lengths <close> = core.reshape(list[2], count)
   local starts, total = running_starts(lengths)
   return starts, core.generate(total, function(i)
     local row = row_of(starts, i - 1)
     return old[row] + i - starts[row]
-  end, INTERNAL.i64)
+  end, UNCHECKED.i64)
 end
 
 local pick

@@ -11,12 +11,6 @@ local tree = require "gpu.composite.tree"
 
 local rearrange = {}
 
--- The indices computed here are in range by construction, and the loops are short.
-local UNCHECKED = {}
-for dtype, options in pairs(dtypes.options) do
-  UNCHECKED[dtype] = { dtype = dtype, precision = options.precision, checks = false, steps = false }
-end
-
 local function product(shape, first, last)
   local count = 1
   for axis = first, last do
@@ -30,7 +24,7 @@ local function gather(source, shape, grid, pick)
   if product(shape, 1, #shape) == 0 then
     return core.empty(shape, source.dtype, source)
   end
-  local picked <close> = core.generate(grid, pick, UNCHECKED[source.dtype])
+  local picked <close> = core.generate(grid, pick, dtypes.unchecked[source.dtype])
   return core.reshape(picked, shape)
 end
 

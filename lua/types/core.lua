@@ -111,6 +111,7 @@
 ---@field on_gpu fun(array: gpu.Array): boolean whether its device takes the GPU schedules
 ---@field warp_size fun(array?: gpu.Array): integer above 1 only where a group may wait for an earlier one
 ---@field is_aligned fun(array: gpu.Array): boolean whether gpu.wide moves its runs in packs
+---@field seed fun(given?: any): integer checks the option, or draws one from the host's math.random
 ---@field steps fun(options: table): integer the limit that they or the configuration set, or 0
 ---@field set_standard_library fun(functions: table<string, function>) what runs on the device in place of Lua's
 ---@field thresholds fun(bound: gpu.Bound): number[] what a bound function compares things with

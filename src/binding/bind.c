@@ -32,18 +32,19 @@ static const char *caller_position(const Call *call) {
 }
 
 // From the state's own generator, so that math.randomseed makes a program repeat.
-void call_draw_seed(Call *call) {
-  lua_State *L = call->L;
-  if (call->has_seed) {
-    return;
-  }
+int64_t draw_seed(lua_State *L) {
   luaL_requiref(L, LUA_MATHLIBNAME, luaopen_math, false);
   lua_getfield(L, -1, "random");
   lua_pushinteger(L, 0);
   lua_call(L, 1, 1);
-  call->seed = lua_tointeger(L, -1);
-  call->has_seed = true;
+  int64_t seed = lua_tointeger(L, -1);
   lua_pop(L, 2);
+  return seed;
+}
+
+void call_draw_seed(Call *call) {
+  call->seed = call->has_seed ? call->seed : draw_seed(call->L);
+  call->has_seed = true;
 }
 
 static void prepare_argument(Call *call, const Argument *argument) {

@@ -86,6 +86,7 @@ void copy_back_staged(Call *call);
 void call_require_device(const Call *call, const Device *device);
 // Unless it has one.
 void call_draw_seed(Call *call);
+int64_t draw_seed(lua_State *L);
 // Does all that can fail before the arguments are bound: stores captured arrays, uploads captured tables.
 void call_prepare(Call *call);
 // Fills in one Bound for each of the routine's arguments. Never raises.

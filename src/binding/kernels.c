@@ -191,6 +191,12 @@ static int get_steps(lua_State *L) {
   return 1;
 }
 
+// ([given]): the option 'seed', or else one from the host's generator.
+static int get_seed(lua_State *L) {
+  lua_pushinteger(L, lua_isnoneornil(L, 1) ? draw_seed(L) : check_integer(L, 1, "the option 'seed'"));
+  return 1;
+}
+
 // (table): the Lua functions that stand in for parts of the standard library on the device.
 static int set_standard_library(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
@@ -215,6 +221,7 @@ const luaL_Reg kernel_functions[] = {
     {"on_gpu", is_on_gpu},
     {"warp_size", get_warp_size},
     {"is_aligned", is_aligned},
+    {"seed", get_seed},
     {"steps", get_steps},
     {"thresholds", list_thresholds},
     {"try", try_call},

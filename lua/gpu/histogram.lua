@@ -1,0 +1,124 @@
+-- gpu.histogram. histogram/bins.lua says which bin an element is in, and a schedule counts them.
+local core = require "gpu.core"
+local arguments = require "gpu.arguments"
+local bins_of = require "gpu.histogram.bins"
+local composite = require "gpu.composite.reduce"
+local reduce = require "gpu.reduce"
+
+local SCHEDULES = { [true] = require "gpu.histogram.gpu", [false] = require "gpu.histogram.cpu" }
+
+local OPTIONS = { "min", "max" }
+local MAX_BINS, BYTE_VALUES = 1 << 48, 256
+local OWN = { checks = false, steps = false, precision = "f64" }
+
+--- The types with so few values that each is counted by itself, and the least of them.
+local LEAST_BYTE = { u8 = 0, i8 = -128, bool = 0 }
+local NUMBER_OF_BYTE = {
+  u8 = function(x) return x end,
+  i8 = function(x) return x + 128 end,
+  bool = function(x) return x and 1 or 0 end,
+}
+
+-- Both pass over NaN.
+local EXTREME = {
+  min = function(a, b) return (b < a or a ~= a) and b or a end,
+  max = function(a, b) return (b > a or a ~= a) and b or a end,
+}
+
+--- How many elements `bin_of` puts in each bin. It counts them from 0, and gives `bins` itself for none.
+---@return gpu.Array
+local function count(array, bins, bin_of)
+  local bound <close> = core.bind_function(array, bin_of, array.dtype, 1, OWN)
+  return SCHEDULES[core.on_gpu(array)](array, bins, bound)
+end
+
+--- The bounds that are given, and the data's for the others. Nil if nothing lies within them.
+---@param extreme fun(which: "min"|"max"): number? of the data
+---@return gpu.HistogramRange?
+local function complete_range(options, extreme)
+  local low = options.min or extreme "min"
+  local high = low and (options.max or extreme "max")
+  if not high or high < low then
+    return nil
+  elseif low == -math.huge or high == math.huge then
+    arguments.refuse("histogram", "the data's range, %s to %s, is not finite: give the options 'min' and 'max'", low, high)
+  end
+  return { low = low, high = high, is_given = options.min ~= nil and options.max ~= nil }
+end
+
+local function of_numbers(array, bins, options)
+  local range = complete_range(options, function(which)
+    local value = reduce.deliver(reduce.fold(array, EXTREME[which], array.dtype))
+    return value == value and value or nil
+  end)
+  if not range then
+    return core.zeroed(bins, "i64", array.device)
+  end
+  local bin_of, edges <close> = bins_of(array.dtype, bins, range, array) -- luacheck: ignore edges
+  return count(array, bins, bin_of)
+end
+
+local function of_bytes(array, bins, options)
+  local least = LEAST_BYTE[array.dtype]
+  local tallies <close> = count(array, BYTE_VALUES, NUMBER_OF_BYTE[array.dtype])
+  local range = complete_range(options, function(which)
+    local value, step = which == "min" and 1 or BYTE_VALUES, which == "min" and 1 or -1
+    while tallies[value] == 0 do
+      value = value + step
+    end
+    return least + value - 1
+  end)
+  local counts = core.zeroed(bins, "i64", array.device)
+  if not range then
+    return counts
+  end
+  local bin_of, edges <close> = bins_of("i64", bins, range, array) -- luacheck: ignore edges
+  -- The values of a bin are neighbours, and the first of them adds them up.
+  core.each(BYTE_VALUES, function(first)
+    local bin, total, k = bin_of(least + first - 1), 0, first
+    if bin < #counts and (first == 1 or bin_of(least + first - 2) ~= bin) then
+      repeat
+        total, k = total + tallies[k], k + 1
+      until k > #tallies or bin_of(least + k - 1) ~= bin
+      counts[bin + 1] = total
+    end
+  end, OWN)
+  return counts
+end
+
+local function check_arguments(bins, options)
+  if type(bins) == "table" or core.is_array(bins) then
+    arguments.refuse("histogram", "expected the number of bins, which are of one width: for other edges, "
+      .. "count what search finds")
+  end
+  for _, name in ipairs(OPTIONS) do
+    local bound = options[name]
+    if bound ~= nil and (type(bound) ~= "number" or bound - bound ~= 0) then
+      arguments.refuse("histogram", "the option '%s' must be a finite number, got %s", name, core.describe(bound))
+    end
+  end
+  if options.min and options.max and options.min > options.max then
+    arguments.refuse("histogram", "the option 'min', %s, is greater than 'max', %s", options.min, options.max)
+  end
+  return arguments.index("histogram", "number of bins", bins, MAX_BINS)
+end
+
+--- How many elements lie in each of so many bins of one width.
+---@param data gpu.Array|table
+---@param bins integer
+---@param options? { min: number, max: number }
+---@return gpu.Array
+local function histogram(data, bins, options)
+  local given = core.options(options, OPTIONS) or {}
+  bins = check_arguments(bins, given)
+  local array = arguments.array("histogram", data)
+  local _ <close> = array ~= data and array
+  local numbers <close> = core.state(array) and composite.numbers("histogram", array)
+  array = numbers or array
+  if core.count(array) == 0 then
+    return core.zeroed(bins, "i64", array.device)
+  end
+  return (LEAST_BYTE[array.dtype] and of_bytes or of_numbers)(array, bins, given)
+end
+
+return { histogram = histogram }
