@@ -44,7 +44,7 @@ local function by_search(bins, scaling)
     and (math.type(first) == "float" or last - first >= 0)
   -- Where there are more bins than the type can tell apart, it finds a block of them.
   local block = is_scaled and count // scaling.reach + 1 or count
-  local origin, scale, below, above = first, 0.0, 0.0, 0.0
+  local is_one_bin, scale, below, above = block == 1, 0.0, 0.0, 0.0
   if is_scaled then
     scale = 1 / (bins.step * block)
     below, above = (bins.start - margin) / block - 0.5, (bins.start + margin) / block - 0.5
@@ -53,9 +53,9 @@ local function by_search(bins, scaling)
     if not (x >= first and x <= last) then
       return count
     end
-    local t = is_scaled and convert(x - origin) * scale or convert(0.0)
+    local t = is_scaled and convert(x - first) * scale or convert(0.0)
     local low, high = nearest(t + below), nearest(t + above)
-    if low == high and block == 1 and low < count then
+    if low == high and is_one_bin then
       return low
     end
     low, high = min(max(low * block, 0), top), min((high + 1) * block - 1, top)

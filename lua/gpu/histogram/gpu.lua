@@ -13,13 +13,14 @@ local WORDS, MAX_COPIES = 8192, 32
 local MAX_IN_GROUP = 1 << 31 -- elements, so that a word holds any count
 
 --- Loads all its packs before it tallies any, so that the loads are in flight together.
-local function tally_packs(source, tally, pack, packs, lane)
-  if lane > source.lanes then
-    return packs > 1 and tally_packs(source, tally, pack + device.local_size(), packs - 1, 1)
+local function tally_packs(source, tally, first, packs)
+  local elements, lanes = {}, source.lanes
+  for k = 0, packs * lanes - 1 do
+    elements[k + 1] = source(first + k // lanes * device.local_size(), k % lanes + 1)
   end
-  local x = source(pack, lane)
-  tally_packs(source, tally, pack, packs, lane + 1)
-  tally(x)
+  for k = 1, packs * lanes do
+    tally(elements[k])
+  end
 end
 
 --- Calls `tally` with each element of the thread's share.
@@ -28,7 +29,7 @@ local function tally_share(source, tally)
   local tile = threads * packs * source.lanes
   local whole, group = #source // tile, device.group_id()
   for number = group, whole, device.group_count() do
-    tally_packs(source, tally, (number - 1) * threads * packs + device.local_id(), packs, 1)
+    tally_packs(source, tally, (number - 1) * threads * packs + device.local_id(), packs)
   end
   for i = whole * tile + device.global_id(), #source, device.global_size() do
     tally(source(i))
@@ -43,16 +44,12 @@ local function clear(words, count)
 end
 
 local function in_copies(source, bin_of, counts, size, copies)
-  local words, bins = device.shared("u32", static(size)), #counts
+  local words, bins = device.shared("u32", static(size + MAX_COPIES)), #counts
   local mask = (copies - 1) & 31
   local mine = ((device.local_id() - 1) & mask) + 1
-  clear(words, bins * copies)
-  tally_share(source, function(x)
-    local bin = bin_of(x)
-    if bin < bins then
-      atomic.add(words, (bin & 0xFFFF) * (mask + 1) + mine, 1)
-    end
-  end)
+  clear(words, (bins + 1) * copies)
+  -- What is in no bin is counted too, which costs less than a branch.
+  tally_share(source, function(x) atomic.add(words, (bin_of(x) & 0xFFFF) * (mask + 1) + mine, 1) end)
   device.barrier()
   for bin = device.local_id(), bins, device.local_size() do
     local total = 0
@@ -103,7 +100,7 @@ end
 return function(array, bins, bin_of)
   local on, length = array.device, core.count(array)
   local threads, size = min(THREADS, on.max_threads), WORDS
-  while size * 4 > on.shared_memory do
+  while (size + MAX_COPIES) * 4 > on.shared_memory do
     size = size // 2
   end
   local source <close>, lanes = core.bind_array(array)
