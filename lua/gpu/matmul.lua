@@ -111,7 +111,6 @@ end
 
 local function of_numbers(left, right, product, asked)
   product.dtype = sum_dtype(left.dtype, right.dtype, asked)
-  product.zero = is_float[product.dtype] and 0.0 or 0
   local size = product.count * product.rows * product.columns
   if size == 0 or product.inner == 0 then
     return construct.constant("matmul", size, 0, product.dtype, left.device)

@@ -58,7 +58,7 @@ local function kernel(left, right, output, product, layout)
         for i = 1, height do
           starts[i] = matrix * product.left_step + min(row + i - 1, rows - 1) * inner + k
         end
-        multiply_panel(totals, left, starts, panel, depth, height, width, product.zero)
+        multiply_panel(totals, left, starts, panel, depth, height, width, parts.zero(output))
         for i = 0, min(rows - row, height) - 1 do
           local start = output_start + (row + i) * columns + column
           for j = 1, used do

@@ -38,9 +38,9 @@ local function narrow_kernel(left, right, output, product, layout)
   local tile, _, first, last, output_start = parts.place(product)
   for row = tile * layout.chunk, min((tile + 1) * layout.chunk, product.rows) - 1 do
     local left_start, right_start = parts.starts(product, layout, row)
-    local sums = parts.new_sums(1, width, product.zero)[1]
+    local sums = parts.new_sums(1, width, parts.zero(output))[1]
     if static(layout.is_long) then
-      sums[1] = long_sum(left, left_start, right, right_start, first, last, totals, product.zero)
+      sums[1] = long_sum(left, left_start, right, right_start, first, last, totals, parts.zero(output))
     else
       for k = first, last - 1 do
         local a = left(left_start + k + 1)
@@ -63,7 +63,7 @@ local function short_kernel(left, right, output, product, layout)
   local used = min(columns - tile * strip, strip)
   for i = 0, height - 1 do
     for j = 1, used do
-      sums[i * strip + j] = product.zero
+      sums[i * strip + j] = parts.zero(output)
     end
   end
   for k = first, last - 1 do

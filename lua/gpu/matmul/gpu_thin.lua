@@ -58,7 +58,7 @@ local function narrow_kernel(left, right, output, product, layout)
     left_starts[i], right_starts[i] = parts.starts(product, layout, row)
     left_starts[i], right_starts[i] = left_starts[i] // pack, right_starts[i] // pack
   end
-  local sums = parts.new_sums(height, width, product.zero)
+  local sums = parts.new_sums(height, width, parts.zero(output))
   for k = first // pack + me % team, last // pack - 1, team do
     for i = 1, height do
       local a = read_pack(left, left_starts[i] + k, pack)
@@ -88,7 +88,7 @@ local function short_kernel(left, right, output, product, layout)
   local tile, matrix, first, last, output_start = parts.place(product)
   local left_start = matrix * product.left_step
   local right_start = matrix * product.right_step // pack + min(tile * across + me % across, packs - 1)
-  local sums = parts.new_sums(height, pack, product.zero)
+  local sums = parts.new_sums(height, pack, parts.zero(output))
   for k = first + me // across, last - 1, down do
     local b = read_pack(right, right_start + k * packs, pack)
     for i = 1, height do

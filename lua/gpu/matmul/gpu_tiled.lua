@@ -5,7 +5,7 @@ local device = require "gpu.kernel"
 local parts = require "gpu.matmul.parts"
 
 local static, load, store, min = device.static, device.wide.load, device.wide.store, math.min
-local multiply_add, divide_up = parts.multiply_add, parts.divide_up
+local multiply_add, divide_up, i32 = parts.multiply_add, parts.divide_up, core.intrinsics.i32
 
 --- The layout's numbers as constants. A thread's rows, and its columns, come in runs that are read at once.
 local function constants(layout)
@@ -71,7 +71,7 @@ local function multiply_slices(tile, sums, lefts, rights, half, y, x, k)
 end
 
 local function kernel(left, right, output, product, layout)
-  local tile, zero = constants(layout), product.zero
+  local tile, zero = constants(layout), parts.zero(output)
   core.intrinsics.resident(static(layout.resident))
   local pack, run, depth = tile.pack, tile.run, tile.depth
   local lefts = device.shared(left.dtype, 2 * depth * tile.pitch)
@@ -92,13 +92,12 @@ local function kernel(left, right, output, product, layout)
   end)
 
   local function fetch(remaining)
-    local inside = math.max(min(remaining, depth), 0)
     each_pack(tile, tile.rows, depth, left_packs, function(held, _, k)
-      fetch_pack(held, left, held.at, pack, k < inside, zero)
+      fetch_pack(held, left, held.at, pack, k < remaining, zero)
       held.at = held.at + depth // pack
     end)
     each_pack(tile, depth, tile.columns, right_packs, function(held, k)
-      fetch_pack(held, right, held.at, pack, k < inside, zero)
+      fetch_pack(held, right, held.at, pack, k < remaining, zero)
       held.at = held.at + depth // pack * columns
     end)
   end
@@ -118,15 +117,20 @@ local function kernel(left, right, output, product, layout)
     end)
   end
 
-  local sums, half, remaining = parts.new_sums(tile.height, tile.width, zero), 0, last - first
+  local sums, half, remaining = parts.new_sums(tile.height, tile.width, zero), 0, i32(last - first)
   fetch(remaining)
   repeat
     share(half)
-    device.barrier()
-    remaining = remaining - depth
-    fetch(remaining)
+    remaining = i32(remaining - depth)
+    if static(layout.early) then
+      fetch(remaining)
+      device.barrier()
+    else
+      device.barrier()
+      fetch(remaining)
+    end
     for k = 0, depth - 1 do
-      multiply_slices(tile, sums, lefts, rights, half, y, x, k)
+      multiply_slices(tile, sums, lefts, rights, half, y, x, static(k)) -- which unrolls the loop
     end
     half = half ~ 1
   until remaining <= 0
@@ -144,8 +148,8 @@ end
 
 local tiled = { kernel = kernel }
 
-local function layout(rows, columns, depth, height, width, run, resident)
-  return { rows = rows, columns = columns, depth = depth, height = height, width = width, run = run,
+local function layout(rows, columns, depth, height, width, run, resident, late)
+  return { early = not late, rows = rows, columns = columns, depth = depth, height = height, width = width, run = run,
     threads = rows // height * (columns // width), resident = resident }
 end
 tiled.layout = layout

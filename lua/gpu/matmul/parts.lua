@@ -16,16 +16,20 @@ local fma, min, static = core.mathematics.fma, math.min, device.static
 ---@field left_step integer from one matrix to the next; 0 if there is only one
 ---@field right_step integer likewise
 ---@field dtype gpu.Dtype f32, f64 or i64
----@field zero number of that type
 ---@field tiles? integer in one product
 ---@field parts? integer
 ---@field span? integer of the inner dimension, in each part
 
 local parts = {}
 
+local LONGEST_SPAN = 1 << 30
 local ADDED_AT_ONCE, GPU_THREADS, CPU_RUN = 32, 128, 1024
 
 -- On the device
+
+function parts.zero(array)
+  return array.dtype == "i64" and 0 or 0.0
+end
 
 function parts.multiply_add(x, y, sum)
   if math.type(sum) == "float" then
@@ -124,7 +128,7 @@ end
 ---@param least integer
 function parts.cut(product, tiles, wanted, least)
   local most = math.max(wanted // (tiles * product.count), 1)
-  product.tiles, product.span = tiles, divide_up(product.inner, most * least) * least
+  product.tiles, product.span = tiles, min(divide_up(product.inner, most * least) * least, LONGEST_SPAN)
   product.parts = divide_up(product.inner, product.span)
 end
 
