@@ -109,6 +109,13 @@ describe("the option", function()
     check.raises(function() gpu.map({ 4, 1 }, f):totable() end, "(element 1)")
   end)
 
+  it("`checks = false` leaves no guard on any read of one expression #compiled", function()
+    local a, b = gpu.array { 1.0, 2, 3 }, gpu.array { 4.0, 5, 6 }
+    local result = gpu.map({ 1, 2 }, function(i) return gpu.fma(a[i], b[i + 1], a[4 - i]) end, { checks = false })
+    assert.is_nil(result:source "opencl":find "%? a%d+%[")
+    check.identical({ 8.0, 14.0 }, result:totable())
+  end)
+
   local function identity(x) return x end
   for dtype, range in pairs {
     i8 = { -128, 127 }, u8 = { 0, 255 }, i16 = { -32768, 32767 }, u16 = { 0, 65535 },

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MAX_TWIN_DISTANCE = 32 };
+enum { MAX_TWIN_DISTANCE = 32, MAX_ASSUMED_DISTANCE = 128, MAX_DEAD_END_DEPTH = 3 };
 
 typedef struct {
   IrModule *module;
@@ -96,14 +96,28 @@ static void take_only_target(Simplifier *simplifier, IrBlock *block, int target)
   simplifier->changed = true;
 }
 
-// With checks off, the failing side of a check is unreachable; so the loads that it guards need no guard.
+// With checks off, the failing side of a check is unreachable; so the loads that it guards need no guard, if
+// they always come to it. Other checks that were between them have become jumps by now.
 static void assume(Simplifier *simplifier, IrBlock *block, IrValue *condition) {
-  for (int i = 0; i < block->instructions.count; i++) {
-    IrValue *load = block->instructions.items[i];
-    if (load->op == IR_LOAD && load->operands[2] == condition) {
-      load->operands[2] = ir_constant(simplifier->module, IR_BOOL, (Scalar){.integer = true});
+  for (int distance = 0; block && distance < MAX_ASSUMED_DISTANCE; distance++) {
+    for (int i = 0; i < block->instructions.count; i++) {
+      IrValue *load = block->instructions.items[i];
+      if (load->op == IR_LOAD && load->operands[2] == condition) {
+        load->operands[2] = ir_constant(simplifier->module, IR_BOOL, (Scalar){.integer = true});
+      }
     }
+    IrBlock *before = block->predecessors.count == 1 ? block->predecessors.items[0] : NULL;
+    block = block != condition->block && before && before->exit->op == IR_JUMP ? before : NULL;
   }
+}
+
+// Where one operand is out of range, the others are still told apart before the path ends.
+static bool is_dead_end(const IrBlock *block, int depth) {
+  if (block->exit->op == IR_BRANCH) {
+    return depth > 0 && is_dead_end(block->targets[0], depth - 1) &&
+           is_dead_end(block->targets[1], depth - 1);
+  }
+  return block->exit->op == IR_UNREACHABLE;
 }
 
 static void simplify_branch(Simplifier *simplifier, IrBlock *block) {
@@ -116,10 +130,10 @@ static void simplify_branch(Simplifier *simplifier, IrBlock *block) {
   }
   if ((*condition)->op <= IR_UNDEFINED) {
     take_only_target(simplifier, block, !(*condition)->constant.integer);
-  } else if (block->targets[1]->exit->op == IR_UNREACHABLE) {
+  } else if (is_dead_end(block->targets[1], MAX_DEAD_END_DEPTH)) {
     assume(simplifier, block, *condition);
     take_only_target(simplifier, block, 0);
-  } else if (block->targets[0]->exit->op == IR_UNREACHABLE) {
+  } else if (is_dead_end(block->targets[0], MAX_DEAD_END_DEPTH)) {
     take_only_target(simplifier, block, 1);
   }
 }
