@@ -27,13 +27,13 @@ describe("across a group and its warps", function()
     row[5] = gpu.group.broadcast(id, (size + 1) // 2)
     row[6] = (gpu.group.any(id == 1) and 1 or 0) + (gpu.group.all(id > 1) and 2 or 0)
     row[7], row[8] = gpu.warp.shuffle(id << 40, gpu.warp.lane() + 1) >> 40, gpu.warp.ballot(id % 3 == 0)
-    row[9], row[10] = gpu.warp.size(), gpu.warp.lane()
+    row[9], row[10], row[11] = gpu.warp.size(), gpu.warp.lane(), gpu.warp.match(-3 * id, 2)
   end)
 
   for _, threads in ipairs { { 1, 1 }, { 11, 3 }, { 100, 1 } } do
     local size = threads[1] * threads[2]
     it(("%d threads combine in order"):format(size), function()
-      local out = gpu.zeros({ 2 * size, 10 }, "i64")
+      local out = gpu.zeros({ 2 * size, 11 }, "i64")
       together({ groups = 2, threads = threads }, out)
       for id, got in ipairs(out:totable()) do
         local width, first = got[9], (id - 1) // size * size + 1
@@ -41,9 +41,11 @@ describe("across a group and its warps", function()
         local warp_first = id - lane + 1
         local warp_last, ballot = math.min(warp_first + width - 1, last), 0
         for other = warp_first, warp_last do ballot = ballot | (other % 3 == 0 and 1 or 0) << other - warp_first end
+        local alike = 0
+        for other = warp_first, warp_last do alike = alike | (other % 4 == id % 4 and 1 or 0) << other - warp_first end
         assert.same({
           composed(first, last), composed(first, id), composed(warp_first, warp_last), composed(warp_first, id),
-          first + (size - 1) // 2, first == 1 and 1 or 2, math.min(id + 1, warp_last), ballot, width, lane,
+          first + (size - 1) // 2, first == 1 and 1 or 2, math.min(id + 1, warp_last), ballot, width, lane, alike,
         }, got)
       end
     end)

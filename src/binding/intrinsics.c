@@ -104,6 +104,7 @@ static int call_stand_in(lua_State *L, const char *name) {
   X(warp_lane, "warp.lane") \
   X(warp_shuffle, "warp.shuffle") \
   X(warp_ballot, "warp.ballot") \
+  X(warp_match, "warp.match") \
   X(warp_sync, "warp.sync") \
   X(warp_reduce, "warp.reduce") \
   X(warp_scan, "warp.scan") \

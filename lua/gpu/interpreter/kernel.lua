@@ -283,6 +283,17 @@ kernel["warp.ballot"] = function(value)
   return bits
 end
 
+kernel["warp.match"] = function(integer, bits)
+  if math.type(bits) ~= "integer" or bits < 1 or bits > 32 then
+    core.raise("gpu.warp.match of a count of bits that is not a constant from 1 to 32")
+  end
+  local lanes, mine = 0, integer & (1 << bits) - 1
+  for lane, other in ipairs(meet_warp("warp.match", mine)) do
+    lanes = other == mine and lanes | 1 << lane - 1 or lanes
+  end
+  return lanes
+end
+
 kernel["warp.shuffle"] = function(value, lane)
   local other = meet_warp("warp.shuffle", { results.copy(value, {}) })[lane]
   if not other then

@@ -32,7 +32,7 @@ end
 ---@param integer integer
 ---@return integer
 function elements.narrow(dtype, integer)
-  return device[dtype](integer)
+  return dtype == "i32" and integer & 0x7fffffff or dtype == "u32" and integer & 0xffffffff or integer
 end
 
 return elements

@@ -17,7 +17,7 @@ local function find_splits(precedes, keys, splits, size, tiles_in_run)
   local tile = device.global_id() - 1
   if tile < #splits then
     local before, left, right, place = path.pair_of(tile, tiles_in_run, size, #keys)
-    splits[tile + 1] = path.split(precedes, keys, before, left, right, place * size)
+    splits[tile + 1] = path.split(precedes, path.anywhere, keys, before, left, right, place * size)
   end
 end
 

@@ -113,8 +113,19 @@ local function is_less(a, b)
   return a < b
 end
 
-local function ascending(a, b) return is_less(a, b) or is_nan(b) and not is_nan(a) end
-local function descending(a, b) return is_less(b, a) or is_nan(b) and not is_nan(a) end
+local function ascending(a, b)
+  if type(a) == "number" and type(b) == "number" then
+    return a == a and not (a >= b) -- luacheck: ignore 581
+  end
+  return is_less(a, b)
+end
+
+local function descending(a, b)
+  if type(a) == "number" and type(b) == "number" then
+    return a == a and not (a <= b) -- luacheck: ignore 581
+  end
+  return is_less(b, a)
+end
 
 --- A function that says whether one key must come before another. NaN comes last, unless `less` puts it first.
 ---@param order gpu.Ordering

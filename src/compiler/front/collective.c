@@ -218,6 +218,28 @@ static Values ballot(Evaluator *ev, Values arguments, const void *builtin) {
                                                                        : to_cell(&ev->ir, truth)));
 }
 
+// (integer, bits), the second a constant.
+static Values match(Evaluator *ev, Values arguments, const void *builtin) {
+  require_group(ev, builtin);
+  IrBuilder *ir = &ev->ir;
+  const Value *bits = static_number(ev, value_at(ev, arguments, 1));
+  if (!bits || bits->kind != VALUE_INTEGER || !range_within(bits->parts[0]->range, 1, 32)) {
+    ev->constants_wanted++;
+    obstruct(ev, "gpu.warp.match of a count of bits that is not a constant from 1 to 32");
+    return (Values){0};
+  }
+  IrValue *offset = offset_argument(ev, builtin, arguments, 0);
+  int width = ev->request->target.warp_size;
+  if (!offset || width == 1) {
+    return offset ? one_value(ev, integer_constant(ev, 1)) : (Values){0};
+  }
+  IrValue *lanes = ir_binary(ir, IR_MATCH, ir_offset(ir, offset, 1), bits->parts[0]);
+  if (group_size(ev->request) % width != 0) {
+    lanes = ir_binary(ir, IR_AND, lanes, meet(ev, IR_BALLOT, IR_INT, ir_boolean(ir, true)));
+  }
+  return one_value(ev, integer_value(ev, lanes));
+}
+
 // "All" is "not any not".
 static Values vote(Evaluator *ev, Values arguments, const void *builtin) {
   require_group(ev, builtin);
@@ -276,6 +298,7 @@ const Builtin collective_library[] = {
     {"gpu.group.broadcast", collective, .takes_unions = true},
     {"gpu.warp.shuffle", shuffle, .takes_unions = true},
     {"gpu.warp.ballot", ballot, .takes_unions = true},
+    {"gpu.warp.match", match, .takes_unions = true},
     {"gpu.warp.sync", sync_warp, .takes_unions = true},
     {"gpu.resident", resident},
     {"gpu.warp.reduce", collective, .takes_unions = true},

@@ -243,6 +243,9 @@ static Range operation_range(IrValue *value, const Range *in) {
     return arithmetic_range(IR_MUL, a, (Range){INT64_C(1) << b.low, INT64_C(1) << b.high},
                             &value->cannot_wrap);
   case IR_SHR:
+    if (!range_within(b, 0, 63)) {
+      return FULL_RANGE;
+    }
     return a.low >= 0  ? (Range){0, a.high >> b.low}
            : b.low > 0 ? (Range){0, INT64_MAX >> (b.low - 1)}
                        : FULL_RANGE;
@@ -289,7 +292,7 @@ static Range instruction_range(const Analysis *analysis, IrValue *value) {
   if (value->op >= IR_GROUP_ID && value->op <= IR_LOCAL_ID_3) {
     return (Range){0, value->index - 1};
   }
-  if (value->op == IR_SHUFFLE || value->op == IR_BALLOT) {
+  if (value->op >= IR_SHUFFLE && value->op <= IR_MATCH) {
     return value->op == IR_SHUFFLE ? range_in(analysis, value->operands[0], value->block)
                                    : element_range(DTYPE_U32);
   }
@@ -385,7 +388,10 @@ static void use_range(const Analysis *analysis, IrValue *value) {
   }
   Range a = range_in(analysis, value->operands[0], value->block);
   Range b = range_in(analysis, value->operands[1], value->block);
-  if (value->op == IR_SHIFT) {
+  if (value->op == IR_SHIFT && value->operands[1]->op == IR_NEG && range_within(b, -63, 0)) {
+    value->op = IR_SHR;
+    value->operands[1] = value->operands[1]->operands[0];
+  } else if (value->op == IR_SHIFT) {
     value->op = range_within(b, 0, 63) ? IR_SHL : IR_SHIFT;
   } else if (a.low >= 0 && b.low >= 0) {
     value->op = value->op == IR_FLOOR_DIV ? IR_QUOTIENT : IR_REMAINDER;

@@ -90,6 +90,25 @@ FUNCTION REAL cube_root_T(REAL x) {
   return whole * whole * whole == x ? whole : root;
 }
 
+// [warp_match]
+// NVIDIA's own instruction is slow when many lanes differ, and its compiler makes twice as much of this in C.
+FUNCTION u32 lanes_alike(u32 word, u32 bit) {
+  u32 lanes;
+  asm volatile("{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
+               "vote.sync.ballot.b32 %0, set, 0xffffffff; @!set not.b32 %0, %0; }"
+               : "=r"(lanes) : "r"(word), "r"(bit));
+  return lanes;
+}
+FUNCTION u32 warp_match(u32 word, int bits) {
+  u32 lanes = bits % 2 ? lanes_alike(word, 1) : 0xffffffff;
+#pragma unroll
+  for (int bit = bits % 2; bit < bits; bit += 2) {
+    u32 low = lanes_alike(word, 1u << bit), high = lanes_alike(word, 2u << bit);
+    asm("lop3.b32 %0, %0, %1, %2, 0x80;" : "+r"(lanes) : "r"(low), "r"(high));
+  }
+  return lanes;
+}
+
 // [shuffle_integer]
 FUNCTION i64 shuffle_integer(i64 value, int lane) {
   u64 high = shuffle_word((u32)((u64)value >> 32), lane);

@@ -18,7 +18,7 @@ end
 local function merge_tiles(precedes, from, to, splits, size, tiles_in_run)
   local number, count = device.group_id() - 1, #from.keys
   local a, a_count, b, b_count = path.parts_of(number, splits, size, tiles_in_run, count)
-  path.merge(precedes, from, a, a + a_count, b, b + b_count, count, to, number * size)
+  path.merge(precedes, path.anywhere, from, a, a + a_count, b, b + b_count, count, to, number * size)
 end
 
 return {

@@ -5,7 +5,7 @@ local elements = require "gpu.sort.elements"
 local path = require "gpu.sort.merge.path"
 local tile = require "gpu.sort.merge.tile"
 
-local static, barrier, load, min = device.static, device.barrier, elements.load, math.min
+local static, barrier, load, small, min = device.static, device.barrier, elements.load, path.in_tile, math.min
 
 local THREADS = 256
 
@@ -13,17 +13,12 @@ local THREADS = 256
 --- tile fits the 32 KiB that any OpenCL device has.
 local PIECES = { 15, 7, 5, 3 }
 
---- Says that a count within a tile is small, which keeps its arithmetic in 32 bits.
-local function small(count)
-  return count & 0xffff
-end
-
 --- Each thread merges piece number `place` of its pair of runs, from the half after `half` into the other.
 local function merge_pieces(precedes, own, size, half, before, left, right, place)
   local me, piece = device.local_id(), size // device.local_size()
   local splits = device.shared("u16", device.local_size() + 1)
   local taken, up_to = min(place * piece, left + right), min((place + 1) * piece, left + right)
-  local start = small(path.split(precedes, own.keys, half + before, left, right, taken))
+  local start = path.split(precedes, small, own.keys, half + before, left, right, taken)
   splits[me] = start
   barrier()
   local finish = up_to < left + right and load(splits, me + 1) or left
@@ -33,7 +28,7 @@ local function merge_pieces(precedes, own, size, half, before, left, right, plac
   end
   if taken < up_to then
     local a, b = half + before, half + before + left
-    path.merge(precedes, own, a + start, a + finish, b + taken - start, b + up_to - finish, b + right, own,
+    path.merge(precedes, small, own, a + start, a + finish, b + taken - start, b + up_to - finish, b + right, own,
       size - half + before + taken)
   end
   barrier()
@@ -63,7 +58,7 @@ local function merge_tiles(precedes, from, to, splits, size, tiles_in_run)
     parts[1], parts[2], parts[3], parts[4] = path.parts_of(number, splits, size, tiles_in_run, #from.keys)
   end
   barrier()
-  local a, left, b, right = parts[1] + 0, small(parts[2]), parts[3] + 0, small(parts[4])
+  local a, left, b, right = parts[1], small(parts[2]), parts[3], small(parts[4])
   -- All the loads are started before the first is needed.
   local keys, indices = {}, {}
   for k = 1, size // threads do

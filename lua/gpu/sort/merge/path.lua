@@ -6,6 +6,20 @@ local path = {}
 
 local min, max = math.min, math.max
 
+--- Says that a position within a tile is small, which keeps its arithmetic in 32 bits.
+---@param position integer
+---@return integer
+function path.in_tile(position)
+  return position & 0xffff
+end
+
+--- For a position in a whole array. The functions that take `bound` take one of these two.
+---@param position integer
+---@return integer
+function path.anywhere(position)
+  return position
+end
+
 --- The pair of runs that piece number `piece`, from 0, belongs to.
 ---@param piece integer
 ---@param pieces_in_run integer a power of two
@@ -24,10 +38,10 @@ end
 
 --- How many of the first `taken` elements of the merged pair come from its first run.
 ---@return integer
-function path.split(precedes, keys, before, left, right, taken)
-  local low, high = max(taken - right, 0), min(taken, left)
+function path.split(precedes, bound, keys, before, left, right, taken)
+  local low, high = bound(max(taken - right, 0)), bound(min(taken, left))
   while low < high do
-    local middle = low + high >> 1
+    local middle = bound(low + high >> 1)
     if precedes(load(keys, before + left + taken - middle), load(keys, before + middle + 1)) then
       high = middle
     else
@@ -70,14 +84,14 @@ end
 --- It may read, and ignore, one more of each, but none past `last`.
 ---@param from gpu.MergeSide
 ---@param to gpu.MergeSide
-function path.merge(precedes, from, a, a_end, b, b_end, last, to, done)
+function path.merge(precedes, bound, from, a, a_end, b, b_end, last, to, done)
   local keys = from.keys
   local x, y = load(keys, min(a + 1, last)), load(keys, min(b + 1, last))
   for place = done + 1, done + (a_end - a) + (b_end - b) do
     local takes_b = b < b_end and (a >= a_end or precedes(y, x))
-    local taken = (takes_b and b or a) + 1
+    local taken = bound((takes_b and b or a) + 1)
     if from.indices then
-      to.indices[place] = from.indices[taken]
+      to.indices[place] = load(from.indices, taken)
     end
     local next_key = load(keys, min(taken + 1, last))
     if takes_b then
@@ -98,10 +112,10 @@ function path.sort_run(precedes, tile, size, before, count, most)
     local start, finish = before, before + count
     while start < finish do
       local middle, stop = half + min(start + run, finish), half + min(start + 2 * run, finish)
-      path.merge(precedes, tile, half + start, middle, middle, stop, stop, tile, size - half + start)
-      start = start + 2 * run
+      path.merge(precedes, path.in_tile, tile, half + start, middle, middle, stop, stop, tile, size - half + start)
+      start = path.in_tile(start + 2 * run)
     end
-    half, run = size - half, 2 * run
+    half, run = path.in_tile(size - half), path.in_tile(2 * run)
   end
   return half
 end

@@ -1,6 +1,8 @@
 -- A group's elements in shared memory: two halves, between which they are merged. These run on the device.
 local device = require "gpu.kernel"
-local narrow = require("gpu.sort.elements").narrow
+local elements = require "gpu.sort.elements"
+
+local load, narrow = elements.load, elements.narrow
 
 local tile = {}
 
@@ -28,9 +30,9 @@ end
 ---@param to gpu.MergeSide
 function tile.empty(self, half, count, to, before)
   for i = device.local_id(), count, device.local_size() do
-    to.keys[before + i] = self.keys[half + i]
+    to.keys[before + i] = load(self.keys, half + i)
     if self.indices then
-      to.indices[before + i] = self.indices[half + i]
+      to.indices[before + i] = load(self.indices, half + i)
     end
   end
 end

@@ -3,11 +3,11 @@
 local core = require "gpu.core"
 local device = require "gpu.kernel"
 local digits = require "gpu.sort.radix.digits"
-local narrow = require("gpu.sort.elements").narrow
+local elements = require "gpu.sort.elements"
 
 local stretches = {}
 
-local static, min = device.static, math.min
+local static, load, narrow, min = device.static, elements.load, elements.narrow, math.min
 
 -- Every group reads the whole ledger.
 local GROUPS_PER_UNIT, MAX_GROUPS = 4, 512
@@ -74,7 +74,7 @@ function stretches.put(pass, ordinal, key, i, place)
     pass.to[place] = key
   end
   if pass.indices_to then
-    pass.indices_to[place] = ordinal == 1 and narrow(pass.indices_to.dtype, i) or pass.indices_from[i] + 0
+    pass.indices_to[place] = ordinal == 1 and narrow(pass.indices_to.dtype, i) or load(pass.indices_from, i)
   end
 end
 

@@ -9,10 +9,11 @@ local elements = require "gpu.sort.elements"
 
 local load, narrow = elements.load, elements.narrow
 local static, atomic, barrier, warp = device.static, device.atomic, device.barrier, device.warp
-local i32, resident = core.intrinsics.i32, core.intrinsics.resident
+local u32, resident = core.intrinsics.u32, core.intrinsics.resident
 local popcount, min, max = core.mathematics.popcount, math.min, math.max
 
-local BINS <const>, LANES <const> = 256, 32
+local BINS <const> = 256
+local LANES <const> = 32
 
 --- By the bytes of a key and its index. Each fits 48 KiB of shared memory, and has a thread for each bin.
 --- `window` is how many earlier tiles are looked at together.
@@ -45,7 +46,7 @@ local function look_back(ledger, tile, bin, tag, window)
     for k = 1, window do
       is_ready = is_ready and not is_complete and words[k] & 2 == tag
       if is_ready then
-        total, unread = narrow(ledger.dtype, total + (words[k] >> 2)), i32(unread - 1)
+        total, unread = narrow(ledger.dtype, total + (words[k] >> 2)), unread - 1 & 0x7fffffff
         is_complete = words[k] & IS_COMPLETE ~= 0
       end
     end
@@ -62,19 +63,9 @@ local function sum_before(value, dtype, me)
   end
   barrier()
   for earlier = 1, #totals - 1 do
-    sum = narrow(dtype, sum + (earlier <= me // LANES and totals[earlier] + 0 or 0))
+    sum = narrow(dtype, sum + (earlier <= me // LANES and totals[earlier] or 0))
   end
   return narrow(dtype, sum - value)
-end
-
---- A bit for each lane whose digit is the same in its lowest `bits`.
-local function peers_of(digit, bits)
-  if bits == 0 then
-    return 0xffffffff
-  end
-  local is_set = digit & 1 << bits - 1 ~= 0
-  local lanes = warp.ballot(is_set)
-  return peers_of(digit, bits - 1) & (is_set and lanes or lanes ~ 0xffffffff)
 end
 
 ---@param pass gpu.RadixPass
@@ -83,7 +74,7 @@ local function kernel(pass, shape)
   local threads, each, me = device.local_size(), static(shape.keys), device.local_id() - 1
   local size, warps, lane, row = threads * each, threads // LANES, me % LANES, me // LANES * BINS
   local ledger, indices_to, dtype = pass.ledger, pass.indices_to, pass.to.dtype
-  local counters, offsets = device.shared("i32", warps * BINS), device.shared(ledger.dtype, BINS)
+  local counters, offsets = device.shared("u32", warps * BINS), device.shared(ledger.dtype, BINS)
   local staged, staged_indices = device.shared(dtype, size), indices_to and device.shared(indices_to.dtype, size)
 
   -- Tiles are claimed in order, so every tile that a group waits for has begun.
@@ -99,7 +90,7 @@ local function kernel(pass, shape)
   end
   barrier()
   local tile, digit_of, tag = offsets[1] & 0x7fffffff, digits.of_keys(pass, place), (ordinal & 1) << 1
-  local count = i32(min(pass.count - tile * size, size))
+  local count = min(pass.count - tile * size, size) & 0xffff
 
   -- A warp has neighbouring keys. The last tile is filled up with keys that go after all others.
   local first = me // LANES * LANES * each + lane
@@ -122,23 +113,23 @@ local function kernel(pass, shape)
   local in_bin = 0
   if me < BINS then
     for w = 0, warps - 1 do
-      in_bin = in_bin + counters[w * BINS + me + 1] & 0xffff
+      in_bin = u32(in_bin + counters[w * BINS + me + 1])
     end
     if tile > 0 then
       publish(ledger, tile, me, in_bin, tag)
     end
   end
-  local bin_start, before = sum_before(in_bin, "i32", me), 0
+  local bin_start, before = sum_before(in_bin, "u32", me), 0
   if tile == 0 then
-    local in_all = me < BINS and pass.control[static(digits.BEFORE_HISTOGRAMS) + place * BINS + me + 1] + 0 or 0
+    local in_all = me < BINS and load(pass.control, static(digits.BEFORE_HISTOGRAMS) + place * BINS + me + 1) or 0
     before = sum_before(in_all, ledger.dtype, me)
   end
   if me < BINS then
     local start = bin_start
     for w = 0, warps - 1 do
-      local counted = counters[w * BINS + me + 1] + 0
+      local counted = counters[w * BINS + me + 1]
       counters[w * BINS + me + 1] = start
-      start = i32(start + counted)
+      start = u32(start + counted)
     end
   end
   local indices = {}
@@ -155,8 +146,8 @@ local function kernel(pass, shape)
   local up_to_mine = (2 << lane) - 1
   for k = 1, each do
     local digit = digit_of(keys[k])
-    local peers = peers_of(digit, 8)
-    local at = i32(counters[row + digit + 1] + popcount(peers & up_to_mine))
+    local peers = warp.match(digit, 8)
+    local at = u32(counters[row + digit + 1] + popcount(peers & up_to_mine))
     warp.sync()
     if peers <= up_to_mine then
       counters[row + digit + 1] = at
@@ -184,7 +175,7 @@ local function kernel(pass, shape)
       pass.to[destination] = key
     end
     if indices_to then
-      indices_to[destination] = staged_indices[at + 1]
+      indices_to[destination] = load(staged_indices, at + 1)
     end
   end
   if count == size then
@@ -192,8 +183,9 @@ local function kernel(pass, shape)
       write_out(k * threads + me)
     end
   else
-    for at = me, count - 1, threads do
-      write_out(at)
+    while me < count do
+      write_out(me)
+      me = me + threads
     end
   end
 end
