@@ -82,7 +82,8 @@ local function reword(self, message)
     text = string.gsub(text, words[1], words[2])
   end
   local place = self.where and self.where()
-    or self.element and self.task.count > 0 and "element " .. run.name_element(self.task.shape, self.element)
+    or not self.where and self.element and self.task.count > 0
+    and "element " .. run.name_element(self.task.shape, self.element)
   if trace ~= "" and self.traceback then
     trace = "\n" .. self.traceback
   end

@@ -9,7 +9,7 @@ local tree = require "gpu.composite.tree"
 
 local ordering = {}
 
-local type = type
+local type, number_type = type, math.type
 
 ---@class gpu.SortOptions
 ---@field key? fun(element: any): any what is compared in place of the element
@@ -85,7 +85,9 @@ end
 ---@return gpu.Array?
 function ordering.keys(array, order)
   local key = order.key
-  return key and core.map(array, function(element) return (key(element)) end, arguments.function_options(order.options))
+  -- Integers and floats that the elements keep apart stay so.
+  local options = key and arguments.function_options(order.options, array.dtype == "any" and "any" or nil)
+  return key and core.map(array, function(element) return (key(element)) end, options)
 end
 
 --- Refuses tables that nothing says how to compare.
@@ -103,7 +105,7 @@ end
 -- What follows runs on the device.
 
 local function is_nan(value)
-  return type(value) == "number" and value ~= value
+  return number_type(value) == "float" and value ~= value
 end
 
 local function is_less(a, b)

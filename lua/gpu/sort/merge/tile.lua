@@ -10,8 +10,8 @@ local tile = {}
 ---@param size integer of a half
 ---@return gpu.MergeSide
 function tile.new(like, size)
-  local indices = like.indices
-  return { keys = device.shared(like.keys.dtype, 2 * size), indices = indices and device.shared(indices.dtype, 2 * size) }
+  local indices = like.indices and device.shared(like.indices.dtype, 2 * size)
+  return { keys = device.shared(like.keys.dtype, 2 * size), indices = indices }
 end
 
 --- Fills the first half with the `count` elements of the source that come after `before`.
