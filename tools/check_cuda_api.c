@@ -1,6 +1,7 @@
 // Compiles only if our declarations in src/runtime/ agree with NVIDIA's headers.
 #include "runtime/cublas_api.h"
 #include "runtime/cuda_api.h"
+#include "runtime/cufft_api.h"
 
 #include <cuda.h>
 #include <library_types.h>
@@ -30,4 +31,10 @@ NVRTC_FUNCTIONS(CHECK_FUNCTION)
 #include <cublas_v2.h>
 CUBLAS_CONSTANTS(CHECK_CONSTANT)
 CUBLAS_FUNCTIONS(CHECK_FUNCTION)
+#endif
+
+#if __has_include(<cufft.h>)
+#include <cufft.h>
+CUFFT_CONSTANTS(CHECK_CONSTANT)
+CUFFT_FUNCTIONS(CHECK_FUNCTION)
 #endif

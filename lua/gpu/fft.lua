@@ -2,6 +2,7 @@
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 local bluestein = require "gpu.fft.bluestein"
+local cufft = require "gpu.fft.cufft"
 local dtypes = require "gpu.dtypes"
 local plan = require "gpu.fft.plan"
 local signal = require "gpu.fft.signal"
@@ -83,6 +84,9 @@ local function unchanged(data, shape)
 end
 
 local function along_axes(data, shape, is_inverse)
+  if cufft(data, shape, is_inverse and 1 / core.count(data.re) or 1.0) then
+    return
+  end
   local stride = 1
   for axis = #shape, 1, -1 do
     local length = shape[axis]

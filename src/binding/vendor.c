@@ -1,6 +1,7 @@
 #include "binding/vendor.h"
 
 #include "binding/module.h"
+#include "runtime/fourier.h"
 #include "runtime/gemm.h"
 
 #include <limits.h>
@@ -98,8 +99,43 @@ static int multiply(lua_State *L) {
   return 0;
 }
 
+// For the array at 1, whose dtype is the parts', and the rows and columns at `index`.
+static bool prepare_fourier(lua_State *L, int index, Fourier *fourier, size_t *work_bytes) {
+  const Content *content = array_content(array_require(L, context_get(L), 1, "fft"));
+  *fourier =
+      (Fourier){luaL_checkinteger(L, index), luaL_checkinteger(L, index + 1), content->dtype == DTYPE_F64};
+  luaL_argcheck(L, dtype_is_float(content->dtype) && fourier->rows > 0 && fourier->columns > 0, 1,
+                "not such an array as the library takes");
+  return cufft_prepare(content->device, fourier, work_bytes);
+}
+
+// (like, rows, columns): the bytes of work area that cuFFT needs; nothing if it cannot do the transform.
+static int plan_fourier(lua_State *L) {
+  Fourier fourier;
+  size_t work_bytes;
+  if (!prepare_fourier(L, 2, &fourier, &work_bytes)) {
+    return 0;
+  }
+  lua_pushinteger(L, (lua_Integer)work_bytes);
+  return 1;
+}
+
+// (interleaved parts, work area, rows, columns). It plans again, since a finalizer may have displaced the
+// plan.
+static int transform_in_place(lua_State *L) {
+  Context *context = context_get(L);
+  Fourier fourier;
+  size_t work_bytes = 0;
+  prepare_fourier(L, 3, &fourier, &work_bytes);
+  luaL_argcheck(L,
+                array_require(L, context, 1, "fft")->count / 2 / fourier.rows >= fourier.columns &&
+                    (size_t)array_require(L, context, 2, "fft")->count >= work_bytes,
+                1, "too short for the transform");
+  vendor_call(L, context, &cufft_forward, "fft (cuFFT)", 0, FOURIER_WORK_AREA + 1, &fourier);
+  return 0;
+}
+
 const luaL_Reg vendor_functions[] = {
-    {"has_library", has_library},
-    {"gemm", multiply},
-    {NULL, NULL},
+    {"has_library", has_library},         {"gemm", multiply}, {"fft_plan", plan_fourier},
+    {"fft_in_place", transform_in_place}, {NULL, NULL},
 };

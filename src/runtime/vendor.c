@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <string.h>
 
-static const Vendor *const vendors[] = {&cublas_vendor, &clblast_vendor};
+static const Vendor *const vendors[] = {&cublas_vendor, &cufft_vendor, &clblast_vendor};
 
 enum { VENDOR_COUNT = sizeof vendors / sizeof(const Vendor *) };
 _Static_assert((int)VENDOR_COUNT <= (int)MAX_VENDORS, "a device has a slot for each");
@@ -77,9 +77,13 @@ bool vendor_is_ready(Device *device, const Vendor *vendor) {
   return device->vendors[index].stage == VENDOR_OPEN;
 }
 
+void *vendor_state(const Device *device, const Vendor *vendor) {
+  return device->vendors[index_of(vendor)].state;
+}
+
 static Status queue_with_room(Device *device, const VendorRoutine *routine, const Location *locations,
                               const void *parameters) {
-  void *state = device->vendors[index_of(routine->vendor)].state;
+  void *state = vendor_state(device, routine->vendor);
   Status status = routine->queue(device->queue->stream, state, locations, parameters);
   if (status == STATUS_NO_DEVICE_MEMORY && pool_drain(device)) {
     status = routine->queue(device->queue->stream, state, locations, parameters);

@@ -20,7 +20,7 @@ typedef struct {
   void (*close)(Connection *connection, void *state);
 } Vendor;
 
-extern const Vendor cublas_vendor, clblast_vendor;
+extern const Vendor cublas_vendor, cufft_vendor, clblast_vendor;
 
 // What a device keeps for each.
 typedef struct {
@@ -38,6 +38,8 @@ typedef struct {
 const Vendor *vendor_named(const char *name);
 // Whether the library is allowed, installed and working on this device.
 bool vendor_is_ready(Device *device, const Vendor *vendor);
+// What a vendor that is ready keeps for this device.
+void *vendor_state(const Device *device, const Vendor *vendor);
 // Each operand is a range of a buffer on the device, for which the vendor was found ready.
 Status vendor_run(Device *device, const VendorRoutine *routine, const LaunchArgument *operands, int count,
                   const void *parameters);
