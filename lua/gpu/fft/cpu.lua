@@ -30,7 +30,7 @@ local function load(work, pass, first, used, re, im, is_real)
     local origin, run = tile.origin(pass, first + column)
     run = short(min(run, used - column))
     for row = 0, work.rows - 1 do
-      local from, to = origin + short(work.row_from[row + 1]) * columns, row * work.width + column + 1
+      local from, to = origin + row * columns, work.row_for[row + 1] * work.width + column + 1
       for i = 0, run - 1 do
         work.re[to + i], work.im[to + i] = signal.read(re, im, is_real, from + i)
       end
@@ -39,31 +39,53 @@ local function load(work, pass, first, used, re, im, is_real)
   end
 end
 
+local function butterflies_of_four(work, first, gap, turn, count)
+  for lane = 1, count do
+    local re, im = { work.re[first + lane] }, { work.im[first + lane] }
+    for j = 1, 3 do
+      local place, root = first + j * gap + lane, j * turn + 1
+      re[j + 1], im[j + 1] = times(work.re[place], work.im[place], work.cos[root], work.sin[root])
+    end
+    re, im = complex.butterfly(re, im, 4)
+    for k = 0, 3 do
+      work.spare_re[k * work.width + lane], work.spare_im[k * work.width + lane] = re[k + 1], im[k + 1]
+    end
+  end
+end
+
+--- By the definition. Code for each radix would be a little quicker, and take twice as long to build.
+local function butterflies_of_any(work, first, gap, turn, count, radix)
+  for k = 0, radix - 1 do
+    local spare, step, root = k * work.width, turn + k * (work.rows // radix), 0
+    for lane = 1, count do
+      work.spare_re[spare + lane], work.spare_im[spare + lane] = work.re[first + lane], work.im[first + lane]
+    end
+    for j = 1, radix - 1 do
+      root = short(root + step) % work.rows
+      for lane = 1, count do
+        local place, sum = first + j * gap + lane, spare + lane
+        local x, y = times(work.re[place], work.im[place], work.cos[root + 1], work.sin[root + 1])
+        work.spare_re[sum], work.spare_im[sum] = work.spare_re[sum] + x, work.spare_im[sum] + y
+      end
+    end
+  end
+end
+
 --- Joins transforms of length `done`, `radix` at a time. The results pass through spare rows, since the device's
 --- compiler cannot tell that the tile's rows do not overlap.
-local function stage(work, radix, done, used)
-  local width, count = work.width, work.rows // radix
-  local gap, spacing, last = done * width, count // done, lanes(work, used)
-  for number = 0, count - 1 do
+local function stage(work, radix, done, count)
+  local width, spacing = work.width, work.rows // radix // done
+  local gap = done * width
+  for number = 0, short(spacing * done) - 1 do
     local offset = number % done
     local first, turn = short(((number - offset) * radix + offset) * width), short(offset * spacing)
-    local cos, sin = {}, {}
-    for j = 2, radix do
-      cos[j - 1], sin[j - 1] = work.cos[(j - 1) * turn + 1], work.sin[(j - 1) * turn + 1]
-    end
-    for lane = 1, last do
-      local re, im = { work.re[first + lane] }, { work.im[first + lane] }
-      for j = 2, radix do
-        local place = first + (j - 1) * gap + lane
-        re[j], im[j] = times(work.re[place], work.im[place], cos[j - 1], sin[j - 1])
-      end
-      re, im = complex.butterfly(re, im, radix)
-      for k = 1, radix do
-        work.spare_re[(k - 1) * width + lane], work.spare_im[(k - 1) * width + lane] = re[k], im[k]
-      end
+    if radix == 4 then
+      butterflies_of_four(work, first, gap, turn, count)
+    else
+      butterflies_of_any(work, first, gap, turn, count, radix)
     end
     for k = 0, radix - 1 do
-      for lane = 1, last do
+      for lane = 1, count do
         local from, to = k * width + lane, first + k * gap + lane
         work.re[to], work.im[to] = work.spare_re[from], work.spare_im[from]
       end
@@ -76,11 +98,7 @@ local function transform(work, stages, used)
   repeat
     local radix
     radix, stages = tile.next_stage(stages)
-    for i = 1, static(#BUTTERFLIES) do
-      if radix == static(BUTTERFLIES[i]) then
-        stage(work, static(BUTTERFLIES[i]), done, used)
-      end
-    end
+    stage(work, radix, done, lanes(work, used))
     done = short(done * radix)
   until stages == 0
 end
@@ -135,12 +153,12 @@ local function kernel(re, im, is_real, out_re, out_im, pass)
     spare_im = scratch(dtype, spare_rows * width),
     cos = scratch(dtype, most_rows),
     sin = scratch(dtype, most_rows),
-    row_from = scratch("i32", most_rows),
+    row_for = scratch("u8", most_rows),
     turns = scratch(pass.is_small and "i32" or "i64", width),
   }
   for row = 0, rows - 1 do
     work.cos[row + 1], work.sin[row + 1] = complex.root(work.float, row, rows, pass.radix_unit)
-    work.row_from[row + 1] = tile.reversed(pass.stages, row)
+    work.row_for[tile.reversed(pass.stages, row) + 1] = row & 0xff
   end
   local first = index(pass, (device.group_id() - 1) * pass.share)
   local limit = index(pass, min(first + pass.share, pass.all_columns))
