@@ -10,6 +10,7 @@ local smooth = require "gpu.fft.smooth"
 
 local OPTIONS = { "dtype", "precision" }
 local NO_OPTIONS = {}
+local NOT_NUMBERS = { record = "records", string = "strings", bool = "booleans" }
 
 ---@class gpu.FftOptions
 ---@field dtype? "f32"|"f64" of the results, and of the arithmetic
@@ -33,40 +34,53 @@ end
 
 --- A table as an array of floats if they hold it, which spares the build of a kernel that converts it.
 local function upload(data, float, like)
-  local fits, array = pcall(core.array, data, float or core.array({}, nil, like).dtype, like)
+  local sample <close> = core.array({}, float, like)
+  local fits, array = pcall(core.array, data, sample.dtype, like)
   return fits and array or core.array(data, nil, like)
 end
 
---- A part as a new array of floats, which may be pending.
----@return gpu.Array
-local function as_floats(name, data, options, like)
-  local float = options.dtype or options.precision
-  local copy <close> = type(data) == "table" and upload(data, float, like)
-  local array = copy or arguments.array(name, data)
+local function require_numbers(name, array)
   if core.state(array) or array.dtype == "bool" then
-    local kind = array.dtype == "record" and "records" or array.dtype == "string" and "strings"
-      or array.dtype == "bool" and "booleans" or array.dtype == "any" and "mixed values" or "rows of different lengths"
-    arguments.refuse(name, "expected numbers, got %s: pass the real parts and the imaginary parts as plain arrays", kind)
+    arguments.refuse(name, "expected numbers, got %s: pass the real and the imaginary parts as two plain arrays",
+      NOT_NUMBERS[array.dtype] or "rows of different lengths")
   elseif #array.shape > 2 then
     arguments.refuse(name, "expected one or two dimensions, got %d: transform each a[i], or reshape it", #array.shape)
-  elseif not dtypes.is_float[array.dtype] then
-    return (core.map(array, dtypes.to_float, { precision = float }))
   end
-  return dtypes.convert(name, array, options.dtype or array.dtype)
+end
+
+--- A new array of floats: of `dtype`, or else its own, or else those of `precision`.
+---@return gpu.Array
+local function as_floats(name, array, dtype, precision)
+  local was_stored = not core.is_pending(array)
+  local floats = dtypes.is_float[array.dtype] and dtypes.convert(name, array, dtype or array.dtype)
+    or core.map(array, dtypes.to_float, { precision = dtype or precision })
+  -- A kernel that only converts builds far sooner than one that also transforms.
+  return was_stored and core.eval(floats) or floats
+end
+
+---@return gpu.Array
+local function read_part(name, given, options, like)
+  local float = options.dtype or options.precision
+  local copy <close> = type(given) == "table" and upload(given, float, like)
+  local array = copy or arguments.array(name, given)
+  local numbers <close> = array.dtype == "any" and array:astype(float or "f64") or nil
+  require_numbers(name, numbers or array)
+  return as_floats(name, numbers or array, options.dtype, options.precision)
 end
 
 local function widen(name, data, part)
   local narrow <close> = data[part]
-  data[part] = dtypes.convert(name, narrow, "f64")
+  data[part] = nil
+  data[part] = as_floats(name, narrow, "f64")
 end
 
 --- Gives `data` two parts of one dtype, shape and device, or only the first.
 local function read_parts(name, data, re, im, options)
-  data.re = as_floats(name, re, options, core.is_array(im) and im or nil)
+  data.re = read_part(name, re, options, core.is_array(im) and im or nil)
   if im == nil then
     return
   end
-  data.im = as_floats(name, im, options, data.re)
+  data.im = read_part(name, im, options, data.re)
   local re_shape, im_shape = table.concat(data.re.shape, " x "), table.concat(data.im.shape, " x ")
   if re_shape ~= im_shape then
     arguments.refuse(name, "the real parts have the shape %s, and the imaginary parts %s", re_shape, im_shape)

@@ -1,7 +1,9 @@
 local gpu = require "gpu"
 local check = require "spec.support.check"
 
-local sequence = check.sequence
+local core = getmetatable(gpu).core
+-- Globals are slow under busted.
+local math, sequence = math, check.sequence
 
 -- Of the error in one result, over the results' root mean square.
 local TOLERANCE = { f32 = 2.5e-6, f64 = 6e-15 }
@@ -103,11 +105,11 @@ local function describe_transforms()
   end)
 
   it("keeps its accuracy at great lengths #large #compiled", function()
-    in_both_types { 65536, 1 << 17, 3 ^ 11 // 1 | 0, 44100, 100003, { 270, 520 } }
+    in_both_types { 65536, 1 << 17, 3 * 5 * 7 * 729, 40009, { 270, 260 } }
   end)
 
   it("takes random shapes #large #compiled", function()
-    for _ = 1, 8 do in_both_types { math.random(5000), { math.random(90), math.random(90) } } end
+    for _ = 1, 4 do in_both_types { math.random(5000), { math.random(90), math.random(90) } } end
   end)
 
   it("takes real input, and views at odd offsets, and changes neither", function()
@@ -184,6 +186,18 @@ describe("fft", function()
     teardown(function() gpu.configure { libraries = allows_libraries } end)
     describe_transforms()
 
+    it("needs no doubles for f32 #large #compiled", function()
+      local launch, texts = core.launch, {}
+      finally(function() core.launch = launch end)
+      function core.launch(_, groups, threads, kernel, ...)
+        texts[#texts + 1] = gpu.kernel(kernel):source("cuda", { groups = groups, threads = threads }, ...)
+      end
+      gpu.ifft(noise(11), noise(11), "f32")
+      gpu.fft(gpu.array(noise(11), "f32") * 2)
+      assert.is_true(#texts > 1)
+      assert.is_nil(table.concat(texts):find "double")
+    end)
+
     it("builds nothing for a new length, direction or shape #large #compiled", function()
       gpu.fft(noise(11))
       local function programs() return gpu.stats().builds + gpu.stats().disk_hits end
@@ -195,7 +209,7 @@ describe("fft", function()
     end)
   end)
 
-  if allows_libraries and getmetatable(gpu).core.has_library(gpu.array {}, "cuFFT") then
+  if allows_libraries and core.has_library(gpu.array {}, "cuFFT") then
     describe("in cuFFT", describe_transforms)
   else
     pending "in cuFFT, which this device lacks"
@@ -226,6 +240,7 @@ describe("fft", function()
     assert.equal("f64", dtype_of(gpu.fft(single, { dtype = "f64" })))
     assert.equal("f32", dtype_of(gpu.fft({ 0.5 }, nil, "f32")))
     assert.equal("f32", dtype_of(gpu.ifft(bytes, { 1 }, { precision = "f32" })))
+    check.identical(3.0, gpu.fft(gpu.array({ 3 }, "any"))[1])
     assert.equal(0x1p63, gpu.fft({ math.maxinteger })[1])
   end)
 

@@ -28,9 +28,9 @@ local function kernel(re, im, is_real, out_re, out_im, filter_re, filter_im, ste
   for place = first, min(first + step.share, #out_re) - 1 do
     local line = place // step.stride
     local block = line // step.out_length
-    local j, x, y = line - block * step.out_length, 0.0, 0.0
+    local j, x, y = line - block * step.out_length, float.from(0), float.from(0)
     if step.action == MAKE_FILTER then
-      j, x = min(j, step.out_length - j), 1.0
+      j, x = min(j, step.out_length - j), float.from(1)
     elseif j < step.in_length then
       x, y = signal.read(re, im, is_real, place + block * (step.in_length - step.out_length) * step.stride)
     end

@@ -5,6 +5,8 @@
 -- pass leaves natural order. All of that is in arguments, so one kernel serves every length.
 local complex = require "gpu.fft.complex"
 
+local clz = require("gpu.mathematics").clz
+
 local plan = {}
 
 plan.MAX_RADIX, plan.STAGE_BITS = 256, 5
@@ -46,9 +48,10 @@ function plan.next_smooth(least)
   local function search(product, index)
     if product >= least then
       return product
+    elseif PRIMES[index] == 2 then
+      return product << 64 - clz((least - 1) // product)
     end
-    local with = search(product * PRIMES[index], index)
-    return index == #PRIMES and with or math.min(with, search(product, index + 1))
+    return math.min(search(product * PRIMES[index], index), search(product, index + 1))
   end
   return search(1, 1)
 end

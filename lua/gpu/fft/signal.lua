@@ -54,7 +54,7 @@ end
 function signal.launch(input, groups, threads, kernel, ...)
   local re, im = input.re, input.im
   if core.is_pending(re) or im and core.is_pending(im) then
-    local source <close> = core.bind_array(table.unpack { re, im })
+    local source <close> = im and core.bind_array(re, im) or core.bind_array(re)
     core.launch(re, groups, threads, kernel, source, false, false, ...)
     return
   end
