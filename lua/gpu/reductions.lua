@@ -131,7 +131,7 @@ for name, rule in pairs(EXTREMES) do
   define(name, extreme)
   define("arg" .. name, function(caller, array, dtype, lines)
     if lines then
-      return rank(lines, array, dtype, composite.IS_BETTER[name])
+      return rank(lines, array, dtype, composite.comparison(name))
     end
     local flat <close> = core.reshape(array, count_of(array))
     local best <close> = extreme(caller, flat, dtype)

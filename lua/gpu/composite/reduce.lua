@@ -227,7 +227,11 @@ function reduce.numbers(name, array)
   return core.map(flat, dtype == "f64" and as_number or function(x) return x end, { dtype = dtype, precision = "f64" })
 end
 
-reduce.IS_BETTER = IS_BETTER
+---@param name "min"|"max"
+---@return fun(a: any, b: any): boolean # whether b is better
+function reduce.comparison(name)
+  return IS_BETTER[name]
+end
 
 --- The index of the first element that no other is better than.
 ---@param array gpu.Array of one dimension, and not empty
