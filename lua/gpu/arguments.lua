@@ -74,6 +74,17 @@ function arguments.function_options(options, dtype)
   return chosen
 end
 
+--- Makes the options of a script's function those of a loop that calls it: the loop shares one allowance of steps
+--- among its calls, and takes one for each.
+---@param options table from `function_options`
+---@param calls integer the most that one element makes
+---@return table options
+function arguments.share_steps(options, calls)
+  local steps = core.steps(options)
+  options.steps = steps > 0 and (math.min(steps, math.maxinteger // calls - 1) + 1) * calls
+  return core.own_options(options)
+end
+
 --- An option that is true, false or absent.
 ---@param name string
 ---@param options table

@@ -32,7 +32,7 @@ local WIDER = {
 for dtype in pairs(WIDER) do
   local precision = dtype == "f32" and "f32" or "f64"
   dtypes.options[dtype] = { dtype = dtype, precision = precision }
-  dtypes.unchecked[dtype] = { dtype = dtype, precision = precision, checks = false, steps = false }
+  dtypes.unchecked[dtype] = core.own_options { dtype = dtype, precision = precision, checks = false, steps = false }
 end
 
 --- The narrowest type that holds both; nil unless both are numeric, or both bool.

@@ -9,7 +9,7 @@ local SCHEDULES = { [true] = require "gpu.histogram.gpu", [false] = require "gpu
 
 local OPTIONS = { "min", "max" }
 local MAX_BINS, BYTE_VALUES = 1 << 48, 256
-local OWN = { checks = false, steps = false, precision = "f64" }
+local OWN = core.own_options { checks = false, steps = false, precision = "f64" }
 
 --- The types with so few values that each is counted by itself, and the least of them.
 local LEAST_BYTE = { u8 = 0, i8 = -128, bool = 0 }

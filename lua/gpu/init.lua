@@ -107,6 +107,13 @@ for name, fn in pairs(require "gpu.mathematics") do
 end
 for name, value in pairs(require "gpu.kernel") do
   gpu[name] = value
+  -- The algorithms use the originals, which a script must not change.
+  if type(value) == "table" then
+    gpu[name] = {}
+    for member, intrinsic in pairs(value) do
+      gpu[name][member] = intrinsic
+    end
+  end
 end
 for event, operator in pairs(require "gpu.operators") do
   core.metatable[event], core.composite_metatable[event] = operator, operator

@@ -135,7 +135,7 @@ local function of_values(left, right, product, precision)
       sum = sum + left[a + k] * right[b + (k - 1) * columns]
     end
     return sum
-  end, { precision = precision, steps = false })
+  end, arguments.share_steps({ precision = precision, steps = false }, inner))
   return tree.reshape(products, core.count(products))
 end
 

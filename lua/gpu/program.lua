@@ -79,6 +79,7 @@ end
 ---@param given string|{ opencl?: string, cuda?: string }
 ---@return table<string, fun(...: any): gpu.Array, ...> kernels by name
 local function new_program(given)
+  core.require_programs()
   local sources, home = read_sources(given), core.device()
   local builds, program = { [home] = build(sources, home) }, setmetatable({}, metatable)
   for name in next, builds[home].kernels do

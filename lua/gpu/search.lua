@@ -29,10 +29,10 @@ end
 
 local function function_options(order)
   local options = arguments.function_options(order.options, order.options.dtype or "i64")
-  -- A search shares one allowance of steps among its calls, and takes one for each.
-  local steps = (order.less or order.key) and core.steps(options) or 0
-  options.steps = steps > 0 and (math.min(steps, math.maxinteger // MAX_PROBES - 1) + 1) * MAX_PROBES
-  return options
+  if not order.less and not order.key then
+    options.steps = false
+  end
+  return arguments.share_steps(options, MAX_PROBES)
 end
 
 local function find_all(sorted, values, order)

@@ -112,7 +112,6 @@
 ---@field warp_size fun(array?: gpu.Array): integer above 1 only where a group may wait for an earlier one
 ---@field is_aligned fun(array: gpu.Array): boolean whether gpu.wide moves its runs in packs
 ---@field seed fun(given?: any): integer checks the option, or draws one from the host's math.random
----@field steps fun(options: table): integer the limit that they or the configuration set, or 0
 ---@field set_standard_library fun(functions: table<string, function>) what runs on the device in place of Lua's
 ---@field thresholds fun(bound: gpu.Bound): number[] what a bound function compares things with
 ---@field try fun(f: function, a: any, b: any, limit: integer): any nil if f raises or passes `limit` instructions
@@ -125,6 +124,7 @@
 ---@field is_sound fun(array: gpu.Array): boolean computes it, and leaves any fault unraised
 ---@field start_watch fun(sees_random: any, counts: any): userdata? the watch that it replaces
 ---@field stop_watch fun(replaced?: userdata)
+---@field spend_watch fun() it now counts each of the user's instructions, and none of the module's
 ---@field new_thread fun(body: function): thread with this one's hooks
 ---@field call_path fun(root: function): integer a hash of the lines that lead here from it
 ---
@@ -159,6 +159,12 @@
 ---@field gemm fun(left: gpu.Array, right: gpu.Array, product: gpu.Array, workspace?: gpu.Array) by the device's library
 ---@field fft_plan fun(like: gpu.Array, rows: integer, columns: integer): integer? cuFFT's work bytes, if it can do it
 ---@field fft_in_place fun(interleaved: gpu.Array, work_area: gpu.Array, rows: integer, columns: integer) by cuFFT
+---
+--- The host's limits
+---@field own_options fun(options: table): table exempts their `steps` and `checks`: for no code of a script's
+---@field steps fun(options: table): integer checks a script's against the limits; the steps that apply, or 0
+---@field require_files fun(operation: string) raises if the host forbids them; comes before any use of a path
+---@field require_programs fun() likewise
 ---
 --- Devices and settings
 ---@field clock fun(): number seconds

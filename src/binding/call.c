@@ -4,6 +4,7 @@
 #include "binding/arguments.h"
 #include "binding/composite.h"
 #include "binding/functions.h"
+#include "binding/limits.h"
 #include "binding/plan.h"
 #include "binding/text.h"
 #include "binding/walk.h"
@@ -30,7 +31,7 @@ void call_begin(Call *call, lua_State *L, Context *context, Purpose purpose, int
   memset(&call->request, 0, sizeof call->request);
   call->request.purpose = purpose;
   call->request.single_precision = context->single_precision;
-  call->steps = context->steps;
+  call->steps = limits_default_steps(context, context->steps);
   call->request.capacity = DEFAULT_CAPACITY;
   call->has_seed = false;
   call->shape.rank = 0;
@@ -106,8 +107,8 @@ bool call_read_options(Call *call, int index, const char *extra) {
   read_dtypes(call, index);
   request->single_precision = precision_option(L, index, request->single_precision);
   request->fast = boolean_option(L, index, "fast", false);
-  request->unchecked = !boolean_option(L, index, "checks", true);
-  call->steps = steps_option(L, index, call->steps);
+  request->unchecked = !limits_checks_option(L, call->context, index);
+  call->steps = limits_steps_option(L, call->context, index, call->steps);
   request->capacity = room_option(L, index, "capacity", request->capacity);
   request->depth = room_option(L, index, "depth", request->depth);
   call->has_seed = lua_getfield(L, index, "seed") != LUA_TNIL;
@@ -265,7 +266,9 @@ static void compile(Call *call, uint64_t hash) {
   memcpy(&variant->request, &call->request, sizeof call->request);
   call->routine = attempt_until_settled(call, job, variant);
   runtime_stats(context->runtime)->seconds.translate += runtime_clock() - start;
-  if (!call->routine && !call->request.target.is_interpreted) {
+  // In the interpreter, what the compiler refuses could catch the error that ends a loop, or hide from the
+  // hook.
+  if (!call->routine && (!call->request.target.is_interpreted || context->limits.steps > 0)) {
     raise_refusal(L, job);
   }
   box_release(L, job_index);
@@ -325,5 +328,8 @@ void call_specialise(Call *call) {
   }
   if (call->must_read_again) {
     find_routine(call);
+  }
+  if (call->context->limits.is_sealed && call->routine) {
+    limits_require_private_memory(call);
   }
 }

@@ -89,14 +89,14 @@ const char *push_value_text(lua_State *L, int index) {
   }
 }
 
-static bool is_users(const lua_Debug *function) {
+bool is_users_function(const lua_Debug *function) {
   return strncmp(function->source, LIBRARY_SOURCE, strlen(LIBRARY_SOURCE)) != 0;
 }
 
 bool find_user_frame(lua_State *L, lua_Debug *frame, int *level) {
   for (*level = 0; lua_getstack(L, *level, frame); ++*level) {
     lua_getinfo(L, "Sl", frame);
-    if (frame->currentline > 0 && is_users(frame)) {
+    if (frame->currentline > 0 && is_users_function(frame)) {
       return true;
     }
   }
@@ -109,7 +109,7 @@ void function_position(lua_State *L, int index, char *text, size_t size) {
   if (lua_isfunction(L, index)) {
     lua_pushvalue(L, index);
     lua_getinfo(L, ">S", &function);
-    if (function.linedefined >= 0 && is_users(&function)) {
+    if (function.linedefined >= 0 && is_users_function(&function)) {
       snprintf(text, size, "%s:%d", function.short_src, function.linedefined);
     }
   }

@@ -15,6 +15,13 @@ typedef struct Chain Chain;
 typedef struct StreamScope StreamScope;
 typedef struct Storage Storage;
 
+// What the host has set; see limits.h. The runtime keeps the limit on memory.
+typedef struct {
+  int64_t steps;      // 0 for none
+  unsigned forbidden; // as for luagpu_forbid
+  bool is_sealed;     // it has set one, at some time
+} Limits;
+
 typedef struct {
   Runtime *runtime;            // NULL once the state is closing
   Device *device;              // the current one; NULL until it is needed
@@ -36,6 +43,7 @@ typedef struct {
   const Chain *launching;      // for the length of its launch
   const char *launching_entry; // likewise: the name of a hand-written kernel, or of a library's
   uint64_t pinned_survivors;   // the least that has been pinned since the collector was last run for that
+  Limits limits;
   // Switches for the test suite.
   bool force_gpu_schedule, simulates_warps, no_fusion, defers_printing;
 } Context;
@@ -55,6 +63,8 @@ bool inside_finalizer(lua_State *L);
 
 // Pushes a value as a message shows it: 1.5, true, the string "x", a table.
 const char *push_value_text(lua_State *L, int index);
+// Of one whose source has been asked for: whether it is outside the module.
+bool is_users_function(const lua_Debug *function);
 // Finds the nearest caller outside the module, with its source and line. Allocates nothing.
 bool find_user_frame(lua_State *L, lua_Debug *frame, int *level);
 // Pushes "file:line: " for that caller, or "" if there is none.

@@ -2,6 +2,7 @@
 #include "binding/devices.h"
 
 #include "binding/arguments.h"
+#include "binding/limits.h"
 #include "binding/module.h"
 #include "binding/operations.h"
 #include "binding/streams.h"
@@ -24,8 +25,7 @@ static void set_seconds(lua_State *L, const char *name, double value) {
   lua_setfield(L, -2, name);
 }
 
-static void push_new_device_table(lua_State *L, const DeviceInfo *info) {
-  lua_newtable(L);
+static void fill_device_table(lua_State *L, const DeviceInfo *info) {
   set_string(L, "id", info->id);
   set_string(L, "name", info->name);
   set_string(L, "backend", (const char *[]){"cuda", "opencl", "lua"}[info->backend]);
@@ -43,12 +43,18 @@ void push_device(lua_State *L, Context *context, Device *device) {
   lua_rawgeti(L, LUA_REGISTRYINDEX, context->device_tables_ref);
   if (lua_rawgetp(L, -1, device) == LUA_TNIL) {
     lua_pop(L, 1);
-    push_new_device_table(L, device_info(device));
+    lua_newtable(L);
+    fill_device_table(L, device_info(device));
     lua_pushvalue(L, -1);
     lua_pushlightuserdata(L, device);
     lua_rawset(L, -4);
     lua_pushvalue(L, -1);
     lua_rawsetp(L, -3, device);
+  } else if (context->limits.is_sealed) {
+    // The algorithms size their unchecked kernels by these fields, which a script can write.
+    lua_pushnil(L);
+    lua_setmetatable(L, -2);
+    fill_device_table(L, device_info(device));
   }
   lua_remove(L, -2);
 }
@@ -193,6 +199,13 @@ static int configure(lua_State *L) {
   lua_Integer cache_limit = bytes_setting(L, "cache_limit");
   bool single = precision_option(L, 1, context->single_precision);
   int64_t steps = steps_option(L, 1, context->steps);
+  limits_steps_option(L, context, 1, 0);
+  if (memory_limit > 0) {
+    limits_require_memory(L, context, (uint64_t)memory_limit);
+  }
+  if (cache_limit >= 0) {
+    limits_require_files(L, context, "configure: 'cache_limit'");
+  }
   bool debugs = boolean_option(L, 1, "debug", context->debugs);
   bool verifies = boolean_option(L, 1, "verify", context->verifies);
   VendorPolicy vendor_policy = libraries_setting(L, *runtime_vendor_policy(context->runtime));
@@ -201,6 +214,9 @@ static int configure(lua_State *L) {
     const char *path = test_name(L, -1);
     if (lua_toboolean(L, -1) && (!path || !*path)) {
       raise_error(L, "configure: 'cache_dir' must be a path or false, got %s", push_value_text(L, -1));
+    }
+    if (path) {
+      limits_require_files(L, context, "configure: 'cache_dir'");
     }
     context_check(L, context, runtime_set_cache_dir(context->runtime, path));
   }

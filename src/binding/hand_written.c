@@ -4,6 +4,7 @@
 #include "binding/arguments.h"
 #include "binding/caches.h"
 #include "binding/devices.h"
+#include "binding/limits.h"
 #include "binding/operations.h"
 
 #include <string.h>
@@ -35,6 +36,7 @@ static Handle *check_handle(lua_State *L, Context *context, void (*release)(void
 // (device, text): the program, and its signatures.
 static int build_program(lua_State *L) {
   Context *context = context_get(L);
+  limits_require_programs(L, context);
   size_t length;
   const char *text = luaL_checklstring(L, 2, &length);
   Handle *handle = box_push(L, context, sizeof(Handle), release_program);
@@ -195,6 +197,7 @@ static void locate_array(lua_State *L, Context *context, const Array *array, Ent
 // of bytes, or a size of shared memory. If one cannot be passed, returns its position and the reason.
 static int launch_entry(lua_State *L) {
   Context *context = context_get(L);
+  limits_require_programs(L, context);
   lua_settop(L, LAUNCH);
   static const char *const lists[] = {"groups", "threads", "values", "parameters"};
   for (int index = GROUPS; index <= PARAMETERS; index++) {

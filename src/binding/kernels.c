@@ -184,13 +184,6 @@ static int list_thresholds(lua_State *L) {
   return 1;
 }
 
-// (options): the limit on steps that they or the configuration set, or 0.
-static int get_steps(lua_State *L) {
-  luaL_checktype(L, 1, LUA_TTABLE);
-  lua_pushinteger(L, steps_option(L, 1, context_get(L)->steps));
-  return 1;
-}
-
 // ([given]): the option 'seed', or else one from the host's generator.
 static int get_seed(lua_State *L) {
   lua_pushinteger(L, lua_isnoneornil(L, 1) ? draw_seed(L) : check_integer(L, 1, "the option 'seed'"));
@@ -222,7 +215,6 @@ const luaL_Reg kernel_functions[] = {
     {"warp_size", get_warp_size},
     {"is_aligned", is_aligned},
     {"seed", get_seed},
-    {"steps", get_steps},
     {"thresholds", list_thresholds},
     {"try", try_call},
     {NULL, NULL},

@@ -3,16 +3,18 @@
 
 #include "binding/arguments.h"
 #include "binding/interpreter.h"
+#include "binding/limits.h"
 #include "binding/operations.h"
 #include "luagpu.h"
 
+#include <lualib.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MAX_OPTION_NAMES = 32 };
 
-// Its address is the registry's key for the public table.
-static const char module_key;
+// Their addresses are the registry's keys for the public table and the Context.
+static const char module_key, context_key;
 
 static int close_context(lua_State *L) {
   Context *context = lua_touserdata(L, 1);
@@ -69,8 +71,11 @@ static int checked_options(lua_State *L) {
     names[i] = test_name(L, -1); // the list keeps it alive
     lua_pop(L, 1);
   }
-  check_options(L, 1, names);
-  lua_settop(L, 1);
+  bool is_given = check_options(L, 1, names);
+  lua_settop(L, is_given ? 2 : 1);
+  if (is_given) {
+    limits_push_options(L, lua_touserdata(L, lua_upvalueindex(1)), 1, names);
+  }
   return 1;
 }
 
@@ -101,10 +106,10 @@ static const luaL_Reg library_functions[] = {
 
 static void push_core(lua_State *L, Context *context, int context_index) {
   static const luaL_Reg *const lists[] = {
-      library_functions,     array_functions,    transfer_functions,     device_functions,
-      stream_functions,      pinned_functions,   profile_functions,      elementwise_functions,
-      kernel_functions,      explicit_functions, composite_functions,    column_functions,
-      interpreter_functions, watch_functions,    hand_written_functions, vendor_functions};
+      library_functions,   array_functions,   transfer_functions,    device_functions, stream_functions,
+      pinned_functions,    profile_functions, elementwise_functions, kernel_functions, explicit_functions,
+      composite_functions, column_functions,  interpreter_functions, watch_functions,  hand_written_functions,
+      vendor_functions,    limit_functions};
   lua_newtable(L);
   for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++) {
     context_set_functions(L, context_index, lists[i]);
@@ -119,15 +124,42 @@ static void push_core(lua_State *L, Context *context, int context_index) {
   lua_setfield(L, -2, "mathematics");
 }
 
-int luaopen_gpu(lua_State *L) {
+// getmetatable(gpu).core gives what the debug library gives, so it is there only where that is.
+static void hide_core_without_debug(lua_State *L) {
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+  if (lua_getfield(L, -1, LUA_DBLIBNAME) == LUA_TNIL) {
+    lua_pushnil(L);
+    lua_setmetatable(L, -4);
+  }
+  lua_pop(L, 2);
+}
+
+Context *module_push(lua_State *L) {
   luaL_checkversion(L);
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  int top = lua_gettop(L);
   // A program that clears package.loaded gets the same module again, so that its arrays stay arrays.
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &module_key) == LUA_TNIL) {
     Context *context = push_context(L);
-    push_core(L, context, lua_gettop(L));
+    int context_index = lua_gettop(L);
+    push_core(L, context, context_index);
     push_public_table(L, lua_gettop(L));
-    lua_pushvalue(L, -1);
+    hide_core_without_debug(L);
+    lua_pushvalue(L, context_index);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &context_key);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &module_key);
+  }
+  lua_settop(L, top);
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &context_key);
+  Context *context = lua_touserdata(L, -1);
+  lua_pop(L, 1);
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &module_key);
+  return context;
+}
+
+int luaopen_gpu(lua_State *L) {
+  if (limits_push_module(L) == LUA_TNIL) {
+    module_push(L);
   }
   return 1;
 }

@@ -4,6 +4,9 @@
 
 #include "binding/context.h"
 
+// Pushes this copy of the library's public table, opening it if need be.
+Context *module_push(lua_State *L);
+
 // Makes the arrays' metatable, and stores it and their table of methods, for the Lua files to fill, in
 // the table at the top of the stack.
 void array_type_open(lua_State *L, Context *context, int context_index);

@@ -2,6 +2,7 @@
 #include "binding/profile.h"
 
 #include "binding/devices.h"
+#include "binding/limits.h"
 #include "binding/module.h"
 #include "binding/node.h"
 #include "runtime/profile.h"
@@ -149,6 +150,7 @@ static int read_subject(lua_State *L) {
 
 // (path, text): nothing, or why it failed.
 static int write_file(lua_State *L) {
+  limits_require_files(L, context_get(L), "save");
   size_t length;
   const char *path = luaL_checkstring(L, 1), *text = luaL_checklstring(L, 2, &length);
   FILE *file = fopen(path, "wb");

@@ -16,7 +16,9 @@ static Trial *trial_of(lua_State *thread) {
   return trial;
 }
 
+// The hook then runs at every instruction, so that a pcall cannot outlast the error.
 static void stop(lua_State *thread) {
+  lua_sethook(thread, lua_gethook(thread), lua_gethookmask(thread), 1);
   lua_pushnil(thread);
   lua_error(thread);
 }
@@ -41,7 +43,7 @@ static int print_nothing(lua_State *L) {
 // Runs before each instruction, which is slow. A function passes through a register on its way to a call.
 static void silence(lua_State *thread, lua_Debug *event) {
   Trial *trial = trial_of(thread);
-  if (!trial || trial->instructions_left-- == 0) {
+  if (!trial || trial->instructions_left-- <= 0) {
     stop(thread);
     return;
   }

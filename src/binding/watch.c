@@ -7,12 +7,13 @@
 
 enum { TICK = 1000, MAX_GENERATOR_BYTES = 64 };
 
-// Its address is the registry's key for a weak table, of each thread's Watch.
+// Its address is the registry's key for a weak table, of each thread's Watch; and the key there for the
+// latest.
 static const char watches_key;
 
 typedef struct {
   lua_CFunction random;
-  bool ticks;
+  bool ticks, is_spent;
   // The hook that was there before.
   lua_Hook hook;
   int mask, count;
@@ -60,13 +61,21 @@ static void see_random(lua_State *L, lua_Debug *event, Watch *watch) {
   }
 }
 
-// A coroutine of the user's inherits the hook, and has no Watch.
+// A coroutine of the user's inherits the hook, and has no Watch. It gets the hook that it would have had.
+static void step_aside(lua_State *L) {
+  push_watches(L);
+  lua_rawgetp(L, -1, &watches_key);
+  const Watch *latest = lua_touserdata(L, -1);
+  lua_sethook(L, latest->hook, latest->mask, latest->count);
+}
+
 static void see(lua_State *L, lua_Debug *event) {
   int top = lua_gettop(L), kind = event->event == LUA_HOOKTAILCALL ? LUA_HOOKCALL : event->event;
   Watch *watch = push_watch(L);
   if (!watch) {
-    lua_sethook(L, NULL, 0, 0);
-  } else if (kind == LUA_HOOKCOUNT && watch->ticks) {
+    step_aside(L);
+  } else if (kind == LUA_HOOKCOUNT && watch->ticks &&
+             (!watch->is_spent || (lua_getinfo(L, "S", event) && is_users_function(event)))) {
     lua_pushinteger(L, lua_gethookcount(L));
     interpreter_call(L, "on_instructions", 1, 0);
   } else if ((kind == LUA_HOOKCALL || kind == LUA_HOOKRET) && watch->random && lua_getinfo(L, "f", event) &&
@@ -87,6 +96,10 @@ static void install(lua_State *L) {
   lua_pushthread(L);
   lua_pushvalue(L, -3);
   lua_rawset(L, -3);
+  if (watch) {
+    lua_pushvalue(L, -2);
+    lua_rawsetp(L, -2, &watches_key);
+  }
   lua_pop(L, 1);
   if (watch) {
     int mask = (watch->random ? LUA_MASKCALL | LUA_MASKRET : 0) | (watch->ticks ? LUA_MASKCOUNT : 0);
@@ -97,7 +110,11 @@ static void install(lua_State *L) {
 // (sees math.random, counts instructions): returns the Watch that was there.
 static int start_watch(lua_State *L) {
   Watch watch = {lua_toboolean(L, 1) ? builtin_function(L, context_get(L), "math.random") : NULL,
-                 lua_toboolean(L, 2), lua_gethook(L), lua_gethookmask(L), lua_gethookcount(L)};
+                 lua_toboolean(L, 2),
+                 false,
+                 lua_gethook(L),
+                 lua_gethookmask(L),
+                 lua_gethookcount(L)};
   const Watch *outer = push_watch(L);
   if (watch.hook == see) {
     watch.hook = outer ? outer->hook : NULL;
@@ -122,6 +139,14 @@ static int stop_watch(lua_State *L) {
   }
   lua_settop(L, 1);
   install(L);
+  return 0;
+}
+
+// From now on each of the user's instructions is counted, so that a pcall cannot outlast the error.
+static int spend_watch(lua_State *L) {
+  Watch *watch = push_watch(L);
+  watch->is_spent = true;
+  lua_sethook(L, see, lua_gethookmask(L), 1);
   return 0;
 }
 
@@ -165,9 +190,6 @@ static int call_path(lua_State *L) {
 }
 
 const luaL_Reg watch_functions[] = {
-    {"start_watch", start_watch},
-    {"stop_watch", stop_watch},
-    {"new_thread", new_thread},
-    {"call_path", call_path},
-    {NULL, NULL},
+    {"start_watch", start_watch}, {"stop_watch", stop_watch}, {"spend_watch", spend_watch},
+    {"new_thread", new_thread},   {"call_path", call_path},   {NULL, NULL},
 };

@@ -17,7 +17,7 @@ typedef struct Recorder Recorder;
 struct Runtime {
   Message error;
   Stats stats;
-  uint64_t memory_limit; // UINT64_MAX for none
+  uint64_t memory_limit, memory_quota; // UINT64_MAX for none
   VendorPolicy vendor_policy;
   DiskCache disk_cache;
   Queue *selected;    // or NULL

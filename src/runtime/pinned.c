@@ -1,5 +1,6 @@
 // Pinned memory, and the copies to and from it, which the host does not wait for.
 #include "runtime/command.h"
+#include "runtime/quota.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,9 @@ struct PinnedMemory {
 
 static Status allocate(PinnedMemory *memory) {
   Device *device = memory->device;
+  if (!quota_make_room(device->runtime, memory->bytes)) {
+    return quota_refuse(device, memory->bytes);
+  }
   // Locking more than there is would bring the machine down, not fail.
   Status status =
       memory->bytes < system_memory()

@@ -2,6 +2,7 @@
 // small buffers holds many, and any other holds one. A freed buffer can be reused at once, because the
 // work of its next owner follows that of its last.
 #include "runtime/device.h"
+#include "runtime/quota.h"
 
 #include <stdlib.h>
 
@@ -13,6 +14,7 @@ enum {
   SMALL_CLASSES = SMALL_POWER - SMALLEST_POWER + 1,
   SLAB_BYTES = 2 * MIB,
   SLAB_BUFFERS = 256,
+  SLABS_IN_QUOTA = 256, // at least, so that slabs with few live buffers hold little of it
   // Larger ones divide each doubling into 2^STEP_POWER steps.
   STEP_POWER = 4,
   STEPS = 1 << STEP_POWER,
@@ -118,16 +120,17 @@ void pool_close(Device *device) {
   }
 }
 
-static size_t buffers_per_block(SizeClass size_class) {
-  return size_class.index < SMALL_CLASSES ? smaller(SLAB_BUFFERS, SLAB_BYTES / size_class.bytes) : 1;
+static size_t buffers_per_block(const Device *device, SizeClass size_class) {
+  uint64_t slab = smaller(SLAB_BYTES, device->runtime->memory_quota / SLABS_IN_QUOTA);
+  return size_class.index < SMALL_CLASSES ? larger(1, smaller(SLAB_BUFFERS, slab / size_class.bytes)) : 1;
 }
 
 static Status add_block(Device *device, SizeClass size_class) {
   Pool *pool = &device->pool;
-  size_t count = buffers_per_block(size_class);
+  size_t count = buffers_per_block(device, size_class);
   size_t bytes = count * size_class.bytes;
   // Some drivers allocate lazily, and would promise more than they have.
-  if (pool->reserved + bytes > device->info.memory) {
+  if (pool->reserved + bytes > device->info.memory || !quota_has_room(device->runtime, bytes)) {
     return STATUS_NO_DEVICE_MEMORY;
   }
   Block *block = malloc(sizeof *block + count * sizeof(Buffer));
@@ -175,7 +178,8 @@ static uint64_t idle_allowance(const Device *device, SizeClass size_class) {
   const Pool *pool = &device->pool;
   uint64_t allowed = smaller(larger(negligible_bytes(device), pool->recent_peak), device->info.memory / 4);
   uint64_t limit = device->runtime->memory_limit;
-  uint64_t needed = pool->reserved - pool->idle_bytes + buffers_per_block(size_class) * size_class.bytes;
+  uint64_t needed =
+      pool->reserved - pool->idle_bytes + buffers_per_block(device, size_class) * size_class.bytes;
   return smaller(allowed, limit - smaller(limit, needed));
 }
 
@@ -215,6 +219,7 @@ static Status find_room(Device *device, size_t bytes, SizeClass size_class) {
     return STATUS_OK;
   }
   trim(device, idle_allowance(device, size_class));
+  quota_make_room(device->runtime, buffers_per_block(device, size_class) * size_class.bytes);
   Status status = add_block(device, size_class);
   return status == STATUS_NO_DEVICE_MEMORY && pool_drain(device) ? add_block(device, size_class) : status;
 }
@@ -229,6 +234,9 @@ static Status fail_for_device_memory(Device *device, size_t bytes, const char *b
 static Status make_room(Device *device, size_t bytes, Collector collector) {
   const DeviceInfo *info = &device->info;
   Pool *pool = &device->pool;
+  if (bytes > device->runtime->memory_quota) {
+    return quota_refuse(device, bytes);
+  }
   if (bytes > info->max_allocation) {
     return fail_for_device_memory(device, bytes, "its largest allocation is", info->max_allocation);
   }
@@ -244,6 +252,9 @@ static Status make_room(Device *device, size_t bytes, Collector collector) {
   }
   if (status != STATUS_NO_DEVICE_MEMORY) {
     return status;
+  }
+  if (!quota_has_room(device->runtime, buffers_per_block(device, size_class) * size_class.bytes)) {
+    return quota_refuse(device, bytes);
   }
   return is_within_limit(device, bytes)
              ? fail_for_device_memory(device, bytes, "the device has", info->memory)
@@ -264,7 +275,7 @@ static Buffer **find_unhindered(Device *device, SizeClass size_class) {
       }
     }
   }
-  uint64_t bytes = buffers_per_block(size_class) * size_class.bytes;
+  uint64_t bytes = buffers_per_block(device, size_class) * size_class.bytes;
   double start = runtime_clock();
   if (pool->idle_bytes <= device->info.memory / 8 &&
       pool->reserved + bytes <= device->runtime->memory_limit && device_is_usable(device) &&

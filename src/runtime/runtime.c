@@ -18,7 +18,7 @@ Runtime *runtime_new(void) {
     free(runtime);
     return NULL;
   }
-  runtime->memory_limit = UINT64_MAX;
+  runtime->memory_limit = runtime->memory_quota = UINT64_MAX;
   runtime->vendor_policy = first_vendor_policy();
   return runtime;
 }

@@ -40,6 +40,10 @@ double runtime_clock(void);
 void runtime_advise_huge(void *memory, size_t bytes);
 // Bytes of live buffers allowed on each device; 0 for no limit.
 void runtime_set_memory_limit(Runtime *runtime, uint64_t bytes);
+// Bytes that may be held from all the drivers together, pooled and pinned ones included; 0 for no limit.
+void runtime_set_memory_quota(Runtime *runtime, uint64_t bytes);
+// UINT64_MAX for none.
+uint64_t runtime_memory_quota(const Runtime *runtime);
 // When vendors' libraries are used. It starts as LUAGPU_LIBRARIES says: "off", "always", or else where they
 // pay.
 typedef enum { VENDORS_NEVER, VENDORS_WHERE_THEY_PAY, VENDORS_ALWAYS } VendorPolicy;

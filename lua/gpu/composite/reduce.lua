@@ -160,10 +160,7 @@ end
 ---@return gpu.Array
 function reduce.reduce(array, f, options, lines)
   local dtype = options.dtype or tree.of(array).kind == schema.ANY and "any" or nil
-  local function_options = arguments.function_options(options, dtype)
-  -- A run shares one allowance of steps, and takes one for each call.
-  local steps = core.steps(function_options)
-  function_options.steps = steps > 0 and min(steps, math.maxinteger // RUN - 1) * RUN + RUN
+  local function_options = arguments.share_steps(arguments.function_options(options, dtype), RUN)
   if #array == 0 and options.init == nil then
     arguments.refuse("reduce", "the array is empty, and there is no 'init'")
   end
@@ -244,7 +241,7 @@ function reduce.place_of_best(array, is_better, value_dtype, lines)
   local ranked <close> = core.map(array, function(x, i) return { value = x, index = i } end,
     { index = true, dtype = dtype })
   local best <close> = fold(ranked, function(a, b) return is_better(a.value, b.value) and b or a end,
-    { dtype = dtype, steps = false }, lines)
+    arguments.share_steps({ dtype = dtype, steps = false }, RUN), lines)
   local indices = core.map(best, function(pair) return pair.index end)
   local _ <close> = lines and indices
   return lines and lines:places(indices) or indices
@@ -286,7 +283,7 @@ function reduce.named(name, array, dtype, of_plain, lines)
       return lines and lines:of_nothing(flat, nil, name:sub(1, 3) == "arg" and "i64" or nil)
         or arguments.refuse(name, "the array is empty")
     end
-    local options = { dtype = dtype or is_any and "any" or nil, steps = false }
+    local options = arguments.share_steps({ dtype = dtype or is_any and "any" or nil, steps = false }, RUN)
     local total = is_ranking and best_of(name, flat, options, lines) or fold(flat, OPERATORS[name], options, lines)
     total = lines and lines:or_else(total) or total
     local _ <close> = name == "mean" and total

@@ -162,13 +162,14 @@ function run.entries.on_instructions(count)
   if self and self.budget then
     self.budget = self.budget - count
     if self.budget < 0 then
-      self.budget = nil
+      core.spend_watch()
       error(run.EXHAUSTED)
     end
   elseif self and not self.is_storing then
     local counted, steps = tally(self), self.steps or self.task.steps
     counted.instructions = counted.instructions + count
     if steps > 0 and (counted.instructions - SPARE_INSTRUCTIONS) // INSTRUCTIONS_PER_STEP > steps then
+      core.spend_watch()
       core.raise("loop ran past the limit set by the option 'steps'")
     end
   end

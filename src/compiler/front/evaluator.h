@@ -272,6 +272,7 @@ typedef struct {
   int caller_argument;
   Position return_position;
   int effort, depth;
+  int nested_calls; // that the outline being built makes so far, with those of its callees
 } Evaluator;
 
 // Given plain values. After a fault, which leaves the builder with no block, its results are ignored.

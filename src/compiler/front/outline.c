@@ -194,10 +194,14 @@ bool build_outline(Evaluator *ev, Outline *outline) {
   IrBuilder caller = ev->ir;
   IrValue *element = ev->element;
   Value *scratch = ev->scratch;
+  int nested_calls = ev->nested_calls;
+  ev->nested_calls = 0;
   Values roots = enter(ev, outline).values;
   ev->scratch = scratch ? roots.items[SCRATCH_ROOT] : NULL;
   Values results = limit_results(ev, outline, run_bodies(ev, outline, roots));
   bool grew = ev->ir.block && leave(ev, outline, results);
+  outline->nested_calls = ev->nested_calls;
+  ev->nested_calls = nested_calls;
   ev->ir = caller;
   ev->element = element;
   ev->scratch = scratch;
@@ -206,6 +210,11 @@ bool build_outline(Evaluator *ev, Outline *outline) {
 
 Values call_outline(Evaluator *ev, const Outline *outline, const Edge *edge, Renamings renamings) {
   IrBuilder *ir = &ev->ir;
+  if (outline->nested_calls == CALLS_PER_STEP) {
+    count_step(ev);
+  }
+  ev->nested_calls += 1 + outline->nested_calls;
+  ev->nested_calls = ev->nested_calls < CALLS_PER_STEP ? ev->nested_calls : CALLS_PER_STEP;
   IrValues sent = {0}, returned = {0};
   LIST_APPEND(ev->job, sent, ev->element);
   send_edge(ev, &outline->in, edge, &sent);

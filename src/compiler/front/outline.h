@@ -18,6 +18,10 @@ typedef struct {
 // The roots of what a function takes: these, then a closure and arguments for each of its bodies.
 enum { SCRATCH_ROOT, BODY_ROOT, FIRST_CLOSURE_ROOT };
 
+// Helpers that each call the next twice can run for ever with no loop, so a call that leads to so many is a
+// step.
+enum { CALLS_PER_STEP = 1024 };
+
 // A recursion that ends in a call of another takes that in, so that their tail calls are all jumps.
 typedef struct {
   Capture *source;
@@ -31,7 +35,8 @@ struct Outline {
   Interface first_call; // of a recursive one: what it took before its own calls added to that
   IrFunction *function;
   bool returns;
-  IrBlock *start; // where a tail call goes
+  int nested_calls; // that one call leads to without a loop, up to CALLS_PER_STEP
+  IrBlock *start;   // where a tail call goes
   // While a recursive one is being built.
   Outline *outer;
   int lengthenings; // attempts that gave more results than the last

@@ -42,7 +42,7 @@ function Rows:combine_values(array, source, f, options)
   local starts, lengths, before = self.starts, self.extent, self.before
   local steps = core.steps(options)
   if steps > 0 then
-    options = arguments.function_options(options, options.dtype)
+    options = core.own_options(arguments.function_options(options, options.dtype))
     options.steps = math.tointeger(min((steps + LEVELS + 0.0) * lengths:max(), 2 ^ 62))
   end
   local _ <close> = on_device(array.device)
@@ -89,7 +89,7 @@ function Rows:map(array, values, f)
       end
     end
     return f(item, values[low])
-  end, { index = true, steps = false, checks = false })
+  end, core.own_options { index = true, steps = false, checks = false })
 end
 
 function Rows:or_else(totals, identity, lack)

@@ -1,0 +1,36 @@
+-- Prints a result of each of the module's operations, given only functions that have no loops.
+local gpu = require "gpu"
+
+local function show(value)
+  value = type(value) == "userdata" and value:totable() or value
+  if math.type(value) == "float" then return ("%.3f"):format(value + 1e-7) end
+  if type(value) ~= "table" then return tostring(value) end
+  local parts = {}
+  for key, item in pairs(value) do parts[#parts + 1] = key .. "=" .. show(item) end
+  table.sort(parts)
+  return "{" .. table.concat(parts, " ") .. "}"
+end
+
+local function add(a, b) return a + b end
+local function greater(a, b) return a > b end
+
+local numbers = gpu.generate(100, function(i) return i * 37 % 23 end)
+local cube = gpu.range(120):reshape { 4, 5, 6 }
+local records = numbers:map(function(x) return { x = x } end)
+local jagged = gpu.array { gpu.range(90):totable(), { 1 }, { 2, 3 } }
+local words = gpu.array { "pear", "peach", "apple", "pear" }
+
+for _, case in ipairs {
+  { "sum", numbers }, { "argmin", numbers }, { "var", numbers }, { "reduce", numbers, add },
+  { "reduce", records, function(a, b) return { x = a.x + b.x } end }, { "max", words },
+  { "transpose", cube }, { "take", cube, 2, 3 }, { "concat", numbers, numbers }, { "stack", { cube, cube } },
+  { "gather", numbers, { 3, 1 } }, { "gather", jagged, { 3, 1 } },
+  { "sort", numbers }, { "argsort", numbers, greater }, { "sort", words }, { "search", gpu.range(100), numbers },
+  { "sum", cube, { axis = 2 } }, { "var", jagged, { axis = 2 } }, { "reduce", jagged, add, { axis = 2 } },
+  { "matmul", cube[1], cube[2]:transpose() },
+  { "matmul", cube[1]:astype "any", cube[2]:transpose() },
+  { "histogram", numbers, 5 }, { "random", 8, { seed = 1, normal = true } },
+  { "fft", numbers:slice(1, 16) }, { "ifft", numbers:slice(1, 17), numbers:slice(1, 17) },
+} do
+  print(case[1], show((gpu[case[1]](table.unpack(case, 2)))))
+end
