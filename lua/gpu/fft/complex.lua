@@ -50,7 +50,7 @@ end
 
 --- The roots of unity that the butterflies multiply by, from the 0th.
 local COSINES, SINES = {}, {}
-for _, radix in ipairs { 3, 5, 7, 8, 16 } do
+for _, radix in ipairs { 3, 5, 7, 8 } do
   COSINES[radix], SINES[radix] = {}, {}
   for k = 0, radix - 1 do
     local angle = 2 * math.pi * (k <= radix / 2 and k or k - radix) / radix
@@ -58,8 +58,10 @@ for _, radix in ipairs { 3, 5, 7, 8, 16 } do
   end
 end
 
+--- A key that might vary would make every launch pack the tables.
 local function constant_root(k, radix)
-  return static(COSINES[radix][k % radix]), static(SINES[radix][k % radix])
+  k = static(k % radix)
+  return static(COSINES[radix][k]), static(SINES[radix][k])
 end
 
 local function of_power_of_two(re, im, radix, first, step)

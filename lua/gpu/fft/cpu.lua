@@ -25,7 +25,7 @@ local function lanes(work, used)
 end
 
 local function load(work, pass, first, used, re, im, is_real)
-  local columns, column = index(pass, pass.columns), 0
+  local columns, column = pass.columns, 0
   while column < used do
     local origin, run = tile.origin(pass, first + column)
     run = short(min(run, used - column))
@@ -105,7 +105,7 @@ end
 
 --- Multiplies by the roots that join this pass to the next.
 local function twist(work, pass, first, used)
-  local period = index(pass, pass.period)
+  local period = pass.period
   for column = 1, used do
     work.turns[column] = select(3, tile.destination(pass, first + column - 1))
   end
@@ -119,7 +119,7 @@ local function twist(work, pass, first, used)
 end
 
 local function store(work, pass, first, used, out_re, out_im)
-  local stride, scale, column = index(pass, pass.stride), pass.scale, 0
+  local stride, scale, column = pass.stride, pass.scale, 0
   while column < used do
     local destination, run = tile.destination(pass, first + column)
     run = short(min(run, used - column))
@@ -140,8 +140,9 @@ local function store(work, pass, first, used, out_re, out_im)
   end
 end
 
-local function kernel(re, im, is_real, out_re, out_im, pass)
-  local dtype, rows, most_rows = out_re.dtype, short(pass.radix), static(MAX_RADIX)
+local function kernel(re, im, is_real, out_re, out_im, given)
+  local pass = tile.read_pass(given)
+  local dtype, rows, most_rows = out_re.dtype, pass.radix, static(MAX_RADIX)
   local width, spare_rows = static(WIDTH[dtype]), static(BUTTERFLIES[1])
   local work = {
     float = complex.floats[dtype],

@@ -35,7 +35,7 @@ local function share(group, by_rows)
 end
 
 local function load(group, pass, re, im, is_real)
-  local columns, batch = index(pass, pass.columns), static(BATCH)
+  local columns, batch = pass.columns, static(BATCH)
   local by_rows = columns == 1
   local kept, other, step, limit = share(group, by_rows)
   while other < limit do
@@ -89,8 +89,9 @@ local function transform(group, stages)
     local radix
     radix, stages = tile.next_stage(stages)
     for i = 1, static(#BUTTERFLIES) do
-      if radix == static(BUTTERFLIES[i]) then
-        stage(group, static(BUTTERFLIES[i]), done, column, first, step)
+      local own = static(BUTTERFLIES[static(i)])
+      if radix == own then
+        stage(group, own, done, column, first, step)
       end
     end
     done = short(done * radix)
@@ -100,7 +101,7 @@ end
 
 local function store(group, pass, out_re, out_im)
   local float = complex.floats[out_re.dtype]
-  local stride, period = index(pass, pass.stride), index(pass, pass.period)
+  local stride, period = pass.stride, pass.period
   local by_rows = stride == 1
   local kept, other, step, limit = share(group, by_rows)
   while other < limit do
@@ -117,15 +118,17 @@ local function store(group, pass, out_re, out_im)
   end
 end
 
-local function kernel(re, im, is_real, out_re, out_im, pass, capacity)
+local function kernel(re, im, is_real, out_re, out_im, given, tile_cells)
+  local capacity = static(tile_cells)
+  local pass = tile.read_pass(given)
   local threads, dtype, index_type = static(THREADS), out_re.dtype, pass.is_small and "i32" or "i64"
-  local me, rows, width = device.local_id() - 1, short(pass.radix), short(pass.width)
+  local me, rows, width = device.local_id() - 1, pass.radix, short(pass.share)
   local first = index(pass, (device.group_id() - 1) * width)
   local group = {
     me = me,
     rows = rows,
     width = width,
-    used = short(min(index(pass, pass.all_columns) - first, width)),
+    used = short(min(pass.all_columns - first, width)),
     -- The spare column puts the cells of one column in different banks.
     pitch = width + 1,
     cells = shared(dtype, 2 * (capacity + threads)),
@@ -160,7 +163,7 @@ local function run(pass, input, output)
   while width * pass.radix > capacity or width > MIN_WIDTH and width * ENOUGH_GROUPS > pass.all_columns do
     width = width // 2
   end
-  pass.width = width
+  pass.share = width
   signal.launch(input, (pass.all_columns + width - 1) // width, THREADS, kernel, output.re, output.im, pass, capacity)
 end
 

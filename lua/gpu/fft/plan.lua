@@ -25,8 +25,7 @@ local SMALL = 1 << 30
 ---@field radix_unit number and of the radix
 ---@field scale number multiplies the results
 ---@field is_small boolean 32 bits hold every index
----@field width? integer the columns in a tile, on a GPU
----@field share? integer the columns for each work-item, on a CPU
+---@field share? integer the columns for each group, which the schedule chooses
 
 --- The prime factors, greatest first; nil if one has no butterfly.
 ---@param length integer

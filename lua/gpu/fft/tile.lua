@@ -18,6 +18,24 @@ function tile.short(value)
 end
 local short = tile.short
 
+--- A copy of the pass, with its integers narrowed. A launch repeats the kernel's reads up to the last that it
+--- makes of an argument, so a kernel starts with this.
+function tile.read_pass(pass)
+  return {
+    is_small = pass.is_small,
+    radix = short(pass.radix),
+    stages = pass.stages & 0x3fffffff,
+    columns = index(pass, pass.columns),
+    all_columns = index(pass, pass.all_columns),
+    share = index(pass, pass.share),
+    stride = index(pass, pass.stride),
+    period = index(pass, pass.period),
+    unit = pass.unit,
+    radix_unit = pass.radix_unit,
+    scale = pass.scale,
+  }
+end
+
 --- The first of some packed stages, and the rest.
 function tile.next_stage(stages)
   local bits = static(STAGE_BITS)
@@ -38,16 +56,16 @@ end
 
 --- Where a column starts in the input, and how many from it on lie side by side there.
 function tile.origin(pass, column)
-  local columns = index(pass, pass.columns)
+  local columns = pass.columns
   local offset = column % columns
-  return index(pass, (column - offset) * short(pass.radix) + offset), columns - offset
+  return index(pass, (column - offset) * pass.radix + offset), columns - offset
 end
 
 --- The same in the output; and its turn: its result k is multiplied by root k * turn of the period.
 function tile.destination(pass, column)
-  local stride, radix = index(pass, pass.stride), short(pass.radix)
+  local stride, radix = pass.stride, pass.radix
   local offset = column % stride
-  local turn = column // stride % (index(pass, pass.period) // radix)
+  local turn = column // stride % (pass.period // radix)
   return index(pass, (column - offset) * radix + offset), stride - offset, turn
 end
 
