@@ -282,6 +282,24 @@ static bool is_under_ceiling(const Analysis *analysis, const IrValue *check) {
   return false;
 }
 
+// A choice that compares one of its arms, as math.min does, gives that arm only on one side of the other
+// value.
+static Range arm_range(const Analysis *analysis, const IrValue *choice, int arm, Range range) {
+  const IrValue *condition = choice->operands[0];
+  if ((condition->op != IR_LT && condition->op != IR_LE) || condition->operands[0]->type != IR_INT) {
+    return range;
+  }
+  bool holds = arm == 1, is_strict = (condition->op == IR_LT) == holds;
+  const IrValue *lesser = condition->operands[!holds], *greater = condition->operands[holds];
+  if (choice->operands[arm] == lesser) {
+    return restrict_range(range, is_strict ? LESS : AT_MOST, range_in(analysis, greater, choice->block));
+  }
+  if (choice->operands[arm] == greater) {
+    return restrict_range(range, is_strict ? GREATER : AT_LEAST, range_in(analysis, lesser, choice->block));
+  }
+  return range;
+}
+
 static Range instruction_range(const Analysis *analysis, IrValue *value) {
   if (value->op == IR_LOAD || value->op == IR_LANE || value->op == IR_ATOMIC) {
     return element_range(value->operands[0]->dtype);
@@ -305,6 +323,9 @@ static Range instruction_range(const Analysis *analysis, IrValue *value) {
     if (is_empty(in[i])) {
       return EMPTY;
     }
+  }
+  for (int arm = 1; value->op == IR_SELECT && arm <= 2; arm++) {
+    in[arm] = arm_range(analysis, value, arm, in[arm]);
   }
   if (value->op == IR_BELOW && in[0].low >= 0 && is_under_ceiling(analysis, value)) {
     return truth_range(true, false);
