@@ -12,6 +12,7 @@ local verify = require "gpu.interpreter.verify"
 ---@class gpu.Task
 ---@field f function
 ---@field inputs table with `n`
+---@field arity integer the count of inputs, even of a function that is only bound
 ---@field shape integer[]
 ---@field count integer
 ---@field is_indexed boolean

@@ -62,6 +62,7 @@
 --- Making arrays
 ---@field array fun(data: gpu.Array|any[], dtype?: gpu.Dtype, like?: gpu.Array): gpu.Array copies only a table
 ---@field fromtable fun(data: table, dtype?: gpu.Dtype): gpu.Array takes no notice of the configured precision
+---@field input fun(data: table, options: table): gpu.Array as map copies one: its records still equal their tables
 ---@field frombytes fun(bytes: string, dtype: gpu.Dtype, shape?: gpu.Shape): gpu.Array
 ---@field empty fun(shape: gpu.Shape, dtype: gpu.Dtype, like: gpu.Array): gpu.Array uninitialised, on that device
 ---@field copy fun(array: gpu.Array|table): gpu.Array
@@ -112,8 +113,10 @@
 ---@field warp_size fun(array?: gpu.Array): integer above 1 only where a group may wait for an earlier one
 ---@field is_aligned fun(array: gpu.Array): boolean whether gpu.wide moves its runs in packs
 ---@field seed fun(given?: any): integer checks the option, or draws one from the host's math.random
+---@field precision fun(options: table): "f32"|"f64" what they or the configuration make plain floats
 ---@field set_standard_library fun(functions: table<string, function>) what runs on the device in place of Lua's
 ---@field thresholds fun(bound: gpu.Bound): number[] what a bound function compares things with
+---@field prints fun(bound: gpu.Bound): boolean whether a bound function may print
 ---@field try fun(f: function, a: any, b: any, limit: integer): any nil if f raises or passes `limit` instructions
 ---
 --- The interpreter
@@ -181,7 +184,7 @@ local core = {}
 
 ---@param like gpu.Array gives the device
 ---@param f function of `count` elements of `dtype`
----@param dtype gpu.Dtype
+---@param dtype gpu.Dtype|gpu.Dtype[] of all, or of each
 ---@param count integer
 ---@param options? table
 ---@return gpu.Bound

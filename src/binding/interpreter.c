@@ -154,6 +154,7 @@ void interpreter_push_task(Call *call) {
   }
   lua_setfield(L, -2, "shape");
   set_integer(L, "count", call->shape.count);
+  set_integer(L, "arity", request->input_count);
   set_integer(L, "steps", call->steps);
   set_flag(L, "is_indexed", request->indexed);
   set_flag(L, "is_sized", request->has_spare_threads);

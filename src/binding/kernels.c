@@ -2,6 +2,7 @@
 #include "binding/arguments.h"
 #include "binding/interpreter.h"
 #include "binding/intrinsics.h"
+#include "binding/marshal.h"
 #include "binding/node.h"
 #include "binding/operations.h"
 #include "binding/trial.h"
@@ -40,9 +41,9 @@ static int bind_refused(Call *call) {
   return lua_gettop(L) - before;
 }
 
-// (like, function, dtype, count [, options]): the function of `count` elements of that dtype, with what it
-// captures now. Also returns a key to its behaviour, or nil if that depends on memory, and its results'
-// dtypes; or nothing if those are not plain.
+// (like, function, dtype, count [, options]): the function of `count` elements of that dtype, or of those
+// listed, with what it captures now. Also returns a key to its behaviour, or nil if that depends on memory,
+// and its results' dtypes; or nothing if those are not plain.
 static int bind_function(lua_State *L) {
   Context *context = context_get(L);
   Call call;
@@ -50,8 +51,13 @@ static int bind_function(lua_State *L) {
   call.device = array_content(array_require(L, context, 1, "bind"))->device;
   lua_Integer count = luaL_checkinteger(L, 4);
   luaL_argcheck(L, count >= 0 && count <= MAX_INPUTS, 4, "out of range");
-  for (Dtype dtype = check_dtype(L, 3); call.request.input_count < count;) {
-    call.request.input_dtypes[call.request.input_count++] = dtype;
+  for (; call.request.input_count < count; lua_pop(L, 1)) {
+    if (lua_istable(L, 3)) {
+      lua_rawgeti(L, 3, call.request.input_count + 1);
+    } else {
+      lua_pushvalue(L, 3);
+    }
+    call.request.input_dtypes[call.request.input_count++] = check_dtype(L, -1);
   }
   call_read_options(&call, 5, NULL);
   call_specialise(&call);
@@ -131,6 +137,16 @@ static int bind_array(lua_State *L) {
   return 2;
 }
 
+// (table, options): its copy as gpu.map makes one: at their precision, and with records that still equal their
+// tables.
+static int copy_input(lua_State *L) {
+  Context *context = context_get(L);
+  luaL_checktype(L, 1, LUA_TTABLE);
+  luaL_checktype(L, 2, LUA_TTABLE);
+  table_convert(L, context, 1, NULL, DTYPE_NONE, precision_option(L, 2, context->single_precision), true);
+  return 1;
+}
+
 // (array): whether its device takes the GPU schedules.
 static int is_on_gpu(lua_State *L) {
   Context *context = context_get(L);
@@ -184,9 +200,23 @@ static int list_thresholds(lua_State *L) {
   return 1;
 }
 
+// (bound function)
+static int has_prints(lua_State *L) {
+  const Callable *callable = box_test(L, context_get(L), 1, callable_release);
+  lua_pushboolean(L, callable && callable->routine && callable->routine->prints);
+  return 1;
+}
+
 // ([given]): the option 'seed', or else one from the host's generator.
 static int get_seed(lua_State *L) {
   lua_pushinteger(L, lua_isnoneornil(L, 1) ? draw_seed(L) : check_integer(L, 1, "the option 'seed'"));
+  return 1;
+}
+
+// (options): the dtype that they or the configuration give plain floats.
+static int get_precision(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_pushstring(L, precision_option(L, 1, context_get(L)->single_precision) ? "f32" : "f64");
   return 1;
 }
 
@@ -211,11 +241,14 @@ const luaL_Reg kernel_functions[] = {
     {"set_standard_library", set_standard_library},
     {"bind_function", bind_function},
     {"bind_array", bind_array},
+    {"input", copy_input},
     {"on_gpu", is_on_gpu},
     {"warp_size", get_warp_size},
     {"is_aligned", is_aligned},
     {"seed", get_seed},
     {"thresholds", list_thresholds},
+    {"precision", get_precision},
+    {"prints", has_prints},
     {"try", try_call},
     {NULL, NULL},
 };

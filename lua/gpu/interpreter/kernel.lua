@@ -147,21 +147,34 @@ function kernel.launch(task, groups, threads)
     local own = core.task_of(arguments[k])
     arguments[k] = own and results.converting(current, own) or arguments[k]
   end
-  function current.where() return nil end
+  function current.where() return current.named_element and "element " .. current.named_element end
   run_grid(current, arguments, groups, threads)
 end
 
+local function elements_at(i, array, ...)
+  if ... then
+    return array[i], elements_at(i, ...)
+  end
+  return array[i]
+end
+
 --- As core.bind_array. It has one lane, so a pack is an element.
----@param array gpu.Array
+---@param ... gpu.Array
 ---@return table, integer
-function kernel.bind_array(array)
-  local copy <close> = core.copy(array)
-  local elements = core.reshape(copy, core.count(array))
-  local count = #elements
+function kernel.bind_array(...)
+  local columns, count = { ... }, core.count((...))
+  for c, array in ipairs(columns) do
+    local copy <close> = core.copy(array)
+    columns[c] = core.reshape(copy, count)
+  end
   return setmetatable({ lanes = 1 }, {
-    __call = function(_, i) return elements[i] end,
+    __call = function(_, i) return elements_at(i, unpack(columns)) end,
     __len = function() return count end,
-    __close = function() core.free(elements) end,
+    __close = function()
+      for _, column in ipairs(columns) do
+        core.free(column)
+      end
+    end,
   }), 1
 end
 

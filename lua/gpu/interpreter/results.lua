@@ -10,7 +10,7 @@ local tree = require "gpu.composite.tree"
 
 local results = {}
 
-local type, rawget, select = type, rawget, select
+local type, rawget, select, unpack = type, rawget, select, table.unpack
 local element_of, f32 = core.element, core.intrinsics.f32
 
 local TRIAL_LIMIT = 10000000
@@ -260,23 +260,32 @@ function results.guess_dtype(task, like, dtype, wanted)
   return task.dtypes[1]
 end
 
---- A bound function as a kernel calls it: its result is converted, and each call has its own steps.
+--- A bound function as a kernel calls it: its results are converted, and each call has its own steps.
 ---@param current gpu.Run
 ---@param task gpu.Task
 ---@return function
 function results.converting(current, task)
-  local f, dtype, counts_steps = task.f, task.dtypes[1], task.steps > 0
-  current.steps, current.seed = task.steps, task.seed
+  local f, dtypes, arity, counts_steps = task.f, task.dtypes, task.arity, task.steps > 0
+  local function convert(r, value, ...)
+    local dtype = dtypes[r]
+    local element = dtype == "f32" and type(value) == "number" and f32(value) or element_of(value, dtype)
+    if element == nil then
+      refuse({ task = task }, nil, dtype, value)
+    elseif r == #dtypes then
+      return element
+    end
+    return element, convert(r + 1, ...)
+  end
   return function(...)
     if counts_steps then
       current.worker.instructions = 0
     end
-    local value = f(...)
-    local element = dtype == "f32" and type(value) == "number" and f32(value) or element_of(value, dtype)
-    if element == nil then
-      refuse({ task = task }, nil, dtype, value)
+    current.steps, current.seed, current.named_element = task.steps, task.seed, select(arity + 1, ...)
+    if not current.named_element then
+      return convert(1, f(...))
     end
-    return element
+    current.element = current.named_element
+    return convert(1, f(unpack({ ... }, 1, arity)))
   end
 end
 

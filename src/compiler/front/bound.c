@@ -1,11 +1,13 @@
 // Routines and sources: users' functions and pending arrays, already compiled, that a kernel calls.
 //
 //   routine(a, b)        its results, the arguments converted to its input types
+//   routine(a, b, i)     the same, for element i: that is the one that it faults, prints and draws as
+//   routine(a, b, i, true)   and quietly: it prints nothing, and a fault only gives zeros
 //   source(i)            element i
 //   source(pack, lane)   element (pack - 1) * source.lanes + lane, of a pack that is loaded at once
 //   #source, source.lanes
 //
-// After a fault they give zeros, so that the kernel's threads stay together.
+// In a kernel they give zeros after a fault, so that its threads stay together.
 #include "compiler/chain.h"
 #include "compiler/front/signature.h"
 
@@ -54,11 +56,16 @@ static int apply_routine(Evaluator *ev, Capture *bound, Values arguments, IrBloc
     Dtype dtype = dtype_is_integer(routine->inputs[i]) ? DTYPE_I64 : routine->inputs[i];
     inputs[i + 1] = to_element(ev, value_at(ev, arguments, i), dtype);
   }
+  if (arguments.count > routine->input_count) {
+    inputs[0] = ir_offset(&ev->ir, to_element(ev, arguments.items[routine->input_count], DTYPE_I64), -1);
+  }
   if (!bound->import) {
     bound->import = import_routine(ev->ir.module, routine, bound->number, 0);
   }
+  Cloner *code = bound->import;
+  code->is_quiet = ir_is_constant(truth_of(ev, value_at(ev, arguments, routine->input_count + 1)), true);
   ev->has_user_loops |= routine->has_loops;
-  splice_routine(bound->import, &ev->ir, inputs, on_abort, results);
+  splice_routine(code, &ev->ir, inputs, on_abort, results);
   return routine->result_count;
 }
 
@@ -80,6 +87,10 @@ Values call_bound(Evaluator *ev, Capture *bound, Values arguments) {
   on_abort->state = ev->ir.block->state = heap;
   leave_to(ev, &outcomes, computed);
   ev->ir.block = on_abort;
-  leave_to(ev, &outcomes, zeros);
+  if (ev->request->purpose == PURPOSE_KERNEL) {
+    leave_to(ev, &outcomes, zeros);
+  } else {
+    ir_exit(&ev->ir, IR_ABORT, 0, NULL);
+  }
   return merge(ev, outcomes, NULL);
 }

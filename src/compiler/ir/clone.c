@@ -95,7 +95,8 @@ static void clone_into(Cloner *cloner, IrBuilder builder, IrBlock *const *blocks
     builder.block = cloner->blocks[blocks[b]->id];
     for (int i = 0; i < blocks[b]->instructions.count; i++) {
       const IrValue *value = blocks[b]->instructions.items[i];
-      if (!cloner->values[value->id]) {
+      bool is_muted = cloner->is_quiet && (value->op == IR_REPORT || value->op == IR_PRINT);
+      if (!cloner->values[value->id] && !is_muted) {
         builder.position = clone_position(cloner, value->position);
         cloner->values[value->id] = ir_append(&builder, clone_value(cloner, value));
       }

@@ -15,6 +15,7 @@ typedef struct {
   LIST(const char *) sources; // pairs of a name and its copy
   // If set, the main function's RETURN and ABORT become jumps to these.
   IrBlock *on_return, *on_abort;
+  bool is_quiet; // reports and prints are left out
 } Cloner;
 
 Cloner *cloner_new(const IrModule *from, IrModule *to, int first_argument);
