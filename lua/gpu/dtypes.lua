@@ -5,6 +5,9 @@ local dtypes = {}
 
 dtypes.is_float = { f32 = true, f64 = true }
 
+--- In bytes.
+dtypes.size = { bool = 1, u8 = 1, i8 = 1, u16 = 2, i16 = 2, u32 = 4, i32 = 4, f32 = 4, i64 = 8, f64 = 8 }
+
 --- For each dtype, the options under which a device function gives it whatever precision is configured,
 --- and needs doubles only if the result does.
 ---@type table<gpu.Dtype, table>

@@ -128,14 +128,14 @@ end
 ---@return gpu.Bound operator
 ---@return integer? behaviour
 ---@return gpu.Dtype dtype
-local function bind_operator(array, f, options)
+local function bind_operator(name, array, f, options)
   local dtype = options.dtype or array.dtype
   local operator, behaviour, result, extra =
     core.bind_function(array, f, dtype, 2, function_options(options, options.dtype))
   if result ~= dtype or extra then
     local _ <close> = operator
     dtype = not extra and dtypes.promote(dtype, result)
-      or arguments.refuse("reduce", "the function must return one value, of the kind that it takes: %s", kind_of(dtype))
+      or arguments.refuse(name, "the function must return one value, of the kind that it takes: %s", kind_of(dtype))
     operator, behaviour = core.bind_function(array, f, dtype, 2, function_options(options, dtype))
   end
   return operator, behaviour, dtype
@@ -144,7 +144,7 @@ end
 local function least(a, b) return (b < a or a ~= a) and b or a end
 local function greatest(a, b) return (b > a or a ~= a) and b or a end
 
-local function require_associative(array, f, operator, behaviour, dtype)
+local function require_associative(name, array, f, operator, behaviour, dtype)
   local found = trial.run(f, operator, behaviour, kind_of(dtype), core.count(array), function()
     local low <close>, high = fold(array, least, dtype), fold(array, greatest, dtype)
     local _ <close> = high
@@ -152,9 +152,9 @@ local function require_associative(array, f, operator, behaviour, dtype)
   end)
   if found then
     local a, b, c = table.unpack(found)
-    arguments.refuse("reduce", "the function is not associative: f(f(%s, %s), %s) differs from f(%s, f(%s, %s)). "
-      .. "Write a fold such as `s + x * x` as a map of `x * x`, then a reduce with `a + b`; "
-      .. "or pass associative = true if it is so on this data", a, b, c, a, b, c)
+    arguments.refuse(name, "the function is not associative: f(f(%s, %s), %s) differs from f(%s, f(%s, %s)). "
+      .. "Write a fold such as `s + x * x` as a map of `x * x`, then a %s with `a + b`; "
+      .. "or pass associative = true if it is so on this data", a, b, c, a, b, c, name)
   end
 end
 
@@ -243,9 +243,9 @@ local function reduce(data, f, options)
   end
   local floats <close> = as_init_makes_them(array, f, given)
   array = floats or array
-  local operator <close>, behaviour, dtype = bind_operator(array, f, given)
+  local operator <close>, behaviour, dtype = bind_operator("reduce", array, f, given)
   if not is_trusted then
-    require_associative(array, f, operator, behaviour, dtype)
+    require_associative("reduce", array, f, operator, behaviour, dtype)
   end
   if lines then
     local operation = { f = f, options = function_options(given, dtype), operator = operator }
@@ -258,4 +258,8 @@ local function reduce(data, f, options)
   return deliver(total, lazy)
 end
 
-return { reduce = reduce, fold = fold, read_options = read_options, lines_of = lines_of, deliver = deliver }
+return {
+  reduce = reduce, fold = fold, read_options = read_options, lines_of = lines_of, deliver = deliver,
+  kind_of = kind_of, bind_operator = bind_operator, require_associative = require_associative,
+  as_init_makes_them = as_init_makes_them,
+}

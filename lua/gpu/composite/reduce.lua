@@ -122,7 +122,13 @@ end
 
 local passed = setmetatable({}, { __mode = "k" })
 
-local function require_associative(array, source, f, init)
+--- Refuses f if its grouping matters on a few of the elements.
+---@param name string the public function's
+---@param array gpu.Array composite, of one dimension, and not empty
+---@param source gpu.Bound|false gives its columns
+---@param f function
+---@param init? gpu.Array|false of one element
+function reduce.require_associative(name, array, source, f, init)
   local key = core.state(array).text .. (init and "init" or "")
   if passed[f] == key then
     return
@@ -143,9 +149,9 @@ local function require_associative(array, source, f, init)
     local a, b, c = samples[s], samples[(s + 1) % SAMPLES], samples[(s + 3) % SAMPLES]
     if groups_alike(f, a, b, c) == false or groups_alike(f, c, b, a) == false
       or init and groups_alike(f, function() return init[1] end, a, b) == false then
-      arguments.refuse("reduce", "the function is not associative: f(f(a, b), c) differs from f(a, f(b, c)) on "
-        .. "elements of the array. Write a fold such as `s + p.x * p.x` as a map of `p.x * p.x`, then a reduce "
-        .. "with `a + b`; or pass associative = true if it is so on this data")
+      arguments.refuse(name, "the function is not associative: f(f(a, b), c) differs from f(a, f(b, c)) on "
+        .. "elements of the array. Write a fold such as `s + p.x * p.x` as a map of `p.x * p.x`, then a %s "
+        .. "with `a + b`; or pass associative = true if it is so on this data", name)
     end
   end
   -- Samples that are all alike show little, so other data is tried again.
@@ -170,7 +176,7 @@ function reduce.reduce(array, f, options, lines)
     return tree.copy(init --[[@as gpu.Array]])
   end
   local total = fold(array, f, function_options, lines, not options.associative and function(source)
-    require_associative(array, source, f, init)
+    reduce.require_associative("reduce", array, source, f, init)
   end or nil)
   local _ <close> = init and total
   if lines then

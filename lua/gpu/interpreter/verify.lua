@@ -282,4 +282,36 @@ function verify.reduction(task, array, total, reduce)
   end
 end
 
+--- Checks that, along a stretch of a scan, each prefix follows from the one before it.
+---@param task gpu.Task of the operator
+---@param array gpu.Array plain
+---@param result gpu.Array
+---@param is_exclusive boolean
+function verify.scan(task, array, result, is_exclusive)
+  if task.builtins["math.random"] or not (are_sound(table.pack(result, array)) and are_sound(task.reads)) then
+    return
+  end
+  local before, taken = max(#array - MAX_FOLDED, 0) // 2, math.min(#array, MAX_FOLDED)
+  local inputs <close> = core.slice(array, before + 1, before + taken)
+  local outputs <close> = core.slice(result, before + 1, before + taken)
+  local values, prefixes, wanted = core.totable(inputs), core.totable(outputs), {}
+  local is_float = math_type(prefixes[1]) == "float"
+  local tolerance = tolerance_of(task, result.dtype == "f32", is_float)
+  tolerance.scale = max(largest(values, {}), largest(prefixes, {}))
+  attempt(task, function(current)
+    for k = 2, taken do
+      wanted[k] = current.task.f(prefixes[k - 1], values[is_exclusive and k - 1 or k])
+    end
+  end)
+  for k = 2, taken do
+    local want, got = wanted[k], prefixes[k]
+    -- Another grouping may overflow, or raise, where this one does not.
+    local is_comparable = want ~= nil and (not is_float or abs(want) < huge and abs(got) < huge)
+    if is_comparable and difference(want, got, tolerance, {}) then
+      core.raise(format("verify: element %d of a scan is %s on %s, but from the one before it the interpreter gives "
+        .. "%s: is the function associative?", before + k, show(got), task.device.id, show(want)))
+    end
+  end
+end
+
 return verify

@@ -1,0 +1,103 @@
+-- An array of one dimension, and the plain columns that hold it.
+local core = require "gpu.core"
+local arguments = require "gpu.arguments"
+local tree = require "gpu.composite.tree"
+
+local columns = {}
+
+local NO_OPTIONS = {}
+
+local Owner = {
+  __close = function(list)
+    for _, array in ipairs(list) do
+      tree.free(array)
+    end
+  end,
+}
+
+--- A list of arrays, which frees those that it still has when it is closed.
+---@return gpu.Array[]
+function columns.owner()
+  return setmetatable({}, Owner)
+end
+
+--- The options as a table.
+---@param options any
+---@param names string[]
+---@return table
+function columns.options(options, names)
+  return options ~= nil and core.options(options, names) or NO_OPTIONS
+end
+
+--- The data as an array of one dimension. A table's copy is added to `owned`.
+---@param name string the public function's
+---@param data any
+---@param options table
+---@param owned gpu.Array[]
+---@return gpu.Array
+function columns.sequence(name, data, options, owned)
+  local array = type(data) == "table" and core.input(data, options) or arguments.array(name, data)
+  owned[#owned + 1] = array ~= data and array or nil
+  local state = core.state(array)
+  if #array.shape > 1 or state and state.is_jagged then
+    arguments.refuse(name, "expected one dimension, got %s: take its 'rows' as the elements%s",
+      #array.shape > 1 and "the shape " .. table.concat(array.shape, "x") or "a jagged array",
+      #array.shape > 1 and ", or 'reshape' it" or "")
+  end
+  return array
+end
+
+--- In the order of a source's values. They stay the array's.
+---@param array gpu.Array
+---@return gpu.Array[]
+function columns.of(array)
+  local list = {}
+  tree.walk(tree.of(array), function(node) table.move(node, 1, #node, #list + 1, list) end)
+  return list
+end
+
+---@param list gpu.Array[]
+---@return gpu.Dtype[]
+function columns.dtypes(list)
+  local dtypes = {}
+  for c, column in ipairs(list) do
+    dtypes[c] = column.dtype
+  end
+  return dtypes
+end
+
+--- An array like `model`, which has no lists, with other columns. It takes them out of `list`.
+---@param model gpu.Array
+---@param list gpu.Array[]
+---@return gpu.Array
+function columns.assemble(model, list)
+  return tree.lift(model, function() return table.remove(list, 1) end, tree.view)
+end
+
+--- A source that computes the array where it is read, if it is pending; else false.
+---@param array gpu.Array
+---@return gpu.Bound|false
+function columns.source_if_pending(array)
+  local list = columns.of(array)
+  for _, column in ipairs(list) do
+    if core.is_pending(column) then
+      return (core.bind_array(table.unpack(list)))
+    end
+  end
+  return false
+end
+
+local copy_element = core.intrinsics.copy_element
+
+--- A device function that gives a copy of element i.
+---@param array gpu.Array
+---@param source gpu.Bound|false as source_if_pending gives it
+---@return fun(i: integer): any
+function columns.reader(array, source)
+  if source and not core.state(array) then
+    return function(i) return (source(i)) end
+  end
+  return function(i) return copy_element(array, i, source) end
+end
+
+return columns

@@ -1,0 +1,176 @@
+-- gpu.scan, cumsum and diff.
+local core = require "gpu.core"
+local arguments = require "gpu.arguments"
+local columns = require "gpu.algorithm.columns"
+local dtypes = require "gpu.dtypes"
+local identity = require "gpu.scan.identity"
+local on_device = require "gpu.on_device"
+local passes = require "gpu.scan.passes"
+local reduce = require "gpu.reduce"
+local schema = require "gpu.composite.schema"
+local tree = require "gpu.composite.tree"
+
+local kind_of, is_float = reduce.kind_of, dtypes.is_float
+
+---@class gpu.ScanOptions
+---@field init? any combined once, first
+---@field exclusive? boolean element i of the result leaves out element i of the input
+---@field dtype? gpu.Dtype|table of the result
+---@field precision? "f32"|"f64"
+---@field associative? boolean skips the trial
+
+local SCAN_OPTIONS = arguments.with_function_options("init", "exclusive", "associative", "dtype")
+local CUMSUM_OPTIONS = arguments.with_function_options("init", "exclusive", "dtype")
+local DIFF_OPTIONS = arguments.with_function_options("dtype")
+
+local function read_options(name, given, names)
+  local options = columns.options(given, names)
+  if options.dtype ~= nil then
+    schema.describe_dtype(options.dtype)
+  end
+  arguments.flag(name, options, "exclusive")
+  arguments.flag(name, options, "associative")
+  return options
+end
+
+local function with(options, key, value)
+  local changed = {}
+  for name, option in next, options do
+    changed[name] = option
+  end
+  changed[key] = value
+  return changed
+end
+
+--- The elements as the operator must get them for `init`, and `init` itself unless it changes nothing.
+local function suit_init(array, f, options, owned)
+  local init = options.init
+  if math.type(init) ~= "float" or kind_of(array.dtype) ~= "integer" or is_float[options.dtype] then
+    return array, init
+  elseif not options.exclusive and identity.holds(f, init, "i64") then
+    -- So a maximum from -math.huge gives integers, as it does in Lua.
+    return array, nil
+  elseif not options.dtype then
+    array = reduce.as_init_makes_them(array, f, options)
+      or core.map(array, dtypes.identity, dtypes.options[core.precision(options)])
+    owned[#owned + 1] = array
+  end
+  return array, init
+end
+
+local function of_plain(name, array, f, options, owned)
+  local init = options.init
+  if init ~= nil and type(init) ~= (array.dtype == "bool" and "boolean" or "number") then
+    arguments.refuse(name, "the option 'init' must be a %s, as the elements are, got %s",
+      array.dtype == "bool" and "boolean" or "number", core.describe(init))
+  end
+  array, init = suit_init(array, f, options, owned)
+  local result = options.dtype
+  local operator <close>, behaviour, accumulator =
+    reduce.bind_operator(name, array, f, result and with(options, "dtype", passes.accumulator(result)) or options)
+  result, accumulator = result or passes.accumulator(accumulator), passes.accumulator(accumulator)
+  if #array == 0 then
+    return core.empty(0, result, array)
+  elseif passes.accumulator(array.dtype) ~= accumulator then
+    array = dtypes.convert(name, array, accumulator)
+    owned[#owned + 1] = array
+  end
+  if not options.associative then
+    reduce.require_associative(name, array, f, operator, behaviour, accumulator)
+  end
+  if init == nil and options.exclusive then
+    init = identity.find(f, result)
+    if init == nil then
+      identity.refuse(name)
+    end
+  end
+  local outputs <close> = columns.owner()
+  local source <close> = core.bind_array(array)
+  local plan = { accumulators = { accumulator }, results = { result }, is_exclusive = options.exclusive == true }
+  local first = init ~= nil and { passes.start(name, init, accumulator) } or nil
+  passes.run(outputs, { array }, source, operator, plan, first)
+  local task = core.task_of(operator)
+  if task and task.device.backend ~= "lua" then
+    require("gpu.interpreter.verify").scan(task, array, outputs[1], plan.is_exclusive)
+  end
+  return table.remove(outputs)
+end
+
+local function of_any(name, array, f, options, owned)
+  local dtype = options.dtype
+  if core.state(array) or dtype ~= nil and not schema.is_plain(dtype) then
+    return require "gpu.scan.composite"(name, array, f, options, owned)
+  end
+  return of_plain(name, array, f, options, owned)
+end
+
+--- Each element combined, in order, with all those before it.
+---@param data gpu.Array|table
+---@param f fun(a: any, b: any): any associative
+---@param given? gpu.Dtype|gpu.ScanOptions and those of any function
+---@return gpu.Array
+local function scan(data, f, given)
+  if type(f) ~= "function" then
+    arguments.refuse("scan", "expected a function, got %s", core.describe(f))
+  end
+  local options = read_options("scan", given, SCAN_OPTIONS)
+  local owned <close> = columns.owner()
+  return (of_any("scan", columns.sequence("scan", data, options, owned), f, options, owned))
+end
+
+local function add(a, b) return a + b end
+local function subtract(a, b) return a - b end
+local function one_if_true(x) return x and 1 or 0 end
+
+local AS_BYTES = { dtype = "u8" }
+
+--- As in a sum, booleans count as 0 and 1.
+local function summands(name, data, options, owned)
+  local array = columns.sequence(name, data, options, owned)
+  if options.dtype == "bool" then
+    arguments.refuse(name, "the dtype must be numeric, got bool")
+  elseif array.dtype == "string" then
+    arguments.refuse(name, "expected numbers, got an array of string: map it to the numbers that are meant")
+  elseif array.dtype == "bool" then
+    array = core.map(array, one_if_true, AS_BYTES)
+    owned[#owned + 1] = array
+  end
+  return array
+end
+
+--- The running sums.
+---@param data gpu.Array|table
+---@param given? gpu.Dtype|gpu.ScanOptions
+---@return gpu.Array
+local function cumsum(data, given)
+  local options = with(read_options("cumsum", given, CUMSUM_OPTIONS), "associative", true)
+  local owned <close> = columns.owner()
+  return (of_any("cumsum", summands("cumsum", data, options, owned), add, options, owned))
+end
+
+--- Each element after the first, less the one before it. The result is pending.
+---@param data gpu.Array|table
+---@param given? gpu.Dtype|{ dtype: gpu.Dtype|table } and those of any function
+---@return gpu.Array
+local function diff(data, given)
+  local options = read_options("diff", given, DIFF_OPTIONS)
+  local owned <close> = columns.owner()
+  local array = summands("diff", data, options, owned)
+  if is_float[options.dtype] and is_float[array.dtype] and options.dtype ~= array.dtype then
+    array = dtypes.convert("diff", array, options.dtype)
+    owned[#owned + 1] = array
+  end
+  local count = math.max(#array - 1, 0)
+  options = arguments.function_options(options, options.dtype or array.dtype == "any" and "any" or nil)
+  local source <close> = columns.source_if_pending(array)
+  if source then
+    local _ <close> = on_device(array.device)
+    local element = columns.reader(array, source)
+    return (core.generate(count, function(i) return element(i + 1) - element(i) end, options))
+  end
+  local later <close> = tree.slice(array, #array - count + 1, #array)
+  local earlier <close> = tree.slice(array, 1, count)
+  return (core.map(later, earlier, subtract, options))
+end
+
+return { scan = scan, cumsum = cumsum, diff = diff }
