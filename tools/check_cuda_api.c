@@ -18,6 +18,7 @@ CUDA_CONSTANTS(CHECK_CONSTANT)
   _Static_assert(HAS_TYPE(name, CudaResult(*)(__VA_ARGS__)), "type of " #name); \
   _Static_assert(__builtin_strcmp(EXPANDED_NAME(name), #name suffix) == 0, "symbol of " #name);
 CUDA_FUNCTIONS(CHECK_CUDA_FUNCTION)
+CUDA_INTEROP_FUNCTIONS(CHECK_CUDA_FUNCTION)
 
 #define CHECK_OLDER_FUNCTION(name, suffix, ...) \
   _Static_assert(HAS_TYPE(name, CudaResult(*)(__VA_ARGS__)), "type of " #name);

@@ -12,7 +12,7 @@ for _, name in ipairs {
   kernel[name] = core.intrinsics[name]
 end
 for name, intrinsic in pairs(core.intrinsics) do
-  local family, member = name:match "^(%a+)%.(%a+)$"
+  local family, member = string.match(name, "^(%a+)%.(%a+)$")
   if family then
     kernel[family][member] = intrinsic
   end

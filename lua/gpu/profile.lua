@@ -51,7 +51,7 @@ end
 ---@param path string
 function Profile:save(path)
   local timeline = timeline_of("save", self)
-  if type(path) ~= "string" or path:find("\0", 1, true) then
+  if type(path) ~= "string" or string.find(path, "\0", 1, true) then
     arguments.refuse("save", "expected a path, got %s", core.describe(path))
   end
   local failure = core.write_file(path, trace(timeline))

@@ -121,7 +121,6 @@
 ---
 --- The interpreter
 ---@field set_interpreter fun(entries: table<string, function>) what the C files call
----@field open_libraries fun(): debuglib, coroutinelib
 ---@field task_of fun(value: any): gpu.Task? of a function that was bound on the lua device or under `verify`
 ---@field store fun(array: gpu.Array, before: integer, values: any[], count: integer): integer? one that does not fit
 ---@field is_sound fun(array: gpu.Array): boolean computes it, and leaves any fault unraised

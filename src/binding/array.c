@@ -1,6 +1,7 @@
 #include "binding/array.h"
 
 #include "binding/composite.h"
+#include "binding/exposure.h"
 #include "binding/marshal.h"
 
 #include <stdlib.h>
@@ -20,12 +21,17 @@ static void release_retired(Storage *storage) {
   }
 }
 
+static bool is_read_only(const Content *content) {
+  return content->exposure && content->exposure->is_read_only;
+}
+
 static void storage_free(Storage *storage) {
   *storage->link = storage->next;
   if (storage->next) {
     storage->next->link = storage->link;
   }
   release_retired(storage);
+  storage->content->holders -= is_read_only(storage->content);
   content_release(storage->content);
   free(storage);
 }
@@ -77,11 +83,17 @@ Array *array_push_view(lua_State *L, Context *context, const Array *array, int64
   return view;
 }
 
+void storage_release(Storage *storage) {
+  if (--storage->views == 0) {
+    storage_free(storage);
+  }
+}
+
 void array_release(Array *array) {
   Storage *storage = array->storage;
   array->storage = NULL;
-  if (storage && --storage->views == 0) {
-    storage_free(storage);
+  if (storage) {
+    storage_release(storage);
   }
 }
 
@@ -147,7 +159,7 @@ Content *array_prepare(lua_State *L, Context *context, Array *array) {
   return array_content(array);
 }
 
-void array_share_content(lua_State *L, Array *array, Content *content) {
+static void replace_content(lua_State *L, Array *array, Content *content) {
   Storage *storage = array->storage;
   Content *old = storage->content;
   bool is_finalizer = inside_finalizer(L);
@@ -163,9 +175,20 @@ void array_share_content(lua_State *L, Array *array, Content *content) {
   if (storage->is_pinned && old != content) {
     content_pass_pinning(old, content);
   }
+  if (old->exposure) {
+    exposure_pass(old, content);
+  }
   if (!is_finalizer) {
     content_release(old);
     release_retired(storage);
+  }
+}
+
+void array_share_content(lua_State *L, Array *array, Content *content) {
+  if (content->exposure || array_content(array)->exposure) {
+    exposure_copy_into(L, array, content);
+  } else {
+    replace_content(L, array, content);
   }
 }
 
@@ -174,11 +197,15 @@ void array_make_writable(lua_State *L, Context *context, Array *array) {
   if (shared->holders == 1) {
     return;
   }
+  if (is_read_only(shared)) {
+    raise_error(L, "attempt to write to an array that the host has made read-only");
+  }
+  int64_t first = content_first(shared);
   Shape flat = {.rank = 1, .count = shared->count, .extent = {shared->count}};
   Array *owner = array_push(L, context, shared->device, shared->dtype, &flat);
   Content *copy = array_prepare(L, context, owner);
-  content_copy(L, context, copy, 0, array_prepare(L, context, array), 0, flat.count);
-  array_share_content(L, array, copy);
+  content_copy(L, context, copy, first, array_prepare(L, context, array), first, flat.count - first);
+  replace_content(L, array, copy);
   array_release(owner);
   lua_pop(L, 1);
 }

@@ -58,6 +58,8 @@ Array *array_push_view(lua_State *L, Context *context, const Array *array, int64
                        const Shape *shape);
 // Lets go of the storage at once, if it has not yet. Never raises.
 void array_release(Array *array);
+// Drops one of its views.
+void storage_release(Storage *storage);
 // Releases the storage of every array, none of which may be touched again.
 void array_release_all(Context *context);
 
@@ -75,7 +77,8 @@ Array *array_require(lua_State *L, Context *context, int index, const char *oper
 
 // The array's content, prepared.
 Content *array_prepare(lua_State *L, Context *context, Array *array);
-// Puts `content`, of the same type and count, in the place of the one in the array's storage.
+// Puts `content`, of the same type and count, in the place of the one in the array's storage. If either is
+// exposed, it copies the elements instead.
 void array_share_content(lua_State *L, Array *array, Content *content);
 // Makes the array's content prepared and held by its storage alone, ready to be written in place.
 void array_make_writable(lua_State *L, Context *context, Array *array);

@@ -31,14 +31,29 @@ static const char *caller_position(const Call *call) {
   return position;
 }
 
-// From the state's own generator, so that math.randomseed makes a program repeat.
+// The program's, so that math.randomseed makes it repeat. If it has none, one that it cannot see.
+static void push_random(lua_State *L) {
+  static const char own_key;
+  int top = lua_gettop(L);
+  if ((lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE) != LUA_TTABLE ||
+       lua_getfield(L, -1, LUA_MATHLIBNAME) != LUA_TTABLE || lua_getfield(L, -1, "random") == LUA_TNIL) &&
+      lua_rawgetp(L, LUA_REGISTRYINDEX, &own_key) == LUA_TNIL) {
+    luaopen_math(L);
+    lua_getfield(L, -1, "random");
+    lua_pushvalue(L, -1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &own_key);
+  }
+  lua_replace(L, top + 1);
+  lua_settop(L, top + 1);
+}
+
 int64_t draw_seed(lua_State *L) {
-  luaL_requiref(L, LUA_MATHLIBNAME, luaopen_math, false);
-  lua_getfield(L, -1, "random");
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  push_random(L);
   lua_pushinteger(L, 0);
   lua_call(L, 1, 1);
   int64_t seed = lua_tointeger(L, -1);
-  lua_pop(L, 2);
+  lua_pop(L, 1);
   return seed;
 }
 

@@ -1,5 +1,6 @@
 #include "binding/content.h"
 
+#include "binding/exposure.h"
 #include "binding/mirror.h"
 #include "binding/node.h"
 #include "binding/operations.h"
@@ -41,6 +42,7 @@ void content_release(Content *content) {
   verdict_release(content->verdict);
   mirror_free(content->mirror);
   pinning_free(content->pinning);
+  exposure_free(content->exposure);
   free(content);
 }
 
@@ -55,7 +57,8 @@ static void collect_unless_stopped(void *state) {
   }
 }
 
-// Such a cycle cannot free the newest results, so there are more of them: that pays only while they are quick.
+// Such a cycle cannot free the newest results, so there are more of them: that pays only while they are
+// quick.
 void content_collect_ahead(lua_State *L, const Content *content) {
   if (lua_gc(L, LUA_GCISRUNNING) == 1 && lua_gc(L, LUA_GCCOUNT) < SMALL_HEAP_KIB) {
     device_collect_ahead(content->device, (Collector){collect_unless_stopped, L});
@@ -183,18 +186,29 @@ static const void *fetch_page(lua_State *L, Context *context, Content *content, 
   return mirror_find(content->mirror, offset);
 }
 
+static const void *fetch_exposed(lua_State *L, Context *context, Content *content, int64_t position) {
+  content_download(L, context, content, position, 1, content->exposure->element);
+  return content->exposure->element;
+}
+
 const void *content_peek(lua_State *L, Context *context, Content *content, int64_t position) {
   size_t offset = bytes_of(content, position);
   const void *element = mirror_find(content->mirror, offset);
-  return element            ? element
-         : content->pinning ? pinned_elements(L, context, content, position, 1, false)
-                            : fetch_page(L, context, content, offset);
+  return element             ? element
+         : content->pinning  ? pinned_elements(L, context, content, position, 1, false)
+         : content->exposure ? fetch_exposed(L, context, content, position)
+                             : fetch_page(L, context, content, offset);
 }
 
 void content_poke(lua_State *L, Context *context, Content *content, int64_t first, int64_t count,
                   const void *source) {
   if (content->pinning) {
     memcpy(pinned_elements(L, context, content, first, count, true), source, bytes_of(content, count));
+    return;
+  }
+  if (content->exposure) {
+    content_check(L, context, content);
+    content_upload(L, context, content, first, count, source);
     return;
   }
   const char *next = source;

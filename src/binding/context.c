@@ -1,5 +1,6 @@
 #include "binding/context.h"
 
+#include "binding/api.h"
 #include "binding/profile.h"
 #include "binding/streams.h"
 
@@ -11,7 +12,10 @@
 enum { LONGEST_QUOTED_STRING = 40 };
 
 Context *context_get(lua_State *L) {
-  Context *context = lua_touserdata(L, lua_upvalueindex(1));
+  return context_enter(L, lua_touserdata(L, lua_upvalueindex(1)));
+}
+
+Context *context_enter(lua_State *L, Context *context) {
   if (!context->runtime) {
     raise_error(L, "the gpu module has shut down, because its Lua state is closing");
   }
@@ -20,6 +24,9 @@ Context *context_get(lua_State *L) {
   }
   if (context->profile_count > 0) {
     profile_follow(L, context);
+  }
+  if (context->lender) {
+    lender_follow(context);
   }
   return context;
 }

@@ -12,6 +12,7 @@
 
 typedef struct Caches Caches;
 typedef struct Chain Chain;
+typedef struct Lender Lender;
 typedef struct StreamScope StreamScope;
 typedef struct Storage Storage;
 
@@ -44,6 +45,8 @@ typedef struct {
   const char *launching_entry; // likewise: the name of a hand-written kernel, or of a library's
   uint64_t pinned_survivors;   // the least that has been pinned since the collector was last run for that
   Limits limits;
+  Lender *lender;                            // NULL until memory is shared with the host
+  uint64_t wrapped_bytes, wrapped_survivors; // of its memory that awaits a release call, and as for pinned
   // Switches for the test suite.
   bool force_gpu_schedule, simulates_warps, no_fusion, defers_printing;
 } Context;
@@ -51,6 +54,8 @@ typedef struct {
 // Every C function of the module has the Context's userdata as its first upvalue. Raises once the
 // state is closing.
 Context *context_get(lua_State *L);
+// The same, for a function that has no such upvalue.
+Context *context_enter(lua_State *L, Context *context);
 // Registers `functions` in the table at the top of the stack, each with that upvalue.
 void context_set_functions(lua_State *L, int context_index, const luaL_Reg *functions);
 // The current device, chosen on first use.

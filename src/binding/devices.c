@@ -113,13 +113,16 @@ static int describe_back_ends(lua_State *L) {
   return 1;
 }
 
-static int synchronize(lua_State *L) {
-  Context *context = context_get(L);
+void finish_all_work(lua_State *L, Context *context) {
   Fault *fault = NULL;
   context_check(L, context, runtime_finish(context->runtime, &fault));
   if (fault) {
     raise_fault(L, fault);
   }
+}
+
+static int synchronize(lua_State *L) {
+  finish_all_work(L, context_get(L));
   return 0;
 }
 

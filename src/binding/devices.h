@@ -8,5 +8,7 @@
 void push_device(lua_State *L, Context *context, Device *device);
 // Such a table, or an id such as "cuda:0".
 Device *check_device(lua_State *L, Context *context, int index);
+// Waits for every device, and raises the earliest fault that has not been.
+void finish_all_work(lua_State *L, Context *context);
 
 #endif

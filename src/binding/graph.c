@@ -1,4 +1,5 @@
 // Decides what is fused: gathers pending nodes into one chain, within the bounds of one kernel.
+#include "binding/exposure.h"
 #include "binding/node.h"
 
 #include <string.h>
@@ -132,7 +133,7 @@ static bool writes_what_it_also_reads(const Node *node) {
   for (int w = 0; w < routine->argument_count; w++) {
     for (int r = 0;
          routine->arguments[w].is_written && node->arguments[w].content && r < routine->argument_count; r++) {
-      if (r != w && node->arguments[r].content == node->arguments[w].content) {
+      if (r != w && contents_overlap(node->arguments[r].content, node->arguments[w].content)) {
         return true;
       }
     }

@@ -10,8 +10,6 @@
 #include "binding/walk.h"
 #include "runtime/profile.h"
 
-#include <lualib.h>
-
 // Its address is the registry's key for the table of gpu/interpreter.lua.
 static const char interpreter_key;
 
@@ -238,13 +236,6 @@ static int set_interpreter(lua_State *L) {
   return 0;
 }
 
-// Copies of their own, which the program need not have opened and cannot have changed.
-static int open_libraries(lua_State *L) {
-  luaopen_debug(L);
-  luaopen_coroutine(L);
-  return 2;
-}
-
 // (value): the task of a function that was bound on the `lua` device or under `verify`.
 static int task_of(lua_State *L) {
   return box_test(L, context_get(L), 1, callable_release) && lua_getiuservalue(L, 1, 1) == LUA_TTABLE;
@@ -282,7 +273,6 @@ static int is_sound(lua_State *L) {
 
 const luaL_Reg interpreter_functions[] = {
     {"set_interpreter", set_interpreter},
-    {"open_libraries", open_libraries},
     {"task_of", task_of},
     {"store", store_values},
     {"is_sound", is_sound},

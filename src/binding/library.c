@@ -29,59 +29,91 @@ static const EmbeddedFile *find_file(lua_State *L, const char *module) {
   raise_error(L, "the gpu module has no part named '%s'", module);
 }
 
+// The interpreter's own copies, which the program need not have opened and can neither reach nor change.
+static lua_CFunction find_opener(const char *module) {
+  return strcmp(module, LUA_DBLIBNAME) == 0   ? luaopen_debug
+         : strcmp(module, LUA_COLIBNAME) == 0 ? luaopen_coroutine
+                                              : NULL;
+}
+
+static void push_chunk(lua_State *L, const char *module) {
+  const EmbeddedFile *file = find_file(L, module);
+  const char *chunk_name = lua_pushfstring(L, LIBRARY_SOURCE "%s", file->name);
+  if (luaL_loadbufferx(L, (const char *)file->text, file->length, chunk_name, "t") != LUA_OK) {
+    lua_error(L);
+  }
+  lua_pushvalue(L, ENVIRONMENT);
+  lua_setupvalue(L, -2, 1);
+}
+
 static int require_embedded(lua_State *L) {
   const char *module = luaL_checkstring(L, 1);
   if (lua_getfield(L, LOADED, module) != LUA_TNIL) {
     return 1;
   }
-  const EmbeddedFile *file = find_file(L, module);
-  const char *chunk_name = lua_pushfstring(L, LIBRARY_SOURCE "%s", file->name);
-  if (luaL_loadbufferx(L, (const char *)file->text, file->length, chunk_name, "t") != LUA_OK) {
-    return lua_error(L);
+  lua_CFunction opener = find_opener(module);
+  if (opener) {
+    lua_pushcfunction(L, opener);
+  } else {
+    push_chunk(L, module);
   }
-  lua_pushvalue(L, ENVIRONMENT);
-  lua_setupvalue(L, -2, 1);
   lua_call(L, 0, 1);
   lua_pushvalue(L, -1);
   lua_setfield(L, LOADED, module);
   return 1;
 }
 
-static void push_host_library(lua_State *L, const char *name) {
-  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
-  if (lua_getfield(L, -1, name) != LUA_TTABLE) {
-    raise_error(L, "the gpu module needs Lua's base and string libraries to be open");
-  }
-  lua_remove(L, -2);
+// Opening the base or the string library changes a state, so they are opened in another, and their functions
+// copied.
+static int open_base_and_string(lua_State *scratch) {
+  luaopen_base(scratch);
+  luaopen_string(scratch);
+  return 2;
 }
 
-// The base and string libraries are copied, because opening them again would change the user's state.
+// (scratch): its stack has those two libraries, and reading them allocates nothing there.
+static int copy_libraries(lua_State *L) {
+  lua_State *scratch = lua_touserdata(L, 1);
+  lua_newtable(L);
+  for (lua_pushnil(scratch); lua_next(scratch, 1); lua_pop(scratch, 1)) {
+    const char *name = lua_tostring(scratch, -2);
+    for (const char *const *wanted = base_functions; *wanted; wanted++) {
+      if (strcmp(*wanted, name) == 0) {
+        lua_pushcfunction(L, lua_tocfunction(scratch, -1));
+        lua_setfield(L, -2, name);
+      }
+    }
+  }
+  lua_newtable(L);
+  for (lua_pushnil(scratch); lua_next(scratch, 2); lua_pop(scratch, 1)) {
+    lua_pushcfunction(L, lua_tocfunction(scratch, -1));
+    lua_setfield(L, -2, lua_tostring(scratch, -2));
+  }
+  lua_setfield(L, -2, LUA_STRLIBNAME);
+  return 1;
+}
+
+// Strings may have no methods, or the program's own, so the Lua files call `string`'s functions by name.
 static void push_environment(lua_State *L) {
-  lua_newtable(L);
-  int environment = lua_gettop(L);
-
-  push_host_library(L, LUA_GNAME);
-  for (const char *const *name = base_functions; *name; name++) {
-    lua_pushstring(L, *name);
-    lua_rawget(L, -2);
-    lua_setfield(L, environment, *name);
+  lua_State *scratch = luaL_newstate();
+  if (!scratch) {
+    raise_out_of_memory(L);
   }
-
-  push_host_library(L, LUA_STRLIBNAME);
-  lua_newtable(L);
-  lua_pushnil(L);
-  while (lua_next(L, -3)) {
-    lua_pushvalue(L, -2);
-    lua_insert(L, -2);
-    lua_rawset(L, -4);
+  lua_pushcfunction(scratch, open_base_and_string);
+  int status = lua_pcall(scratch, 0, 2, 0);
+  if (status == LUA_OK) {
+    lua_pushcfunction(L, copy_libraries);
+    lua_pushlightuserdata(L, scratch);
+    status = lua_pcall(L, 1, 1, 0);
   }
-  lua_setfield(L, environment, LUA_STRLIBNAME);
-
+  lua_close(scratch);
+  if (status != LUA_OK) {
+    raise_out_of_memory(L);
+  }
   luaopen_math(L);
-  lua_setfield(L, environment, LUA_MATHLIBNAME);
+  lua_setfield(L, -2, LUA_MATHLIBNAME);
   luaopen_table(L);
-  lua_setfield(L, environment, LUA_TABLIBNAME);
-  lua_settop(L, environment);
+  lua_setfield(L, -2, LUA_TABLIBNAME);
 }
 
 void push_public_table(lua_State *L, int core_index) {

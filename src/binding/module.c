@@ -1,6 +1,7 @@
 // Opens the module: one Context, the private table `core` of C functions, and the Lua files over it.
 #include "binding/module.h"
 
+#include "binding/api.h"
 #include "binding/arguments.h"
 #include "binding/interpreter.h"
 #include "binding/limits.h"
@@ -19,6 +20,7 @@ static const char module_key, context_key;
 static int close_context(lua_State *L) {
   Context *context = lua_touserdata(L, 1);
   if (context->runtime) {
+    lender_close(context);
     array_release_all(context);
     caches_free(context->caches);
     context->caches = NULL;

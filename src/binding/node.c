@@ -121,6 +121,15 @@ static int share_unchanged_columns(const Call *call, Array *const *inputs) {
   return may_share ? first : 0;
 }
 
+static bool reads_exposed(const Node *node) {
+  for (int i = 0; i < node->routine->argument_count + node->routine->input_count; i++) {
+    if (node->arguments[i].content && node->arguments[i].content->exposure) {
+      return true;
+    }
+  }
+  return false;
+}
+
 void node_push_columns(Call *call, Array *const *inputs) {
   lua_State *L = call->L;
   const Routine *routine = call->routine;
@@ -138,8 +147,10 @@ void node_push_columns(Call *call, Array *const *inputs) {
   int computed = routine->schemas.bytes && inputs ? share_unchanged_columns(call, inputs) : 0;
   const Node *node = attach(call, routine->result_count, inputs);
   Content *first = node->results[computed];
-  // A chain that nobody reads must not hold ever more memory.
-  if (node->chain_length > UNMEASURED_LENGTH) {
+  if (call->context->lender && reads_exposed(node)) {
+    content_prepare(L, call->context, first);
+  } else if (node->chain_length > UNMEASURED_LENGTH) {
+    // A chain that nobody reads must not hold ever more memory.
     Graph graph;
     node_settle_graph(L, call->context, first, &graph);
   }

@@ -3,6 +3,7 @@
 #include "binding/composite.h"
 #include "binding/devices.h"
 #include "binding/element.h"
+#include "binding/exposure.h"
 #include "binding/marshal.h"
 #include "binding/module.h"
 #include "binding/pinned.h"
@@ -175,6 +176,12 @@ static void assign_to_pinned(lua_State *L, Context *context, Array *target, Arra
   }
 }
 
+static bool arrays_overlap(const Array *a, const Array *b) {
+  return a->storage == b->storage
+             ? a->offset < b->offset + b->count && b->offset < a->offset + a->count
+             : array_content(a)->exposure && contents_overlap(array_content(a), array_content(b));
+}
+
 // The shapes and dtypes are equal.
 static void assign_array(lua_State *L, Context *context, Array *target, Array *source) {
   if (target->storage->is_pinned) {
@@ -186,13 +193,12 @@ static void assign_array(lua_State *L, Context *context, Array *target, Array *s
     return;
   }
   Device *device = array_content(target)->device;
-  bool overlap = source->storage == target->storage && source->offset < target->offset + target->count &&
-                 target->offset < source->offset + source->count;
+  bool is_replaced = array_is_whole(target) && !array_content(target)->exposure;
   Array *staged = NULL;
-  if (array_is_whole(target) || overlap || array_content(source)->device != device) {
+  if (is_replaced || arrays_overlap(source, target) || array_content(source)->device != device) {
     source = staged = push_copy(L, context, source, device);
   }
-  if (array_is_whole(target)) {
+  if (is_replaced) {
     array_share_content(L, target, array_content(source));
   } else if (target->count > 0) {
     // The source first: once evaluated it lets go of the target, which then needs no copy.
@@ -200,8 +206,11 @@ static void assign_array(lua_State *L, Context *context, Array *target, Array *s
       array_prepare(L, context, source);
       array_make_writable(L, context, target);
     } while (!content_is_prepared(array_content(source)));
-    content_copy(L, context, array_content(target), target->offset, array_content(source), source->offset,
-                 target->count);
+    Content *to = array_content(target), *from = array_content(source);
+    if (target->count == to->count - content_first(to)) {
+      content_note_write(to, verdict_retain(from->verdict)); // no element of a fault is left
+    }
+    content_copy(L, context, to, target->offset, from, source->offset, target->count);
   }
   if (staged) {
     array_release(staged);

@@ -23,9 +23,10 @@ static inline Status command_begin(Device *device) {
 
 static inline Status command_uses(Buffer *buffer, size_t offset, size_t bytes, bool writes) {
   Queue *queue = buffer->device->queue;
-  return buffer->device->queues.is_shared
+  Status status = buffer->is_exposed ? interop_join(buffer->device) : STATUS_OK;
+  return status == STATUS_OK && buffer->device->queues.is_shared
              ? uses_add(&buffer->uses, (Use){{queue, queue->tick}, offset, offset + bytes, writes})
-             : STATUS_OK;
+             : status;
 }
 
 static inline Status span_begin(Device *device, SpanKind kind, const void *code, uint64_t bytes) {
@@ -34,7 +35,8 @@ static inline Status span_begin(Device *device, SpanKind kind, const void *code,
 
 // `status` is that of the driver's call, and comes back unless this fails.
 static inline Status span_end(Device *device, Status status) {
-  return device->runtime->recorder ? recorder_end(device, status) : status;
+  status = device->runtime->recorder ? recorder_end(device, status) : status;
+  return device->interop.joined.queue ? interop_rejoin(device, status) : status;
 }
 
 static inline bool geometry_is_empty(const Geometry *geometry) {

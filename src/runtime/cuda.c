@@ -75,6 +75,10 @@ static Status connect_device(int number, Message *error, Connection **connection
   if (result != 0) {
     return fail(error, "cuDevicePrimaryCtxRetain", result);
   }
+  return cuda_connect_in(number, context, error, connection);
+}
+
+Status cuda_connect_in(int number, void *context, Message *error, Connection **connection) {
   *connection = malloc(sizeof **connection);
   if (!*connection) {
     return fail_for_host_memory(error);
@@ -98,7 +102,7 @@ static Status stream_new(Connection *connection, Stream **result) {
   if (!stream) {
     return fail_for_host_memory(connection->error);
   }
-  stream->connection = connection;
+  *stream = (Stream){.connection = connection};
   Status status = CALL(connection, cuStreamCreate, &stream->handle, CUDA_NON_BLOCKING_STREAM);
   if (status != STATUS_OK) {
     free(stream);
@@ -109,7 +113,9 @@ static Status stream_new(Connection *connection, Stream **result) {
 }
 
 static void stream_free(Stream *stream) {
-  CALL(stream->connection, cuStreamDestroy, stream->handle);
+  if (!stream->is_hosts) {
+    CALL(stream->connection, cuStreamDestroy, stream->handle);
+  }
   free(stream);
 }
 

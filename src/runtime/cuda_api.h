@@ -20,11 +20,14 @@ typedef struct _nvrtcProgram *NvrtcProgram; // NOLINT(bugprone-reserved-identifi
 #define CUDA_CONSTANTS(X)                                                               \
   X(CUDA_MAJOR_VERSION, MAJOR_VERSION, 0)                                               \
   X(CUDA_MINOR_VERSION, MINOR_VERSION, 1)                                               \
+  X(CUDA_INVALID_VALUE, CUDA_ERROR_INVALID_VALUE, 1)                                    \
   X(CUDA_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY, 2)                                    \
   X(CUDA_INVALID_CONTEXT, CUDA_ERROR_INVALID_CONTEXT, 201)                              \
   X(CUDA_NOT_READY, CUDA_ERROR_NOT_READY, 600)                                          \
   X(CUDA_UNTIMED_EVENT, CU_EVENT_DISABLE_TIMING, 2)                                     \
   X(CUDA_NON_BLOCKING_STREAM, CU_STREAM_NON_BLOCKING, 1)                                \
+  X(CUDA_POINTER_ON_DEVICE, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3)                     \
+  X(CUDA_POINTER_ORDINAL, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                       \
   X(CUDA_MAX_THREADS, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                     \
   X(CUDA_SHARED_MEMORY, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8)             \
   X(CUDA_MOST_SHARED_MEMORY, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
@@ -82,6 +85,13 @@ enum { CUDA_CONSTANTS(CUDA_DEFINE_CONSTANT) };
 
 // The same, for those whose newest version came too late for the drivers that we support.
 #define CUDA_OLDER_FUNCTIONS(X) X(cuEventElapsedTime, "", float *, CudaEvent, CudaEvent)
+
+// The same, for those that only a host's own context and memory need. They are bound when it first gives one.
+#define CUDA_INTEROP_FUNCTIONS(X)                  \
+  X(cuCtxGetDevice, "", CudaDevice *)              \
+  X(cuCtxSynchronize, "", void)                    \
+  X(cuStreamGetCtx, "", CudaStream, CudaContext *) \
+  X(cuPointerGetAttribute, "", void *, unsigned, CudaAddress)
 
 // X(result, name, parameters)
 #define NVRTC_FUNCTIONS(X)                                                                                 \

@@ -34,6 +34,7 @@ struct Connection {
 struct Stream {
   Connection *connection;
   CudaStream handle;
+  bool is_hosts;
 };
 
 // cuda_loader.c
@@ -50,6 +51,7 @@ const char *cuda_error_text(CudaResult (*get)(CudaResult, const char **), CudaRe
 
 // cuda.c
 
+Status cuda_connect_in(int number, void *context, Message *error, Connection **connection);
 bool cuda_enter(Connection *connection);
 Status cuda_leave(Connection *connection, const char *function, CudaResult result);
 

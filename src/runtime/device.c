@@ -17,6 +17,8 @@ Device *device_new(Runtime *runtime, const Driver *driver, const DeviceDescripti
     verdicts_init(&device->verdicts);
     pool_init(&device->pool);
     programs_init(&device->programs);
+    TAILQ_INIT(&device->interop.live);
+    TAILQ_INIT(&device->interop.freed);
   }
   return device;
 }
@@ -25,6 +27,7 @@ Device *device_new(Runtime *runtime, const Driver *driver, const DeviceDescripti
 void device_free(Device *device) {
   vendors_close(device);
   programs_close(device);
+  interop_close(device);
   pool_close(device);
   pinned_close(device);
   markers_close(device);

@@ -3,6 +3,7 @@
 #define LUAGPU_DEVICE_H
 
 #include "runtime/disk_cache.h"
+#include "runtime/interop_driver.h"
 #include "runtime/pool.h"
 #include "runtime/profile.h"
 #include "runtime/program.h"
@@ -57,6 +58,7 @@ struct Device {
   Verdicts verdicts;
   Pool pool;
   Programs programs;
+  Interop interop;
   VendorSlot vendors[MAX_VENDORS];
 };
 

@@ -30,9 +30,18 @@ static cl_mem window_of(const KernelArgument *argument, Windows *windows, cl_int
   if (argument->bits == 0 && argument->bytes > CONSTANT_BYTES) {
     return argument->memory.object;
   }
-  const cl_buffer_region region = {argument->bits, argument->bytes};
-  cl_mem window = opencl.clCreateSubBuffer(argument->memory.object, CL_MEM_READ_WRITE,
-                                           CL_BUFFER_CREATE_TYPE_REGION, &region, code);
+  cl_buffer_region region = {argument->bits, argument->bytes};
+  cl_mem whole = argument->memory.object;
+  cl_mem window = opencl.clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, code);
+  // The host's memory may be a sub-buffer itself, and those do not nest.
+  size_t origin = 0;
+  if (*code == CL_INVALID_MEM_OBJECT &&
+      opencl.clGetMemObjectInfo(whole, CL_MEM_OFFSET, sizeof origin, &origin, NULL) == CL_SUCCESS &&
+      opencl.clGetMemObjectInfo(whole, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof whole, &whole, NULL) ==
+          CL_SUCCESS) {
+    region.origin += origin;
+    window = opencl.clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, code);
+  }
   if (*code == CL_SUCCESS) {
     windows->items[windows->count++] = window;
   }

@@ -13,6 +13,7 @@ enum {
 
 struct Kernel {
   cl_program program;        // NULL for a kernel of a module
+  cl_device_id device;       // that it was built for
   cl_kernel handle;          // NULL for a module
   size_t last_threads[2][3]; // of its last launch on a narrow grid, and on a wide one
 };
@@ -58,6 +59,7 @@ static Status kernel_new(const Connection *connection, cl_program program, const
     return status;
   }
   kernel->program = program;
+  kernel->device = connection->device->id;
   *result = kernel;
   return STATUS_OK;
 }
@@ -83,19 +85,40 @@ Status opencl_kernel_load(Connection *connection, const void *binary, size_t siz
   return load_binary(connection, binary, size, KERNEL_NAME, kernel);
 }
 
-void *opencl_kernel_take_binary(Kernel *kernel, size_t *size) {
+// A program has a binary for each device of its context, and the host's context may have several.
+static void *read_binary(cl_program program, cl_device_id device, size_t *size) {
+  cl_device_id devices[MAX_DEVICES] = {0};
+  size_t sizes[MAX_DEVICES] = {0};
+  void *binaries[MAX_DEVICES] = {0};
+  if (opencl.clGetProgramInfo(program, CL_PROGRAM_DEVICES, sizeof devices, devices, NULL) != CL_SUCCESS ||
+      opencl.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes, NULL) != CL_SUCCESS) {
+    return NULL;
+  }
+  // PoCL lists the binaries of only the devices that it was built for. All are fetched, as not every driver
+  // skips a NULL.
+  int own = 0;
+  bool has_room = true;
+  for (int i = 0; i < MAX_DEVICES && devices[i]; i++) {
+    own = devices[i] == device && sizes[i] > 0 ? i : own;
+    binaries[i] = malloc(sizes[i] + 1);
+    has_room &= binaries[i] != NULL;
+  }
   void *binary = NULL;
+  if (has_room && sizes[own] > 0 &&
+      opencl.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binaries, binaries, NULL) == CL_SUCCESS) {
+    binary = binaries[own];
+    binaries[own] = NULL;
+    *size = sizes[own];
+  }
+  for (int i = 0; i < MAX_DEVICES; i++) {
+    free(binaries[i]);
+  }
+  return binary;
+}
+
+void *opencl_kernel_take_binary(Kernel *kernel, size_t *size) {
   system_save_signal_handlers(); // PoCL compiles here too
-  if (opencl.clGetProgramInfo(kernel->program, CL_PROGRAM_BINARY_SIZES, sizeof *size, size, NULL) ==
-          CL_SUCCESS &&
-      *size > 0) {
-    binary = malloc(*size);
-  }
-  if (binary && opencl.clGetProgramInfo(kernel->program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) !=
-                    CL_SUCCESS) {
-    free(binary);
-    binary = NULL;
-  }
+  void *binary = read_binary(kernel->program, kernel->device, size);
   system_restore_signal_handlers();
   return binary;
 }
@@ -134,7 +157,8 @@ Status opencl_module_compile(Connection *connection, const char *text, Compiled 
                         connection->error);
   }
   if (status == STATUS_OK && compiled->length > 0 &&
-      !(compiled->binary = opencl_kernel_take_binary(&(Kernel){program}, &compiled->size))) {
+      !(compiled->binary =
+            opencl_kernel_take_binary(&(Kernel){program, connection->device->id}, &compiled->size))) {
     status = FAIL(connection->error, STATUS_FAILED, "the OpenCL driver gave no binary for the program");
   }
   opencl.clReleaseProgram(program);

@@ -12,8 +12,11 @@
   X(clGetDeviceIDs)               \
   X(clGetDeviceInfo)              \
   X(clCreateContext)              \
+  X(clRetainContext)              \
   X(clReleaseContext)             \
   X(clCreateCommandQueue)         \
+  X(clGetCommandQueueInfo)        \
+  X(clRetainCommandQueue)         \
   X(clReleaseCommandQueue)        \
   X(clFlush)                      \
   X(clFinish)                     \
@@ -25,6 +28,8 @@
   X(clRetainEvent)                \
   X(clReleaseEvent)               \
   X(clCreateBuffer)               \
+  X(clGetMemObjectInfo)           \
+  X(clRetainMemObject)            \
   X(clReleaseMemObject)           \
   X(clEnqueueMapBuffer)           \
   X(clEnqueueUnmapMemObject)      \

@@ -33,6 +33,7 @@ struct Block {
   LIST_ENTRY(Block) in_all, in_class;
   TAILQ_ENTRY(Block) in_idle;
   Memory memory;
+  Keeper *keeper;
   size_t bytes;
   SizeClass size_class;
   int live_count, buffer_count;
@@ -78,8 +79,18 @@ static void unmark_idle(Pool *pool, Block *block) {
   pool->idle_bytes -= block->bytes;
 }
 
+Keeper **block_keeper(Block *block) {
+  return &block->keeper;
+}
+
+size_t buffer_least_unshared_bytes(void) {
+  return ((size_t)1 << SMALL_POWER) + 1;
+}
+
 static void block_free(Device *device, Block *block) {
-  if (device_is_usable(device)) {
+  if (block->keeper) {
+    keeper_release(block->keeper);
+  } else if (device_is_usable(device)) {
     device->driver->memory_free(device->connection, block->memory);
   }
   for (int i = 0; i < block->buffer_count; i++) {
@@ -332,6 +343,10 @@ void buffer_free(Buffer *buffer) {
     return;
   }
   Block *block = buffer->block;
+  if (!block) {
+    wrapped_free(buffer);
+    return;
+  }
   Pool *pool = &buffer->device->pool;
   if (!block->first_free) {
     LIST_INSERT_HEAD(&pool->with_room[block->size_class.index], block, in_class);

@@ -2,6 +2,7 @@
 #ifndef LUAGPU_POOL_H
 #define LUAGPU_POOL_H
 
+#include "runtime/interop.h"
 #include "runtime/queue.h"
 
 typedef struct Block Block;
@@ -9,9 +10,10 @@ typedef struct Block Block;
 struct Buffer {
   Device *device;
   Location location;
-  Uses uses;    // they outlast its owner, and so order the next
-  size_t bytes; // as asked for
-  Block *block;
+  Uses uses;       // they outlast its owner, and so order the next
+  size_t bytes;    // as asked for
+  Block *block;    // NULL over the host's memory
+  bool is_exposed; // see interop.h
   Buffer *next_free;
 };
 
@@ -35,5 +37,7 @@ void pool_init(Pool *pool);
 bool pool_drain(Device *device);
 // Frees every buffer. The device is idle.
 void pool_close(Device *device);
+// NULL until a buffer of the block is lent. From then on it is the keeper that frees the memory.
+Keeper **block_keeper(Block *block);
 
 #endif

@@ -159,10 +159,13 @@ Status queue_set_timed(Queue *queue, bool is_timed) {
   if (!driver->timed_stream_new) {
     return STATUS_OK;
   }
-  Stream *stream;
-  Status status = stream_new(queue->device, is_timed, &stream);
+  // The host's stream is only set aside.
+  Stream *hosts = queue->device->interop.stream, *stream = hosts;
+  Status status = hosts && !is_timed ? STATUS_OK : stream_new(queue->device, is_timed, &stream);
   if (status == STATUS_OK) {
-    driver->stream_free(queue->stream);
+    if (queue->stream != hosts) {
+      driver->stream_free(queue->stream);
+    }
     queue->stream = stream;
   }
   return status;

@@ -350,6 +350,7 @@ Status device_finish(Device *device) {
     status = is_idle ? STATUS_OK : queue_settle(queue, NULL);
   }
   queues->is_shared &= status != STATUS_OK || queues->held > 0;
+  wrapped_poll(device);
   return status;
 }
 

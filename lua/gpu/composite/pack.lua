@@ -84,7 +84,7 @@ end
 ---@return string
 function pack.key_name(key)
   if type(key) == "string" then
-    return string.format(key:find("^[%a_][%w_]*$") and ".%s" or "[%q]", key:sub(1, 60))
+    return string.format(string.find(key, "^[%a_][%w_]*$") and ".%s" or "[%q]", string.sub(key, 1, 60))
   end
   return key == schema.SEQUENCE and "" or key == schema.METATABLE and ".<metatable>" or string.format("[%d]", key)
 end
@@ -94,7 +94,7 @@ end
 ---@param suffix string
 ---@return string
 function pack.inner_name(outer, suffix)
-  return outer:gsub("^element (%d+)$", "element [%1]") .. suffix
+  return string.gsub(outer, "^element (%d+)$", "element [%1]") .. suffix
 end
 
 local function inner_place(place, inner, wanted)

@@ -254,8 +254,8 @@ function reduce.place_of_best(array, is_better, value_dtype, lines)
 end
 
 local function best_of(name, array, options, lines)
-  local is_better = IS_BETTER[name:sub(-3)]
-  if name:sub(1, 3) == "arg" then
+  local is_better = IS_BETTER[string.sub(name, -3)]
+  if string.sub(name, 1, 3) == "arg" then
     return reduce.place_of_best(array, is_better, options.dtype, lines)
   end
   return fold(array, function(a, b)
@@ -281,12 +281,12 @@ function reduce.named(name, array, dtype, of_plain, lines)
   if not core.state(flat) or name == "any" or name == "all" then
     return of_plain(name, flat, dtype, lines)
   end
-  local is_ranking, is_any = IS_BETTER[name:sub(-3)], flat.dtype == "any"
+  local is_ranking, is_any = IS_BETTER[string.sub(name, -3)], flat.dtype == "any"
   local root = tree.of(flat)
   local is_one_kind = root.kind == schema.ANY and core.kinds(root[1]) & core.kinds(root[1]) - 1 == 0
   if is_ranking and not is_one_kind or OPERATORS[name] and flat.dtype == "record" then
     if #flat == 0 then
-      return lines and lines:of_nothing(flat, nil, name:sub(1, 3) == "arg" and "i64" or nil)
+      return lines and lines:of_nothing(flat, nil, string.sub(name, 1, 3) == "arg" and "i64" or nil)
         or arguments.refuse(name, "the array is empty")
     end
     local options = arguments.share_steps({ dtype = dtype or is_any and "any" or nil, steps = false }, RUN)

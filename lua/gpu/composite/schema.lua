@@ -86,7 +86,7 @@ function schema.decode(text, parts, columns, item_columns, finish_list)
     local integer, letter = entry()
     if letter == "s" then
       position = position + integer
-      return text:sub(position - integer, position - 1)
+      return string.sub(text, position - integer, position - 1)
     end
     return letter == "i" and integer or letter == "q"
   end
@@ -131,10 +131,10 @@ function schema.precedes(a, b)
     return type(a) ~= "string" and (type(b) == "string" or a < b)
   end
   local i = 1
-  while i <= #a and a:byte(i) == b:byte(i) do
+  while i <= #a and string.byte(a, i) == string.byte(b, i) do
     i = i + 1
   end
-  return (a:byte(i) or -1) < (b:byte(i) or -1)
+  return (string.byte(a, i) or -1) < (string.byte(b, i) or -1)
 end
 
 --- Checks the option `dtype`, and returns it as the compiler reads it.

@@ -163,7 +163,8 @@ end
 --- Runs no metamethod of the user's.
 local function show(value, depth)
   if type(value) == "string" then
-    return string.format("%q", value:sub(1, SHOWN_BYTES)):gsub("\\\n", "\\n") .. (#value > SHOWN_BYTES and "..." or "")
+    local quoted = string.format("%q", string.sub(value, 1, SHOWN_BYTES))
+    return string.gsub(quoted, "\\\n", "\\n") .. (#value > SHOWN_BYTES and "..." or "")
   elseif type(value) ~= "table" then
     return (type(value) == "number" or type(value) == "boolean") and tostring(value) or type(value)
   elseif depth == SHOWN_DEPTH then

@@ -25,7 +25,7 @@ local function refuse(current, name, holder, value)
   local what = type(value) == "number" and core.describe(value) or string.format("a %s value", type(value))
   local position = current.task.store_position or run.position_of_function(current.task)
   error(string.format("%s%s%s cannot hold %s", position,
-    name and name ~= "" and "field '" .. name:gsub("^%.", "") .. "': " or "", holder, what), 0)
+    name and name ~= "" and "field '" .. string.gsub(name, "^%.", "") .. "': " or "", holder, what), 0)
 end
 
 ---@param shape gpu.Shape

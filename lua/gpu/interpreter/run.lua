@@ -5,7 +5,7 @@
 local core = require "gpu.core"
 local standard = require "gpu.standard"
 
-local debug, coroutine = core.open_libraries()
+local debug, coroutine = require "debug", require "coroutine"
 
 local run = { debug = debug, coroutine = coroutine }
 

@@ -25,7 +25,8 @@ local function show(value, depth)
     local short = tostring(value)
     return (tonumber(short) == value or abs(value) == huge or value ~= value) and short or format("%.17g", value)
   elseif type(value) ~= "table" then
-    return type(value) == "string" and format("%q", value:sub(1, 40)) or type(value) == "userdata" and "an array"
+    return type(value) == "string" and format("%q", string.sub(value, 1, 40))
+      or type(value) == "userdata" and "an array"
       or tostring(value)
   end
   local fields = {}
@@ -129,7 +130,7 @@ local function attempt(task, body)
   local ran, failure = pcall(body, current)
   current.budget, current.is_storing = nil, true
   failure = not ran and failure ~= run.EXHAUSTED and (type(failure) == "string" and failure or core.describe(failure))
-  return failure and not failure:find("stack overflow", 1, true) and failure or nil
+  return failure and not string.find(failure, "stack overflow", 1, true) and failure or nil
 end
 
 --- Where run number `r` starts. The runs reach both ends, and keep no common stride.

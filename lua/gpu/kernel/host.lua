@@ -65,7 +65,7 @@ local function private_array(dtype, shape)
       if inner then
         core.raise("attempt to assign a whole row of an array: assign each element")
       elseif type(index) ~= "number" or elements[index] == nil then
-        core.raise(("attempt to write out of range: index %s is out of range 1..%d"):format(index, count))
+        core.raise(string.format("attempt to write out of range: index %s is out of range 1..%d", index, count))
       end
       local element = core.element(value, dtype)
       if element == nil then
@@ -133,7 +133,7 @@ local function old_element(name, array, index)
   end
   local old = array[index]
   if old == nil then
-    core.raise(("attempt to write out of range: index %s is out of range 1..%d"):format(index, #array))
+    core.raise(string.format("attempt to write out of range: index %s is out of range 1..%d", index, #array))
   elseif type(old) ~= "number" then
     refuse(name, "expected a number at index %s, got %s", index, core.describe(old))
   end

@@ -8,7 +8,7 @@ local function cells_of(row, profile, shows_device)
   local where = row.position == row.caller and row.position or row.position .. " from " .. row.caller
   return {
     row.name .. (row.doubles and ", f64" or "") .. (shows_device and " on " .. row.device.id or ""),
-    (where:gsub("%c", " ")),
+    (string.gsub(where, "%c", " ")),
     tostring(row.calls),
     string.format("%.3f", row.seconds * 1e3),
     string.format("%.1f%%", 100 * row.seconds / math.max(profile.seconds, 1e-9)),

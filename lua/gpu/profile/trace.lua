@@ -19,7 +19,7 @@ local WELL_FORMED = {
 --- JSON is UTF-8, and a file's name need not be. `run` is a high byte and the continuation bytes after it.
 local function repair(run)
   for _, pattern in ipairs(WELL_FORMED) do
-    local character = run:match(pattern)
+    local character = string.match(run, pattern)
     if character then
       return character .. string.rep("\\ufffd", #run - #character)
     end
@@ -28,8 +28,10 @@ local function repair(run)
 end
 
 local function quote(text)
-  text = text:gsub('[\0-\31"\\]', function(character) return string.format("\\u%04x", character:byte()) end)
-  return '"' .. text:gsub("[\x80-\xFF][\x80-\xBF]*", repair) .. '"'
+  text = string.gsub(text, '[\0-\31"\\]', function(character)
+    return string.format("\\u%04x", string.byte(character))
+  end)
+  return '"' .. string.gsub(text, "[\x80-\xFF][\x80-\xBF]*", repair) .. '"'
 end
 
 --- By integers, since a float's point would follow the locale.
