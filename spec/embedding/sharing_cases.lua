@@ -185,12 +185,12 @@ end)
 
 on_device("keeps to the host's buffer when a launch is undone and repeated", function(host, gpu)
   local a, memory = wrapped(host, { 1, 2, 3, 4 })
-  local seen, turns = { 0, 0, 0, 0, 0, 0, 0, 0 }, 100001
+  local seen, turns = {}, 70000
   gpu.each(4, function(i)
     a[i] = a[i] + 1
-    for turn = 1, turns do seen[2 * i - turn % 2] = turn end
+    for turn = 1, turns do seen[(i - 1) * turns + turn] = turn end
   end)
-  expect(turns, seen[7])
+  expect(4 * turns, #seen)
   assert(gpu.stats().launches > 1)
   expect("2 3 4 5", host.peek(memory, 0, 16))
 end)
