@@ -18,7 +18,7 @@ typedef struct {
   // The queue's later work waits until `resume`.
   void (*hold)(void);
   void (*resume)(void);
-  // Whether the thread's CUDA context is still the host's, or none.
+  // Whether the library has refrained from leaving the host's CUDA context current.
   int (*is_undisturbed)(void);
   void *context, *queue;
 } Platform;

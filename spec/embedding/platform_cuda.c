@@ -91,7 +91,7 @@ static void resume(void) {
 static int is_undisturbed(void) {
   void *current = NULL;
   CUDA("cuCtxGetCurrent", (void **), &current);
-  return current == NULL;
+  return current != SELF.context;
 }
 
 Platform cuda_platform = {.open = open_device,

@@ -42,7 +42,7 @@ static Status fail_on(Connection *connection, const char *function, CudaResult r
 
 // Contexts
 
-// A thread with no context keeps ours, which makes its later calls cheap. Any other is put back.
+// A thread with no context keeps the primary one, which makes its later calls cheap. Any other is put back.
 bool cuda_enter(Connection *connection) {
   CudaContext current;
   if (cuda.cuCtxGetCurrent(&current) != 0) {
@@ -51,7 +51,7 @@ bool cuda_enter(Connection *connection) {
   if (current == connection->context) {
     return true;
   }
-  if (!current) {
+  if (!current && !connection->is_hosts) {
     return cuda.cuCtxSetCurrent(connection->context) == 0;
   }
   connection->pushed = cuda.cuCtxPushCurrent(connection->context) == 0;

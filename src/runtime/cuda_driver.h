@@ -19,6 +19,7 @@ typedef struct {
 
 struct Connection {
   CudaContext context;
+  bool is_hosts;
   CudaDevice device;
   int capability;
   char last_hand_written[128]; // the symbol of the last such kernel to be launched

@@ -74,6 +74,14 @@ static Status identify(HostQueue *host, Message *error, int *number) {
   return FAIL(error, STATUS_FAILED, "the context's device is not among gpu.devices()");
 }
 
+static Status connect_in(int number, void *context, Message *error, Connection **connection) {
+  Status status = cuda_connect_in(number, context, error, connection);
+  if (status == STATUS_OK) {
+    (*connection)->is_hosts = true;
+  }
+  return status;
+}
+
 static Status stream_adopt(Connection *connection, void *queue, Stream **stream) {
   *stream = malloc(sizeof **stream);
   if (!*stream) {
@@ -145,7 +153,7 @@ static void free_memory(void *context, Memory memory) {
 
 const InteropDriver cuda_interop = {
     .identify = identify,
-    .connect = cuda_connect_in,
+    .connect = connect_in,
     .stream_adopt = stream_adopt,
     .context_of = context_of,
     .stream_expose = stream_expose,
