@@ -92,18 +92,19 @@ FUNCTION REAL cube_root_T(REAL x) {
 
 // [warp_match]
 // NVIDIA's own instruction is slow when many lanes differ, and its compiler makes twice as much of this in C.
-FUNCTION u32 lanes_alike(u32 word, u32 bit) {
+// ptxas runs out of predicates if it finds more than a few bits of one word tested, so each four are shifted down.
+FUNCTION u32 lanes_alike(u32 word, int bit) {
   u32 lanes;
   asm volatile("{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
                "vote.sync.ballot.b32 %0, set, 0xffffffff; @!set not.b32 %0, %0; }"
-               : "=r"(lanes) : "r"(word), "r"(bit));
+               : "=r"(lanes) : "r"(word >> (bit & ~3)), "r"(1u << (bit & 3)));
   return lanes;
 }
 FUNCTION u32 warp_match(u32 word, int bits) {
-  u32 lanes = bits % 2 ? lanes_alike(word, 1) : 0xffffffff;
+  u32 lanes = bits % 2 ? lanes_alike(word, 0) : 0xffffffff;
 #pragma unroll
   for (int bit = bits % 2; bit < bits; bit += 2) {
-    u32 low = lanes_alike(word, 1u << bit), high = lanes_alike(word, 2u << bit);
+    u32 low = lanes_alike(word, bit), high = lanes_alike(word, bit + 1);
     asm("lop3.b32 %0, %0, %1, %2, 0x80;" : "+r"(lanes) : "r"(low), "r"(high));
   }
   return lanes;

@@ -1,30 +1,37 @@
 -- One pass of a radix sort on NVIDIA's devices, which reads and writes each key once.
 --
 -- A group claims a tile, counts its digits, and publishes the counts. It puts the tile in order in shared memory, finds
--- where each bin goes by adding up what earlier tiles have published, and writes the bins out.
+-- where each bin goes by adding up what earlier tiles have published, and writes the bins out. Any indices then go
+-- through shared memory in the same way.
 local core = require "gpu.core"
 local device = require "gpu.kernel"
 local digits = require "gpu.sort.radix.digits"
 local elements = require "gpu.sort.elements"
 
-local load, narrow = elements.load, elements.narrow
+local load, narrow, BYTES = elements.load, elements.narrow, elements.BYTES
 local static, atomic, barrier, warp = device.static, device.atomic, device.barrier, device.warp
-local u32, resident = core.intrinsics.u32, core.intrinsics.resident
-local popcount, min, max = core.mathematics.popcount, math.min, math.max
+local u32, resident, mathematics = core.intrinsics.u32, core.intrinsics.resident, core.mathematics
+local popcount, float_bits, bits_float = mathematics.popcount, mathematics.float_bits, mathematics.bits_float
+local min, max = math.min, math.max
 
+-- A group has a thread for each bin.
 local BINS <const> = 256
 local LANES <const> = 32
+local WARPS <const> = BINS // LANES
 
---- By the bytes of a key and its index. Each fits 48 KiB of shared memory, and has a thread for each bin.
---- `window` is how many earlier tiles are looked at together.
-local SMALL = { threads = 384, keys = 20, groups = 3, window = 4 }
-local MEDIUM = { threads = 256, keys = 18, groups = 3, window = 4 }
-local LARGE = { threads = 256, keys = 12, groups = 3, window = 4 }
-local HUGE = { threads = 256, keys = 9, groups = 3, window = 4 }
-local SHAPES = { SMALL, MEDIUM, LARGE, HUGE }
+-- Long tiles write long runs, which is worth more than many groups at once. This much fills the shared memory.
+local THREAD_BYTES, MAX_KEYS, RESIDENT = 144, 36, 2
+-- How many earlier tiles are looked at together.
+local WINDOW = 4
 
-local function shape_for(dtype, index_dtype)
-  return SHAPES[elements.words(dtype, index_dtype)]
+--- Whether indices can pass through the shared memory of the keys.
+local function fits_in_key(dtype, index_dtype)
+  return static(BYTES[index_dtype]) <= static(BYTES[dtype])
+end
+
+local function keys_per_thread(dtype, index_dtype)
+  local bytes = BYTES[dtype] + (index_dtype and not fits_in_key(dtype, index_dtype) and BYTES[index_dtype] or 0)
+  return min(static(THREAD_BYTES) // static(bytes), static(MAX_KEYS))
 end
 
 -- A word of the ledger holds a count, times 4; then a bit that alternates from pass to pass, so that the ledger is
@@ -36,17 +43,17 @@ local function publish(ledger, tile, bin, count, tag)
 end
 
 --- How many keys go before those of this tile and bin.
-local function look_back(ledger, tile, bin, tag, window)
+local function look_back(ledger, tile, bin, tag)
   local total, unread, is_complete = 0, tile, false
   repeat
     local words, is_ready = {}, true
-    for k = 1, window do
+    for k = 1, static(WINDOW) do
       words[k] = atomic.load(ledger, max(unread - k, 0) * BINS + bin + 1)
     end
-    for k = 1, window do
+    for k = 1, static(WINDOW) do
       is_ready = is_ready and not is_complete and words[k] & 2 == tag
       if is_ready then
-        total, unread = narrow(ledger.dtype, total + (words[k] >> 2)), unread - 1 & 0x7fffffff
+        total, unread = narrow(ledger.dtype, total + (words[k] >> 2)), narrow("i32", unread - 1)
         is_complete = words[k] & IS_COMPLETE ~= 0
       end
     end
@@ -54,34 +61,118 @@ local function look_back(ledger, tile, bin, tag, window)
   return total
 end
 
---- The sum of the values of the threads before this one, of the first BINS. Every thread must call it.
+--- The sum of the values of the threads before this one.
 local function sum_before(value, dtype, me)
-  local totals = device.shared(dtype, BINS // LANES)
+  local totals = device.shared(dtype, WARPS)
   local sum = warp.scan(value, function(a, b) return narrow(dtype, a + b) end)
-  if me % LANES == LANES - 1 and me < BINS then
+  if me % LANES == LANES - 1 then
     totals[me // LANES + 1] = sum
   end
   barrier()
-  for earlier = 1, #totals - 1 do
+  for earlier = 1, WARPS - 1 do
     sum = narrow(dtype, sum + (earlier <= me // LANES and totals[earlier] or 0))
   end
   return narrow(dtype, sum - value)
 end
 
+--- A thread's share of a tile. A warp has neighbouring elements, and its lanes take them in turn.
+---@class gpu.RadixShare
+---@field each integer how many
+---@field before integer the elements of the array that come before its first
+---@field left integer those from its first to the end of the tile
+
+local function load_share(array, share, filler)
+  local loaded = {}
+  for k = 1, share.each do
+    local element = filler
+    if (k - 1) * LANES < share.left then
+      element = load(array, share.before + (k - 1) * LANES + 1)
+    end
+    loaded[k] = element
+  end
+  return loaded
+end
+
+local function load_indices(pass, share, ordinal)
+  if ordinal > 1 then
+    return load_share(pass.indices_from, share, 0)
+  end
+  local indices = {}
+  for k = 1, share.each do
+    indices[k] = narrow(pass.indices_to.dtype, share.before + (k - 1) * LANES + 1)
+  end
+  return indices
+end
+
+--- Turns each warp's count of the thread's bin into the place in the tile where those keys start.
+local function deal_places(counters, bin, start)
+  for w = 0, WARPS - 1 do
+    local counted = counters[w * BINS + bin + 1]
+    counters[w * BINS + bin + 1] = start
+    start = u32(start + counted)
+  end
+end
+
+--- The next place for this digit, from 1. Lanes with the same digit take theirs in order.
+local function take_place(counters, row, digit, lane)
+  local peers, up_to_mine = warp.match(digit, 8), (2 << lane) - 1
+  local place = u32(counters[row + digit + 1] + popcount(peers & up_to_mine))
+  warp.sync()
+  if peers <= up_to_mine then
+    counters[row + digit + 1] = place
+  end
+  warp.sync()
+  return place
+end
+
+--- Writes out the first `count` staged keys, and returns where the thread's went, from 0.
+local function move_keys(pass, staged, offsets, digit_of, count)
+  local keys, destinations, me = {}, {}, device.local_id()
+  for k = 1, #staged // BINS do
+    keys[k] = load(staged, (k - 1) * BINS + me)
+    destinations[k] = narrow(offsets.dtype, offsets[digit_of(keys[k]) + 1] + (k - 1) * BINS + me - 1)
+  end
+  if not pass.indices_to or pass.keeps_keys ~= 0 then
+    for k = 1, #keys do
+      if (k - 1) * BINS + me <= count then
+        pass.to[destinations[k] + 1] = keys[k]
+      end
+    end
+  end
+  return destinations
+end
+
+local function move_indices(to, indices, places, destinations, staged, count)
+  local dtype, me = staged.dtype, device.local_id()
+  local is_float = dtype == "f32" or dtype == "f64"
+  barrier()
+  for k = 1, #places do
+    staged[places[k]] = is_float and bits_float(indices[k], dtype) or indices[k]
+  end
+  barrier()
+  for k = 1, #places do
+    local index = load(staged, (k - 1) * BINS + me)
+    if (k - 1) * BINS + me <= count then
+      to[destinations[k] + 1] = narrow(to.dtype, is_float and float_bits(index, dtype) or index)
+    end
+  end
+end
+
 ---@param pass gpu.RadixPass
-local function kernel(pass, shape)
-  resident(static(shape.groups))
-  local threads, each, me = device.local_size(), static(shape.keys), device.local_id() - 1
-  local size, warps, lane, row = threads * each, threads // LANES, me % LANES, me // LANES * BINS
-  local ledger, indices_to, dtype = pass.ledger, pass.indices_to, pass.to.dtype
-  local counters, offsets = device.shared("u32", warps * BINS), device.shared(ledger.dtype, BINS)
-  local staged, staged_indices = device.shared(dtype, size), indices_to and device.shared(indices_to.dtype, size)
+local function kernel(pass)
+  resident(static(RESIDENT))
+  local ledger, dtype, index_dtype = pass.ledger, pass.to.dtype, pass.indices_to and pass.indices_to.dtype
+  local each, me = keys_per_thread(dtype, index_dtype), device.local_id() - 1
+  local size, lane, row = BINS * each, me % LANES, me // LANES * BINS
+  local counters, offsets = device.shared("u32", WARPS * BINS), device.shared(ledger.dtype, BINS)
+  local staged = device.shared(dtype, size)
+  local staged_indices = index_dtype and not fits_in_key(dtype, index_dtype) and device.shared(index_dtype, size)
 
   -- Tiles are claimed in order, so every tile that a group waits for has begun.
   if me == 0 then
     offsets[1] = atomic.add(pass.control, static(digits.BEFORE_TICKETS) + pass.number, 1)
   end
-  local ordinal, place = digits.plan(pass)
+  local ordinal, digit_place = digits.plan(pass)
   if ordinal < 1 then
     return
   end
@@ -89,117 +180,67 @@ local function kernel(pass, shape)
     counters[row + k * LANES + lane + 1] = 0
   end
   barrier()
-  local tile, digit_of, tag = offsets[1] & 0x7fffffff, digits.of_keys(pass, place), (ordinal & 1) << 1
-  local count = min(pass.count - tile * size, size) & 0xffff
+  local tile, digit_of, tag = narrow("i32", offsets[1]), digits.of_keys(pass, digit_place), (ordinal & 1) << 1
+  local count, first = min(pass.count - tile * size, size) & 0xffff, me // LANES * LANES * each + lane
+  local start = tile * size & (ledger.dtype == "u32" and static(digits.MAX_NARROW_COUNT) - 1 or -1)
+  local share = { each = each, before = start + first, left = count - first }
 
-  -- A warp has neighbouring keys. The last tile is filled up with keys that go after all others.
-  local first = me // LANES * LANES * each + lane
+  -- The last tile is filled up with keys that go after all others.
   local keys = digits.with_keys(pass, ordinal, function(from)
-    local loaded, filler = {}, digits.last_key(dtype, pass.direction)
-    for k = 1, each do
-      local key = filler
-      if (k - 1) * LANES < count - first then
-        key = load(from, tile * size + first + (k - 1) * LANES + 1)
-      end
-      loaded[k] = key
-    end
-    return loaded
+    return load_share(from, share, digits.last_key(dtype, pass.direction))
   end)
   for k = 1, each do
     atomic.add(counters, row + digit_of(keys[k]) + 1, 1)
   end
   barrier()
 
-  local in_bin = 0
-  if me < BINS then
-    for w = 0, warps - 1 do
-      in_bin = u32(in_bin + counters[w * BINS + me + 1])
-    end
-    if tile > 0 then
-      publish(ledger, tile, me, in_bin, tag)
-    end
+  local in_bin, before = 0, 0
+  for w = 0, WARPS - 1 do
+    in_bin = u32(in_bin + counters[w * BINS + me + 1])
   end
-  local bin_start, before = sum_before(in_bin, "u32", me), 0
-  if tile == 0 then
-    local in_all = me < BINS and load(pass.control, static(digits.BEFORE_HISTOGRAMS) + place * BINS + me + 1) or 0
+  if tile > 0 then
+    publish(ledger, tile, me, in_bin, tag)
+  else
+    local in_all = load(pass.control, static(digits.BEFORE_HISTOGRAMS) + digit_place * BINS + me + 1)
     before = sum_before(in_all, ledger.dtype, me)
   end
-  if me < BINS then
-    local start = bin_start
-    for w = 0, warps - 1 do
-      local counted = counters[w * BINS + me + 1]
-      counters[w * BINS + me + 1] = start
-      start = u32(start + counted)
-    end
-  end
-  local indices = {}
-  for k = 1, indices_to and each or 0 do
-    local i = tile * size + first + (k - 1) * LANES + 1
-    local index = narrow(indices_to.dtype, i)
-    if ordinal > 1 and (k - 1) * LANES < count - first then
-      index = load(pass.indices_from, i)
-    end
-    indices[k] = index
-  end
+  local bin_start, places = sum_before(in_bin, "u32", me), {}
+  deal_places(counters, me, bin_start)
   barrier()
-
-  local up_to_mine = (2 << lane) - 1
   for k = 1, each do
-    local digit = digit_of(keys[k])
-    local peers = warp.match(digit, 8)
-    local at = u32(counters[row + digit + 1] + popcount(peers & up_to_mine))
-    warp.sync()
-    if peers <= up_to_mine then
-      counters[row + digit + 1] = at
-    end
-    warp.sync()
-    staged[at] = keys[k]
-    if indices_to then
-      staged_indices[at] = indices[k]
-    end
+    places[k] = take_place(counters, row, digit_of(keys[k]), lane)
+    staged[places[k]] = keys[k]
   end
+  local indices = index_dtype and load_indices(pass, share, ordinal)
 
-  if me < BINS then
-    if tile > 0 then
-      before = look_back(ledger, tile, me, tag, static(shape.window))
-    end
-    publish(ledger, tile, me, before + in_bin, tag | IS_COMPLETE)
-    offsets[me + 1] = narrow(ledger.dtype, before - bin_start)
+  if tile > 0 then
+    before = look_back(ledger, tile, me, tag)
   end
+  publish(ledger, tile, me, before + in_bin, tag | IS_COMPLETE)
+  offsets[me + 1] = narrow(ledger.dtype, before - bin_start)
   barrier()
 
-  local function write_out(at)
-    local key = load(staged, at + 1)
-    local destination = narrow(ledger.dtype, offsets[digit_of(key) + 1] + at) + 1
-    if not indices_to or pass.keeps_keys ~= 0 then
-      pass.to[destination] = key
-    end
-    if indices_to then
-      indices_to[destination] = load(staged_indices, at + 1)
+  local function write_out(written)
+    local destinations = move_keys(pass, staged, offsets, digit_of, written)
+    if index_dtype then
+      move_indices(pass.indices_to, indices, places, destinations, staged_indices or staged, written)
     end
   end
+  -- A constant spares each store its test.
   if count == size then
-    for k = 0, each - 1 do
-      write_out(k * threads + me)
-    end
+    write_out(size)
   else
-    while me < count do
-      write_out(me)
-      me = me + threads
-    end
+    write_out(count)
   end
 end
 
 return {
   looks_back = true,
-  shapes = SHAPES,
   lay_out = function(keys, index_dtype)
-    local shape = shape_for(keys.dtype, index_dtype)
-    local size = shape.threads * shape.keys
+    local size = BINS * keys_per_thread(keys.dtype, index_dtype)
     return (#keys + size - 1) // size, size
   end,
   run = function(pass, groups)
-    local shape = shape_for(pass.to.dtype, pass.indices_to and pass.indices_to.dtype)
-    core.launch(pass.to, groups, shape.threads, kernel, pass, shape)
+    core.launch(pass.to, groups, BINS, kernel, pass)
   end,
 }
