@@ -18,7 +18,7 @@ local function around(tiles)
 end
 
 local SIZES = sorting.is_slow and { 1, 2, 33, LONG }
-  or { 1, 2, 3, 31, 33, 100003, table.unpack(around { 256, 1024, 1280, 1792, 2048, 3072, 3840, 4608, 7680, 32768 }) }
+  or { 1, 2, 3, 31, 33, 100003, table.unpack(around { 256, 1024, 1280, 1792, 2048, 3072, 3840, 4608, 9216, 32768 }) }
 
 -- The bytes of the sorted array are those of the elements that plain Lua picks.
 local function sorts_bytes(array, pieces, options)

@@ -95,6 +95,7 @@ static int call_stand_in(lua_State *L, const char *name) {
   X(wide_load, "wide.load") \
   X(wide_store, "wide.store") \
   X(resident, "resident") \
+  X(unroll, "unroll") \
   X(group_reduce, "group.reduce") \
   X(group_scan, "group.scan") \
   X(group_broadcast, "group.broadcast") \

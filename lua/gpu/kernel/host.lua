@@ -17,6 +17,7 @@ end
 function host.fence() end
 
 function host.resident() end
+function host.unroll() end
 
 host["warp.size"] = function()
   return core.warp_size()

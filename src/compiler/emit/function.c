@@ -160,6 +160,23 @@ static void emit_instruction(Emitter *emitter, const IrValue *value) {
   EMIT(emitter, ";");
 }
 
+// A pragma needs a loop statement. So such a loop's blocks stand inside a `for`, and go round by its end.
+static bool is_unrolled(const Emitter *emitter, const IrBlock *block) {
+  bool is_asked = false;
+  for (int i = 0; i < block->instructions.count; i++) {
+    is_asked |= block->instructions.items[i]->op == IR_UNROLL;
+  }
+  return is_asked && ir_is_loop_header(block) && !emitter->options->takes_turns;
+}
+
+static bool is_repeated_after(const IrBlock *header, int order) {
+  bool is_repeated = false;
+  for (int p = 0; p < header->predecessors.count; p++) {
+    is_repeated |= header->predecessors.items[p]->order > order;
+  }
+  return is_repeated;
+}
+
 // Parameters are assigned all at once, so one that is also an argument is copied first.
 static void emit_jump(Emitter *emitter, const IrValue *jump) {
   const IrBlock *target = jump->block->targets[0];
@@ -180,7 +197,8 @@ static void emit_jump(Emitter *emitter, const IrValue *jump) {
     }
     EMIT(emitter, "; ");
   }
-  EMIT(emitter, "goto b%d; }", target->order);
+  bool repeats = target->order <= jump->block->order && is_unrolled(emitter, target);
+  EMIT(emitter, "goto %s%d; }", repeats ? "again" : "b", target->order);
 }
 
 static void emit_exit(Emitter *emitter, const IrFunction *function, const IrValue *exit) {
@@ -208,6 +226,9 @@ static void emit_block(Emitter *emitter, const IrFunction *function, const IrBlo
   bool with_lines = emitter->options->with_lines;
   if (block->order > 0) {
     EMIT(emitter, "b%d:%s\n", block->order, ir_is_loop_header(block) ? " // loop" : "");
+  }
+  if (is_unrolled(emitter, block)) {
+    EMIT(emitter, "#pragma unroll\nfor (;;) {\n");
   }
   emitter->position = (Position){0};
   for (int i = 0; i <= block->instructions.count; i++) {
@@ -240,8 +261,16 @@ void emit_body(Emitter *emitter, const IrFunction *function) {
   if (takes_turns) {
     emit_first_turn(emitter, function);
   }
+  IrBlocks open = {0};
   for (int b = 0; b < function->blocks.count; b++) {
-    emit_block(emitter, function, function->blocks.items[b]);
+    IrBlock *block = function->blocks.items[b];
+    emit_block(emitter, function, block);
+    if (is_unrolled(emitter, block)) {
+      LIST_APPEND(emitter->job, open, block);
+    }
+    while (open.count > 0 && !is_repeated_after(open.items[open.count - 1], b)) {
+      EMIT(emitter, "again%d:; }\n", open.items[--open.count]->order);
+    }
   }
   if (takes_turns) {
     emit_next_turn(emitter);

@@ -275,6 +275,17 @@ static Values resident(Evaluator *ev, Values arguments, const void *builtin) {
   return (Values){0};
 }
 
+// For the module's own kernels, first in a loop of a constant length. NVIDIA's compiler then unrolls it, and
+// keeps the private arrays that it indexes in registers; this one is spared the work.
+static Values unroll(Evaluator *ev, Values arguments, const void *builtin) {
+  (void)arguments;
+  (void)builtin;
+  if (ev->request->target.warp_size > 1) {
+    ir_indexed(&ev->ir, IR_UNROLL, IR_VOID, 0, NULL);
+  }
+  return (Values){0};
+}
+
 // (value, other)
 static Values collective(Evaluator *ev, Values arguments, const void *builtin) {
   require_group(ev, builtin);
@@ -301,6 +312,7 @@ const Builtin collective_library[] = {
     {"gpu.warp.match", match, .takes_unions = true},
     {"gpu.warp.sync", sync_warp, .takes_unions = true},
     {"gpu.resident", resident},
+    {"gpu.unroll", unroll},
     {"gpu.warp.reduce", collective, .takes_unions = true},
     {"gpu.warp.scan", collective, .takes_unions = true},
     {NULL},

@@ -4,23 +4,27 @@ local core = require "gpu.core"
 local device = require "gpu.kernel"
 local digits = require "gpu.sort.radix.digits"
 
-local static, atomic, min = device.static, device.atomic, math.min
+local static, atomic, unroll, min = device.static, device.atomic, core.intrinsics.unroll, math.min
 
 local THREADS, PACKS, GROUPS_PER_UNIT = 512, 2, 4
 local MIN_CPU_SHARE = 1 << 15
 
 --- Calls `visit` with each key of the group's share, which is a whole number of rounds, and with its index.
-local function each_key(source, share, visit)
+local function each_key(source, dtype, share, visit)
   local lanes, threads, me = source.lanes, device.local_size(), device.local_id()
   local packs = threads > 1 and lanes > 1 and static(PACKS) or 1
   local done = (device.group_id() - 1) * share
   local last = min(done + share, #source)
   while threads > 1 and done + threads * packs * lanes <= last do
-    local first, keys = done // lanes + me, {}
-    for k = 0, packs * lanes - 1 do
-      keys[k + 1] = source(first + k // lanes * threads, k % lanes + 1)
+    local first, keys = done // lanes + me, device.private(dtype, packs * lanes)
+    for pack = 0, packs - 1 do
+      unroll()
+      for lane = 1, lanes do
+        keys[pack * lanes + lane] = source(first + pack * threads, lane)
+      end
     end
-    for k = 0, packs * lanes - 1 do
+    for k = 0, #keys - 1 do
+      unroll()
       visit(keys[k + 1], (first + k // lanes * threads - 1) * lanes + k % lanes + 1)
     end
     done = done + threads * packs * lanes
@@ -45,21 +49,16 @@ local function kernel(source, share, pass, stores, tallies)
     device.barrier()
   end
 
-  local function tally(code, place)
-    if place < count then
-      atomic.add(histograms, place * bins + digits.reader(dtype, direction, place)(code) + 1, 1)
-      tally(code, place + 1)
-    end
-  end
   local model, differences = digits.signature(digits.code(source(1), dtype, direction), dtype), 0
-  each_key(source, share, function(key, i)
+  each_key(source, dtype, share, function(key, i)
     local code = digits.code(key, dtype, direction)
     differences = differences | digits.signature(code, dtype) ~ model
     if stores then
       pass.from[i] = key
     end
-    if tallies then
-      tally(code, 0)
+    for place = 0, tallies and count - 1 or -1 do
+      unroll()
+      atomic.add(histograms, place * bins + digits.reader(dtype, direction, place)(code) + 1, 1)
     end
   end)
   local places = device.warp.reduce(digits.places_in(differences, dtype), function(a, b) return a | b end)

@@ -10,7 +10,8 @@ local elements = require "gpu.sort.elements"
 
 local load, narrow, BYTES = elements.load, elements.narrow, elements.BYTES
 local static, atomic, barrier, warp = device.static, device.atomic, device.barrier, device.warp
-local u32, resident, mathematics = core.intrinsics.u32, core.intrinsics.resident, core.mathematics
+local private, unroll, resident = device.private, core.intrinsics.unroll, core.intrinsics.resident
+local u32, mathematics = core.intrinsics.u32, core.mathematics
 local popcount, float_bits, bits_float = mathematics.popcount, mathematics.float_bits, mathematics.bits_float
 local min, max = math.min, math.max
 
@@ -44,13 +45,15 @@ end
 
 --- How many keys go before those of this tile and bin.
 local function look_back(ledger, tile, bin, tag)
-  local total, unread, is_complete = 0, tile, false
+  local words, total, unread, is_complete = private(ledger.dtype, static(WINDOW)), 0, tile, false
   repeat
-    local words, is_ready = {}, true
-    for k = 1, static(WINDOW) do
+    local is_ready = true
+    for k = 1, #words do
+      unroll()
       words[k] = atomic.load(ledger, max(unread - k, 0) * BINS + bin + 1)
     end
-    for k = 1, static(WINDOW) do
+    for k = 1, #words do
+      unroll()
       is_ready = is_ready and not is_complete and words[k] & 2 == tag
       if is_ready then
         total, unread = narrow(ledger.dtype, total + (words[k] >> 2)), narrow("i32", unread - 1)
@@ -77,31 +80,28 @@ end
 
 --- A thread's share of a tile. A warp has neighbouring elements, and its lanes take them in turn.
 ---@class gpu.RadixShare
----@field each integer how many
 ---@field before integer the elements of the array that come before its first
 ---@field left integer those from its first to the end of the tile
 
-local function load_share(array, share, filler)
-  local loaded = {}
-  for k = 1, share.each do
+local function load_share(loaded, array, share, filler)
+  for k = 1, #loaded do
+    unroll()
     local element = filler
     if (k - 1) * LANES < share.left then
       element = load(array, share.before + (k - 1) * LANES + 1)
     end
     loaded[k] = element
   end
-  return loaded
 end
 
-local function load_indices(pass, share, ordinal)
+local function load_indices(indices, pass, share, ordinal)
   if ordinal > 1 then
-    return load_share(pass.indices_from, share, 0)
+    return load_share(indices, pass.indices_from, share, 0)
   end
-  local indices = {}
-  for k = 1, share.each do
-    indices[k] = narrow(pass.indices_to.dtype, share.before + (k - 1) * LANES + 1)
+  for k = 1, #indices do
+    unroll()
+    indices[k] = narrow(indices.dtype, share.before + (k - 1) * LANES + 1)
   end
-  return indices
 end
 
 --- Turns each warp's count of the thread's bin into the place in the tile where those keys start.
@@ -126,14 +126,16 @@ local function take_place(counters, row, digit, lane)
 end
 
 --- Writes out the first `count` staged keys, and returns where the thread's went, from 0.
-local function move_keys(pass, staged, offsets, digit_of, count)
-  local keys, destinations, me = {}, {}, device.local_id()
-  for k = 1, #staged // BINS do
+local function move_keys(pass, keys, staged, offsets, digit_of, count)
+  local destinations, me = private(offsets.dtype, #keys), device.local_id()
+  for k = 1, #keys do
+    unroll()
     keys[k] = load(staged, (k - 1) * BINS + me)
     destinations[k] = narrow(offsets.dtype, offsets[digit_of(keys[k]) + 1] + (k - 1) * BINS + me - 1)
   end
   if not pass.indices_to or pass.keeps_keys ~= 0 then
     for k = 1, #keys do
+      unroll()
       if (k - 1) * BINS + me <= count then
         pass.to[destinations[k] + 1] = keys[k]
       end
@@ -147,10 +149,12 @@ local function move_indices(to, indices, places, destinations, staged, count)
   local is_float = dtype == "f32" or dtype == "f64"
   barrier()
   for k = 1, #places do
+    unroll()
     staged[places[k]] = is_float and bits_float(indices[k], dtype) or indices[k]
   end
   barrier()
   for k = 1, #places do
+    unroll()
     local index = load(staged, (k - 1) * BINS + me)
     if (k - 1) * BINS + me <= count then
       to[destinations[k] + 1] = narrow(to.dtype, is_float and float_bits(index, dtype) or index)
@@ -183,13 +187,13 @@ local function kernel(pass)
   local tile, digit_of, tag = narrow("i32", offsets[1]), digits.of_keys(pass, digit_place), (ordinal & 1) << 1
   local count, first = min(pass.count - tile * size, size) & 0xffff, me // LANES * LANES * each + lane
   local start = tile * size & (ledger.dtype == "u32" and static(digits.MAX_NARROW_COUNT) - 1 or -1)
-  local share = { each = each, before = start + first, left = count - first }
+  local share = { before = start + first, left = count - first }
 
   -- The last tile is filled up with keys that go after all others.
-  local keys = digits.with_keys(pass, ordinal, function(from)
-    return load_share(from, share, digits.last_key(dtype, pass.direction))
-  end)
+  local keys, filler = private(dtype, each), digits.last_key(dtype, pass.direction)
+  digits.with_keys(pass, ordinal, function(from) load_share(keys, from, share, filler) end)
   for k = 1, each do
+    unroll()
     atomic.add(counters, row + digit_of(keys[k]) + 1, 1)
   end
   barrier()
@@ -204,14 +208,18 @@ local function kernel(pass)
     local in_all = load(pass.control, static(digits.BEFORE_HISTOGRAMS) + digit_place * BINS + me + 1)
     before = sum_before(in_all, ledger.dtype, me)
   end
-  local bin_start, places = sum_before(in_bin, "u32", me), {}
+  local bin_start, places = sum_before(in_bin, "u32", me), private("u32", each)
   deal_places(counters, me, bin_start)
   barrier()
   for k = 1, each do
+    unroll()
     places[k] = take_place(counters, row, digit_of(keys[k]), lane)
     staged[places[k]] = keys[k]
   end
-  local indices = index_dtype and load_indices(pass, share, ordinal)
+  local indices = index_dtype and private(index_dtype, each)
+  if indices then
+    load_indices(indices, pass, share, ordinal)
+  end
 
   if tile > 0 then
     before = look_back(ledger, tile, me, tag)
@@ -221,7 +229,7 @@ local function kernel(pass)
   barrier()
 
   local function write_out(written)
-    local destinations = move_keys(pass, staged, offsets, digit_of, written)
+    local destinations = move_keys(pass, keys, staged, offsets, digit_of, written)
     if index_dtype then
       move_indices(pass.indices_to, indices, places, destinations, staged_indices or staged, written)
     end
