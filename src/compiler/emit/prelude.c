@@ -27,7 +27,10 @@ static Text instantiate(Job *job, const char *start, const char *end, Dtype dtyp
       text_print(job, &text, "%s", element_type(dtype));
       c += 3;
     } else {
-      text_append(job, &text, c, 1);
+      size_t plain = 1 + strcspn(c + 1, "_R");
+      plain = plain < (size_t)(end - c) ? plain : (size_t)(end - c);
+      text_append(job, &text, c, plain);
+      c += plain - 1;
     }
   }
   return text;
