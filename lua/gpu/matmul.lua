@@ -144,14 +144,11 @@ end
 --- The array itself, or a table's copy at the precision asked for.
 local function operand(value, other, precision)
   local like = core.is_array(other) and other or nil
-  local array
-  if type(value) == "table" and precision then
-    local _ <close> = on_device(like and like.device)
-    array = core.map(value, dtypes.identity, { precision = precision })
-  else
-    array = arguments.array("matmul", value, like)
+  if type(value) ~= "table" or not precision then
+    return arguments.array("matmul", value, like)
   end
-  return array
+  local _ <close> = on_device(like and like.device)
+  return core.map(value, dtypes.identity, { precision = precision })
 end
 
 local function check_operand(array)
@@ -185,7 +182,7 @@ local function matmul(a, b, options)
   check_operand(left)
   check_operand(right)
   if left.device ~= right.device then
-    refuse("the arrays are on %s and %s: move one with a:to(device)", left.device.id, right.device.id)
+    refuse("arrays on %s and %s cannot be used together: move one with its method 'to'", left.device.id, right.device.id)
   end
   local product, shape, stack = measure(left, right)
   local lefts <close> = flatten(left, product.left_step, stack, product, product.rows, product.inner)

@@ -158,7 +158,7 @@
 ---
 --- Vendors' libraries
 ---@field has_library fun(like: gpu.Array, name: string, does_not_pay?: boolean): boolean whether to use it there
----@field gemm fun(left: gpu.Array, right: gpu.Array, product: gpu.Array, workspace?: gpu.Array) by the device's library
+---@field gemm fun(left: gpu.Array, right: gpu.Array, product: gpu.Array, workspace?: gpu.Array): boolean if done
 ---@field fft_plan fun(like: gpu.Array, rows: integer, columns: integer): integer? cuFFT's work bytes, if it can do it
 ---@field fft_in_place fun(interleaved: gpu.Array, work_area: gpu.Array, rows: integer, columns: integer) by cuFFT
 ---

@@ -71,32 +71,46 @@ static int has_library(lua_State *L) {
 
 static const Array *check_matrix(lua_State *L, Context *context, int index, Dtype dtype) {
   const Array *array = array_require(L, context, index, "gemm");
-  luaL_argcheck(L,
-                array->rank == 2 && array_content(array)->dtype == dtype && array->count > 0 &&
-                    array->extent[0] <= INT_MAX && array->extent[1] <= INT_MAX,
-                index, "not such a matrix as the library takes");
+  luaL_argcheck(L, array->rank == 2 && array_content(array)->dtype == dtype && array->count > 0, index,
+                "not such a matrix as the library takes");
   return array;
 }
 
-// (left, right, product [, workspace]): matrices of one float type. The workspace is bytes, for cuBLAS.
+// cuBLAS takes each extent as an int. CLBlast indexes with ints, also a buffer that holds all three, padded.
+static bool is_within_reach(const Array *matrix, bool is_cuda) {
+  enum { PADDING = 256, MATRICES = 3 };
+  double rows = (double)matrix->extent[0], columns = (double)matrix->extent[1];
+  return is_cuda ? rows <= INT_MAX && columns <= INT_MAX
+                 : MATRICES * ((double)matrix->offset + (rows + PADDING) * (columns + PADDING)) <= INT_MAX;
+}
+
+// (left, right, product [, workspace]): false if they are too large for the library. The matrices are of one
+// float type. The workspace is bytes, for cuBLAS.
 static int multiply(lua_State *L) {
   Context *context = context_get(L);
   const Content *first = array_content(array_require(L, context, 1, "gemm"));
   Dtype dtype = first->dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32;
+  bool is_cuda = device_info(first->device)->backend == BACKEND_CUDA;
   const Array *left = check_matrix(L, context, 1, dtype), *right = check_matrix(L, context, 2, dtype),
               *product = check_matrix(L, context, 3, dtype);
   luaL_argcheck(L,
                 left->extent[1] == right->extent[0] && left->extent[0] == product->extent[0] &&
                     right->extent[1] == product->extent[1],
                 3, "the shapes do not match");
+  if (!is_within_reach(left, is_cuda) || !is_within_reach(right, is_cuda) ||
+      !is_within_reach(product, is_cuda)) {
+    lua_pushboolean(L, false);
+    return 1;
+  }
   Gemm gemm = {(int)left->extent[0], (int)left->extent[1], (int)right->extent[1], dtype == DTYPE_F64};
-  if (device_info(first->device)->backend == BACKEND_CUDA) {
+  if (is_cuda) {
     gemm.workspace_bytes = (size_t)array_require(L, context, 4, "gemm")->count;
     vendor_call(L, context, &cublas_gemm, "matmul (cuBLAS)", GEMM_PRODUCT, GEMM_WORKSPACE + 1, &gemm);
   } else {
     vendor_call(L, context, &clblast_gemm, "matmul (CLBlast)", GEMM_PRODUCT, GEMM_PRODUCT + 1, &gemm);
   }
-  return 0;
+  lua_pushboolean(L, true);
+  return 1;
 }
 
 // For the array at 1, whose dtype is the parts', and the rows and columns at `index`.

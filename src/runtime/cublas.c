@@ -53,21 +53,10 @@ static Status check(Connection *connection, Status status, CublasResult result) 
               "cuBLAS failed: %s (%u)", cublas.cublasGetStatusString(result), result);
 }
 
-static CublasResult create(CublasHandle *handle) {
-  CublasResult result = cublas.cublasCreate_v2(handle);
-  if (result == 0) {
-    result = cublas.cublasSetMathMode(*handle, CUBLAS_FULL_PRECISION | CUBLAS_FULL_PRECISION_SUMS);
-    if (result != 0) {
-      cublas.cublasDestroy_v2(*handle);
-    }
-  }
-  return result;
-}
-
 static Status open_handle(Connection *connection, void **state) {
   CublasHandle handle = NULL;
   CublasResult result = 0;
-  Status status = CALL_LIBRARY(connection, "cuBLAS", result = create(&handle));
+  Status status = CALL_LIBRARY(connection, "cuBLAS", result = cublas.cublasCreate_v2(&handle));
   *state = handle;
   return check(connection, status, result);
 }
@@ -84,6 +73,10 @@ const Vendor cublas_vendor = {"cuBLAS", BACKEND_CUDA, load, open_handle, close_h
 static CublasResult multiply(CublasHandle handle, CudaStream stream, const Location *operands,
                              const Gemm *gemm) {
   CublasResult result = cublas.cublasSetStream_v2(handle, stream);
+  // Only the pedantic mode keeps to f32 whatever NVIDIA_TF32_OVERRIDE says.
+  if (result == 0) {
+    result = cublas.cublasSetMathMode(handle, gemm->is_double ? CUBLAS_USUAL_MODE : CUBLAS_PEDANTIC_MODE);
+  }
   // With the handle's own workspace, a result could depend on what other streams are doing.
   if (result == 0) {
     result =

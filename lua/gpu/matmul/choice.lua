@@ -4,25 +4,15 @@ local dtypes = require "gpu.dtypes"
 local reductions = require "gpu.reductions"
 
 local FEW, FEW_ON_CPU, SHALLOW = 8, 3, 16
-local LARGEST_INT = (1 << 31) - 1
 local LEAST_WORKSPACE, MOST_WORKSPACE = 16 << 10, 32 << 20
 
---- For each back end: its library, and whether that can take a product and is worth its start.
+--- Each takes long to start, which is not worth it for fewer multiplications than these.
 local LIBRARIES = {
-  cuda = {
-    name = "cuBLAS",
-    can = function(product) return math.max(product.rows, product.inner, product.columns) <= LARGEST_INT end,
-    pays = function(work) return work >= 1 << 21 end,
-  },
-  opencl = {
-    name = "CLBlast",
-    can = function(product, left, right)
-      return math.max(#left, #right, product.rows * product.columns) <= LARGEST_INT
-    end,
-    pays = function(work, device) return device.kind == "gpu" and work >= 1 << 27 end,
-  },
+  cuda = { name = "cuBLAS", least_work = 1 << 21 },
+  opencl = { name = "CLBlast", least_work = 1 << 27 },
 }
 
+--- False if the matrices are too large for the library.
 local function by_library(left, right, product)
   local rows, inner, columns = product.rows, product.inner, product.columns
   local a <close>, b = core.reshape(left, { rows, inner }), core.reshape(right, { inner, columns })
@@ -30,8 +20,17 @@ local function by_library(left, right, product)
   local result <close> = core.empty({ rows, columns }, product.dtype, left)
   local bytes = math.min(math.max(4 * (#left + #right), LEAST_WORKSPACE), MOST_WORKSPACE)
   local workspace <close> = left.device.backend == "cuda" and core.empty(bytes, "u8", left) or nil
-  core.gemm(a, b, result, workspace)
-  return core.reshape(result, rows * columns)
+  return core.gemm(a, b, result, workspace) and core.reshape(result, rows * columns)
+end
+
+--- Our thin kernels fuse with their input, and ours on a CPU are faster than CLBlast's.
+local function uses_library(like, product, is_thin)
+  local library = LIBRARIES[like.device.backend]
+  if not library or product.count > 1 or not dtypes.is_float[product.dtype] then
+    return false
+  end
+  local work = 1.0 * product.rows * product.inner * product.columns
+  return core.has_library(like, library.name, is_thin or like.device.kind == "cpu" or work < library.least_work)
 end
 
 local function thin_schedule(product, on_gpu)
@@ -54,15 +53,10 @@ local function multiply(left, right, product)
   if product.count * product.rows * product.columns == 1 then
     return reductions.dot(left, right, { lazy = true }) --[[@as gpu.Array]]
   end
-  local on_gpu, device = core.on_gpu(left), left.device
-  local thin, library = thin_schedule(product, on_gpu), LIBRARIES[device.backend]
-  if library and product.count == 1 and dtypes.is_float[product.dtype] and library.can(product, left, right) then
-    local pays = not thin and library.pays(1.0 * product.rows * product.inner * product.columns, device)
-    if core.has_library(left, library.name, not pays) then
-      return by_library(left, right, product)
-    end
-  end
-  return (thin or require(on_gpu and "gpu.matmul.gpu_tiled" or "gpu.matmul.cpu_blocked").multiply)(left, right, product)
+  local on_gpu = core.on_gpu(left)
+  local thin = thin_schedule(product, on_gpu)
+  local schedule = thin or require(on_gpu and "gpu.matmul.gpu_tiled" or "gpu.matmul.cpu_blocked").multiply
+  return uses_library(left, product, thin) and by_library(left, right, product) or schedule(left, right, product)
 end
 
 return { multiply = multiply }

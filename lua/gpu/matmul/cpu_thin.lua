@@ -6,9 +6,10 @@ local parts = require "gpu.matmul.parts"
 local static, min = device.static, math.min
 local multiply_add, divide_up = parts.multiply_add, parts.divide_up
 
-local CHUNK, LANES, STRIP, GROUPS_PER_UNIT, LEAST_SPAN = 1 << 15, 32, 1024, 4, 256
+local CHUNK, LANES, STRIP, GROUPS_PER_UNIT = 1 << 15, 32, 1024, 4
+local LEAST_SPAN, LONGEST_SPAN = 256, 4096
 
-local thin = { MAX_ROWS = 3 }
+local thin = {}
 
 --- A long row by a vector, in sums side by side, which the vendor's compiler puts in vectors.
 local function long_sum(left, left_start, right, right_start, first, last, totals, zero)
@@ -94,7 +95,7 @@ function thin.narrow(left, right, product)
   local layout = parts.join_stack(product)
   layout.threads, layout.width, layout.chunk = 1, product.columns, divide_up(CHUNK, product.inner)
   layout.is_long = product.columns == 1 and product.inner >= LANES
-  parts.cut(product, divide_up(product.rows, layout.chunk), left.device.compute_units * GROUPS_PER_UNIT, CHUNK)
+  parts.cut(product, divide_up(product.rows, layout.chunk), left.device.compute_units * GROUPS_PER_UNIT, CHUNK, CHUNK)
   return parts.run(left, narrow_kernel, source, right, product, layout)
 end
 
@@ -104,7 +105,8 @@ end
 ---@return gpu.Array
 function thin.short(left, right, product)
   local source <close> = core.bind_array(right)
-  parts.cut(product, divide_up(product.columns, STRIP), left.device.compute_units * GROUPS_PER_UNIT, LEAST_SPAN)
+  parts.cut(product, divide_up(product.columns, STRIP), left.device.compute_units * GROUPS_PER_UNIT, LEAST_SPAN,
+    LONGEST_SPAN)
   return parts.run(left, short_kernel, left, source, product, { threads = 1, height = product.rows })
 end
 

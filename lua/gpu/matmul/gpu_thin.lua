@@ -4,39 +4,36 @@ local core = require "gpu.core"
 local device = require "gpu.kernel"
 local parts = require "gpu.matmul.parts"
 
-local static, min = device.static, math.min
+local static, private, min = device.static, device.private, math.min
 local multiply_add, divide_up, power_of_two = parts.multiply_add, parts.divide_up, parts.power_of_two
 
-local THREADS, GROUPS_PER_UNIT = 128, 16
+local THREADS, GROUPS_PER_UNIT, LEAST_SPAN = 128, 16, 1024
 local ROWS_AT_ONCE, PACKS_PER_THREAD, MAX_ACROSS, SHORT_STEPS = 4, 4, 32, 16
 
-local thin = { MAX_COLUMNS = 8, MAX_ROWS = 8 }
+local thin = {}
 
---- Pack `index`, from 0, of a source.
-local function read_pack(source, index, pack)
+--- Reads pack `index`, from 0, of a source.
+local function read_pack(values, source, index, pack)
   if pack == 1 then
-    return { source(index + 1) }
+    values[1] = source(index + 1)
+    return
   end
-  local values = {}
   for lane = 1, pack do
     values[lane] = source(index + 1, lane)
   end
-  return values
 end
 
---- Puts every thread's sums where the group can read them. Returns a function that adds up sum `i`, `j` (from 0)
---- of `count` threads, `step` apart.
-local function share_sums(sums, dtype, count, step)
-  local height, width, pitch = #sums, #sums[1], static(THREADS) + 1
-  local all = device.shared(dtype, height * width * pitch)
-  for i = 1, height do
-    for j = 1, width do
-      all[((i - 1) * width + j - 1) * pitch + device.local_id()] = sums[i][j]
-    end
+--- Puts every thread's sums where the group can read them. Returns a function that adds up sum `n`, from 0, of `count`
+--- threads that are `step` apart.
+local function share_sums(sums, count, step)
+  local pitch = static(THREADS) + 1
+  local all = device.shared(sums.dtype, #sums * pitch)
+  for n = 1, #sums do
+    all[(n - 1) * pitch + device.local_id()] = sums[n]
   end
   device.barrier()
-  return function(i, j, thread)
-    local first = (i * width + j) * pitch + thread + 1
+  return function(n, thread)
+    local first = n * pitch + thread + 1
     local total = all[first]
     for other = 1, count - 1 do
       total = total + all[first + other * step]
@@ -47,35 +44,33 @@ end
 
 --- `team` threads run along each row of the left factor. The rows of a stack are counted through.
 local function narrow_kernel(left, right, output, product, layout)
-  local team, height, width, pack = static(layout.team), static(layout.height), static(layout.width), static(layout.pack)
+  local team, pack = static(layout.team), static(layout.pack)
+  local height, width = static(layout.height), static(layout.width)
   local threads, me = static(THREADS), device.local_id() - 1
   local teams = threads // team
   local tile, _, first, last, output_start = parts.place(product)
   local top = tile * teams * height
-  local left_starts, right_starts = {}, {}
-  for i = 1, height do
-    local row = min(top + (i - 1) * teams + me // team, product.rows - 1)
-    left_starts[i], right_starts[i] = parts.starts(product, layout, row)
-    left_starts[i], right_starts[i] = left_starts[i] // pack, right_starts[i] // pack
-  end
-  local sums = parts.new_sums(height, width, parts.zero(output))
+  local sums = private(output.dtype, height * width)
+  local a, b = private(output.dtype, pack), private(right.dtype, pack * width)
   for k = first // pack + me % team, last // pack - 1, team do
-    for i = 1, height do
-      local a = read_pack(left, left_starts[i] + k, pack)
-      for run = 0, width - 1 do
-        local b = { device.wide.load(right, right_starts[i] + k * width + run + 1, pack) }
-        for n = 0, pack - 1 do
-          local lane, j = (run * pack + n) // width + 1, (run * pack + n) % width + 1
-          sums[i][j] = multiply_add(a[lane], b[n + 1], sums[i][j])
+    for i = 0, height - 1 do
+      local left_start, right_start = parts.starts(product, layout, min(top + i * teams + me // team, product.rows - 1))
+      read_pack(a, left, left_start // pack + k, pack)
+      for n = 1, width do
+        device.wide.store(b, n, device.wide.load(right, right_start // pack + k * width + n, pack))
+      end
+      for lane = 0, pack - 1 do
+        for j = 1, width do
+          sums[i * width + j] = multiply_add(a[lane + 1], b[lane * width + j], sums[i * width + j])
         end
       end
     end
   end
-  local total = share_sums(sums, output.dtype, team, 1)
+  local total = share_sums(sums, team, 1)
   for at = me, teams * height * width - 1, threads do
     local row = at // width
     if top + row < product.rows then
-      output[output_start + top * width + at + 1] = total(row // teams, at % width, row % teams * team)
+      output[output_start + top * width + at + 1] = total(row // teams * width + at % width, row % teams * team)
     end
   end
 end
@@ -88,21 +83,21 @@ local function short_kernel(left, right, output, product, layout)
   local tile, matrix, first, last, output_start = parts.place(product)
   local left_start = matrix * product.left_step
   local right_start = matrix * product.right_step // pack + min(tile * across + me % across, packs - 1)
-  local sums = parts.new_sums(height, pack, parts.zero(output))
+  local sums, b = private(output.dtype, height * pack), private(output.dtype, pack)
   for k = first + me // across, last - 1, down do
-    local b = read_pack(right, right_start + k * packs, pack)
-    for i = 1, height do
-      local a = left[left_start + (i - 1) * product.inner + k + 1]
+    read_pack(b, right, right_start + k * packs, pack)
+    for i = 0, height - 1 do
+      local a = left[left_start + i * product.inner + k + 1]
       for j = 1, pack do
-        sums[i][j] = multiply_add(a, b[j], sums[i][j])
+        sums[i * pack + j] = multiply_add(a, b[j], sums[i * pack + j])
       end
     end
   end
-  local total, width = share_sums(sums, output.dtype, down, across), across * pack
+  local total, width = share_sums(sums, down, across), across * pack
   for at = me, height * width - 1, threads do
     local i, column = at // width, tile * width + at % width
     if column < columns then
-      output[output_start + i * columns + column + 1] = total(i, at % pack, at % width // pack)
+      output[output_start + i * columns + column + 1] = total(i * pack + at % pack, at % width // pack)
     end
   end
 end
@@ -125,7 +120,7 @@ function thin.narrow(left, right, product)
   layout.team = power_of_two(product.inner // (layout.pack * PACKS_PER_THREAD), has_few_rows and THREADS or MAX_ACROSS)
   layout.height = min(power_of_two(product.rows, ROWS_AT_ONCE), most_sums(product) // layout.width)
   local tiles = divide_up(product.rows, THREADS // layout.team * layout.height)
-  parts.cut(product, tiles, wanted, layout.team * layout.pack * PACKS_PER_THREAD)
+  parts.cut(product, tiles, wanted, math.max(layout.team * layout.pack * PACKS_PER_THREAD, LEAST_SPAN))
   return parts.run(left, narrow_kernel, source, right, product, layout)
 end
 

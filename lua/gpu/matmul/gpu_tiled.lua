@@ -24,123 +24,113 @@ local function position(tile, me)
   return me // band % tile.down, me // (band * tile.down) * band + me % band
 end
 
---- Calls visit(n, row, column) for each of this thread's packs in a slice of that shape.
-local function each_pack(tile, height, width, packs, visit)
-  local in_row, count = width // tile.pack, height * width // tile.pack
-  for n = 1, (count + tile.threads - 1) // tile.threads do
-    local pack = device.local_id() - 1 + (n - 1) * tile.threads
-    packs[n] = packs[n] or {}
-    -- If the slice is small, several threads move the same pack.
-    visit(packs[n], pack % count // in_row, pack % in_row * tile.pack, pack < count)
-  end
+--- How many packs of a slice of that shape a thread moves.
+local function pack_count(tile, height, width)
+  return (height * width // tile.pack + tile.threads - 1) // tile.threads
 end
 
-local function fetch_pack(into, array, at, count, is_inside, zero)
+--- The row and column of this thread's pack `n`. In a small slice some threads repeat the packs of others.
+local function find_pack(tile, height, width, n)
+  local pack, in_row = device.local_id() - 1 + n * tile.threads, width // tile.pack
+  return pack // in_row % height, pack % in_row * tile.pack, pack < height * in_row
+end
+
+local function fetch_pack(tile, held, n, array, at, is_inside)
   if is_inside then
-    local values = { load(array, at + 1, count) }
-    for i = 1, count do
-      into[i] = values[i]
-    end
+    store(held, n + 1, load(array, at + 1, tile.pack))
   else
-    for i = 1, count do
-      into[i] = zero
+    for i = 1, tile.pack do
+      held[n * tile.pack + i] = 0
     end
   end
 end
 
-local function read_runs(slice, first, step, count, run)
-  local values = {}
-  for r = 0, count // run - 1 do
-    local loaded = { load(slice, first + r * step + 1, run) }
-    for i = 1, run do
-      values[r * run + i] = loaded[i]
+local function multiply_slices(tile, sums, lefts, rights, half, y, x)
+  local height, width, run = tile.height, tile.width, tile.run
+  local a, b = device.private(lefts.dtype, height), device.private(rights.dtype, width)
+  for k = 0, tile.depth - 1 do
+    local line = half * tile.depth + k
+    for r = 0, height // run - 1 do
+      store(a, r + 1, load(lefts, line * (tile.pitch // run) + r * tile.down + y + 1, run))
     end
-  end
-  return values
-end
-
-local function multiply_slices(tile, sums, lefts, rights, half, y, x, k)
-  local line = half * tile.depth + k
-  local a = read_runs(lefts, line * (tile.pitch // tile.run) + y, tile.down, tile.height, tile.run)
-  local b = read_runs(rights, line * (tile.columns // tile.run) + x, tile.across, tile.width, tile.run)
-  for i = 1, tile.height do
-    for j = 1, tile.width do
-      sums[i][j] = multiply_add(a[i], b[j], sums[i][j])
+    for r = 0, width // run - 1 do
+      store(b, r + 1, load(rights, line * (tile.columns // run) + r * tile.across + x + 1, run))
+    end
+    for i = 0, height - 1 do
+      for j = 1, width do
+        sums[i * width + j] = multiply_add(a[i + 1], b[j], sums[i * width + j])
+      end
     end
   end
 end
 
 local function kernel(left, right, output, product, layout)
-  local tile, zero = constants(layout), parts.zero(output)
+  local tile = constants(layout)
   core.intrinsics.resident(static(layout.resident))
   local pack, run, depth = tile.pack, tile.run, tile.depth
   local lefts = device.shared(left.dtype, 2 * depth * tile.pitch)
   local rights = device.shared(right.dtype, 2 * depth * tile.columns)
+  local left_packs, right_packs = pack_count(tile, tile.rows, depth), pack_count(tile, depth, tile.columns)
+  local next_left = device.private(left.dtype, left_packs * pack)
+  local next_right = device.private(right.dtype, right_packs * pack)
   local rows, inner, columns = product.rows, product.inner, product.columns
   local number, matrix, first, last, output_start = parts.place(product)
   local top, side = parts.divide(number, (columns + tile.columns - 1) // tile.columns)
   top, side = top * tile.rows, side * tile.columns
-  local y, x = position(tile, device.local_id() - 1)
+  local left_start = (matrix * product.left_step + first) // pack
+  local right_start = (matrix * product.right_step + first * columns) // pack
+  local remaining = i32(last - first)
 
-  -- A tile that passes the edge repeats the last row or column. Each pack knows its place, counted in packs.
-  local left_packs, right_packs = {}, {}
-  each_pack(tile, tile.rows, depth, left_packs, function(held, row, k)
-    held.at = (matrix * product.left_step + min(top + row, rows - 1) * inner + first + k) // pack
-  end)
-  each_pack(tile, depth, tile.columns, right_packs, function(held, k, column)
-    held.at = (matrix * product.right_step + (first + k) * columns + min(side + column, columns - pack)) // pack
-  end)
-
-  local function fetch(remaining)
-    each_pack(tile, tile.rows, depth, left_packs, function(held, _, k)
-      fetch_pack(held, left, held.at, pack, k < remaining, zero)
-      held.at = held.at + depth // pack
-    end)
-    each_pack(tile, depth, tile.columns, right_packs, function(held, k)
-      fetch_pack(held, right, held.at, pack, k < remaining, zero)
-      held.at = held.at + depth // pack * columns
-    end)
+  -- A tile that passes the edge repeats the last row or column, and a slice that passes the end has zeros.
+  local function fetch()
+    for n = 0, left_packs - 1 do
+      local row, k = find_pack(tile, tile.rows, depth, n)
+      fetch_pack(tile, next_left, n, left, left_start + (min(top + row, rows - 1) * inner + k) // pack, k < remaining)
+    end
+    for n = 0, right_packs - 1 do
+      local k, column = find_pack(tile, depth, tile.columns, n)
+      local at = right_start + (k * columns + min(side + column, columns - pack)) // pack
+      fetch_pack(tile, next_right, n, right, at, k < remaining)
+    end
+    left_start, right_start = left_start + depth // pack, right_start + depth // pack * columns
   end
 
   local function share(half)
-    each_pack(tile, tile.rows, depth, left_packs, function(held, row, k, is_mine)
+    for n = 0, left_packs - 1 do
+      local row, k, is_mine = find_pack(tile, tile.rows, depth, n)
       if is_mine then
         for i = 1, pack do
-          lefts[(half * depth + k + i - 1) * tile.pitch + row + 1] = held[i]
+          lefts[(half * depth + k + i - 1) * tile.pitch + row + 1] = next_left[n * pack + i]
         end
       end
-    end)
-    each_pack(tile, depth, tile.columns, right_packs, function(held, k, column, is_mine)
+    end
+    for n = 0, right_packs - 1 do
+      local k, column, is_mine = find_pack(tile, depth, tile.columns, n)
       if is_mine then
-        store(rights, ((half * depth + k) * tile.columns + column) // pack + 1, table.unpack(held, 1, pack))
+        store(rights, ((half * depth + k) * tile.columns + column) // pack + 1, load(next_right, n + 1, pack))
       end
-    end)
+    end
   end
 
-  local sums, half, remaining = parts.new_sums(tile.height, tile.width, zero), 0, i32(last - first)
-  fetch(remaining)
+  local sums, half = device.private(output.dtype, tile.height * tile.width), 0
+  local y, x = position(tile, device.local_id() - 1)
+  fetch()
   repeat
     share(half)
     remaining = i32(remaining - depth)
-    if static(layout.early) then
-      fetch(remaining)
-      device.barrier()
-    else
-      device.barrier()
-      fetch(remaining)
-    end
-    for k = 0, depth - 1 do
-      multiply_slices(tile, sums, lefts, rights, half, y, x, static(k)) -- which unrolls the loop
-    end
+    fetch()
+    device.barrier()
+    multiply_slices(tile, sums, lefts, rights, half, y, x)
     half = half ~ 1
   until remaining <= 0
 
   for i = 0, tile.height - 1 do
-    local row, values = top + (i // run * tile.down + y) * run + i % run, sums[i + 1]
-    for j = 0, tile.width - 1, pack do
-      local column = side + (j // run * tile.across + x) * run + j % run
+    local row = top + (i // run * tile.down + y) * run + i % run
+    for n = 0, tile.width // pack - 1 do
+      local column = side + (n * pack // run * tile.across + x) * run + n * pack % run
       if row < rows and column < columns then
-        store(output, (output_start + row * columns + column) // pack + 1, table.unpack(values, j + 1, j + pack))
+        store(output, (output_start + row * columns + column) // pack + 1,
+          load(sums, i * (tile.width // pack) + n + 1, pack))
       end
     end
   end
@@ -148,8 +138,8 @@ end
 
 local tiled = { kernel = kernel }
 
-local function layout(rows, columns, depth, height, width, run, resident, late)
-  return { early = not late, rows = rows, columns = columns, depth = depth, height = height, width = width, run = run,
+local function layout(rows, columns, depth, height, width, run, resident)
+  return { rows = rows, columns = columns, depth = depth, height = height, width = width, run = run,
     threads = rows // height * (columns // width), resident = resident }
 end
 tiled.layout = layout
@@ -157,9 +147,9 @@ tiled.layout = layout
 --- By the size of a sum: a large tile, a small one, a tall one and a flat one.
 tiled.layouts = {
   single = { large = layout(128, 128, 8, 8, 8, 4, 2), small = layout(64, 64, 16, 4, 4, 4, 2),
-    tall = layout(128, 16, 16, 4, 4, 4, 4), flat = layout(16, 128, 16, 4, 4, 4, 4) },
+    tiny = layout(32, 32, 8, 4, 4, 4, 8), tall = layout(128, 16, 16, 4, 4, 4, 4), flat = layout(16, 128, 16, 4, 4, 4, 4) },
   double = { large = layout(128, 64, 8, 8, 4, 2, 2), small = layout(64, 64, 8, 4, 4, 2, 2),
-    tall = layout(128, 16, 8, 4, 4, 2, 4), flat = layout(16, 128, 8, 4, 4, 2, 4) },
+    tiny = layout(32, 32, 8, 4, 4, 2, 8), tall = layout(128, 16, 8, 4, 4, 2, 4), flat = layout(16, 128, 8, 4, 4, 2, 4) },
 }
 tiled.groups_per_unit, tiled.least_span = 4, 128
 
@@ -169,7 +159,9 @@ end
 
 local function choose(product, units)
   local layouts = tiled.layouts[product.dtype == "f32" and "single" or "double"]
-  if min(product.rows, product.columns) <= 32 and math.max(product.rows, product.columns) > 64 then
+  if math.max(product.rows, product.columns) <= 32 then
+    return layouts.tiny
+  elseif min(product.rows, product.columns) <= 32 and math.max(product.rows, product.columns) > 64 then
     return product.columns < product.rows and layouts.tall or layouts.flat
   end
   local large = layouts.large

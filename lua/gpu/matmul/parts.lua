@@ -126,9 +126,10 @@ end
 ---@param tiles integer
 ---@param wanted integer
 ---@param least integer
-function parts.cut(product, tiles, wanted, least)
+---@param longest? integer makes more parts, so that no sum of floats grows too long to be accurate
+function parts.cut(product, tiles, wanted, least, longest)
   local most = math.max(wanted // (tiles * product.count), 1)
-  product.tiles, product.span = tiles, min(divide_up(product.inner, most * least) * least, LONGEST_SPAN)
+  product.tiles, product.span = tiles, min(divide_up(product.inner, most * least) * least, longest or LONGEST_SPAN)
   product.parts = divide_up(product.inner, product.span)
 end
 
