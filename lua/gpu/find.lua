@@ -19,40 +19,55 @@ local MAX_WINDOW <const> = 1 << 30 -- so that a claim fits 32 bits
 local FOUND <const> = 1
 local PASSED <const> = 2
 
--- A thread tests `batch` elements between two looks at what the others have found.
-local SCHEDULES = {
-  [true] = { threads = 256, batch = 8, rounds = 4 },
-  [false] = { threads = 1, batch = 64, rounds = 16 },
-}
--- The interpreter cannot be quiet, but its threads run in order.
-local IN_ORDER = { threads = 1, batch = 1, rounds = 4096 }
+-- A thread on a GPU tests BATCH elements between two looks at what the others have found.
+local THREADS, BATCH, ROUNDS = 256, 8, 4
+local CPU_TILE = 1024
 
 --- The greatest claim is the first element's. Its lowest bit is the outcome.
 local function claim_of(k, outcome)
-  return (MAX_WINDOW + 1 - k) * 2 + outcome
+  return (MAX_WINDOW + 1 - k) * 2 + outcome & 0xFFFFFFFF
 end
 
-local function search(test, schedule, before, count, best)
-  local threads, batch, rounds = device.local_size(), static(schedule.batch), static(schedule.rounds)
+-- The kernels search the window of `count` elements that follows `before`.
+
+local function search_on_gpu(test, before, count, best)
+  local threads, batch, rounds = device.local_size(), static(BATCH), static(ROUNDS)
   for round = 0, rounds - 1 do
     local first = ((device.group_id() - 1) * rounds + round) * batch * threads + device.local_id()
     if first > count or atomic.load(best, 1) > claim_of(first, FOUND) then
       return
     end
+    -- With no branch, the batch's loads are all in flight together.
     local claim = 0
-    for b = 0, batch - 1 do
+    for b = batch - 1, 0, -1 do
       local k = min(first + b * threads, count)
       local outcome = test(before + k, before + k, true)
-      claim = math.max(claim, outcome == PASSED and 0 or claim_of(k, outcome))
+      claim = outcome == PASSED and claim or claim_of(k, outcome)
     end
     if claim > 0 then
       if claim > atomic.load(best, 1) then
-        atomic.max(best, 1, claim & 0xFFFFFFFF)
+        atomic.max(best, 1, claim)
       end
       return
     end
   end
 end
+
+local function search_on_cpu(test, before, count, best)
+  local first = (device.group_id() - 1) * static(CPU_TILE) + 1
+  for k = first, atomic.load(best, 1) > claim_of(first, FOUND) and 0 or min(first + static(CPU_TILE) - 1, count) do
+    local outcome = test(before + k, before + k, true)
+    if outcome ~= PASSED then
+      atomic.max(best, 1, claim_of(k, outcome))
+      return
+    end
+  end
+end
+
+local SCHEDULES = {
+  [true] = { kernel = search_on_gpu, threads = THREADS, tile = THREADS * BATCH * ROUNDS },
+  [false] = { kernel = search_on_cpu, threads = 1, tile = CPU_TILE },
+}
 
 local function repeat_aloud(test, first, last, outcomes)
   local i = first + device.global_id() - 1
@@ -63,13 +78,12 @@ end
 
 --- The first element that does not pass, and its outcome.
 ---@return integer?, integer?
-local function first_stop(like, test)
-  local schedule = like.device.backend == "lua" and IN_ORDER or SCHEDULES[core.on_gpu(like)]
-  local tile, before, window = schedule.threads * schedule.batch * schedule.rounds, 0, FIRST_WINDOW
+local function first_stop(like, test, schedule)
+  local before, window = 0, FIRST_WINDOW
   while before < #like do
     local count = min(window, #like - before)
     local best <close> = core.zeroed(1, "u32", like.device)
-    core.launch(like, (count + tile - 1) // tile, schedule.threads, search, test, schedule, before, count, best)
+    core.launch(like, (count - 1) // schedule.tile + 1, schedule.threads, schedule.kernel, test, before, count, best)
     local claim = best[1]
     if claim > 0 then
       return before + MAX_WINDOW + 1 - claim // 2, claim % 2
@@ -94,10 +108,13 @@ local function find(data, predicate, given)
   local like, element = columns.of(array)[1], columns.reader(array, source)
   local test <close> = core.bind_function(like, function(i) return predicate(element(i)) and FOUND or PASSED end,
     "i64", 1, arguments.function_options(options, "u8"))
-  local index, outcome = first_stop(like, test)
-  local prints = core.prints(test) and like.device.backend ~= "lua" and #like > 0
+  -- The interpreter cannot be quiet, and need not be, since it takes the CPU's tiles in order.
+  local is_compiled = like.device.backend ~= "lua"
+  local schedule = SCHEDULES[is_compiled and core.on_gpu(like)]
+  local index, outcome = first_stop(like, test, schedule)
+  local prints = is_compiled and #like > 0 and core.effects(test)
   if prints or index and outcome ~= FOUND then
-    local last, threads = index or #like, SCHEDULES[core.on_gpu(like)].threads
+    local last, threads = index or #like, schedule.threads
     local first = prints and 1 or last
     local outcomes <close> = core.empty(1, "i64", like)
     core.launch(like, (last - first) // threads + 1, threads, repeat_aloud, test, first, last, outcomes)

@@ -85,7 +85,7 @@ local function of_plain(name, array, f, options, owned)
     end
   end
   local outputs <close> = columns.owner()
-  local source <close> = core.bind_array(array)
+  local source <close> = reduce.bind_operands(operator, array)
   local plan = { accumulators = { accumulator }, results = { result }, is_exclusive = options.exclusive == true }
   local first = init ~= nil and { passes.start(name, init, accumulator) } or nil
   passes.run(outputs, { array }, source, operator, plan, first)

@@ -200,11 +200,21 @@ static int list_thresholds(lua_State *L) {
   return 1;
 }
 
-// (bound function)
-static int has_prints(lua_State *L) {
+// (bound function or source): whether its compiled code may print, may loop, and may fault.
+static int get_effects(lua_State *L) {
   const Callable *callable = box_test(L, context_get(L), 1, callable_release);
-  lua_pushboolean(L, callable && callable->routine && callable->routine->prints);
-  return 1;
+  int count = !callable ? 0 : callable->chain ? callable->chain->link_count : callable->routine != NULL;
+  bool prints = false, loops = false, faults = false;
+  for (int i = 0; i < count; i++) {
+    const Routine *routine = callable->chain ? callable->chain->links[i] : callable->routine;
+    prints |= routine->prints;
+    loops |= routine->has_loops;
+    faults |= routine->can_fault;
+  }
+  lua_pushboolean(L, prints);
+  lua_pushboolean(L, loops);
+  lua_pushboolean(L, faults);
+  return 3;
 }
 
 // ([given]): the option 'seed', or else one from the host's generator.
@@ -248,7 +258,7 @@ const luaL_Reg kernel_functions[] = {
     {"seed", get_seed},
     {"thresholds", list_thresholds},
     {"precision", get_precision},
-    {"prints", has_prints},
+    {"effects", get_effects},
     {"try", try_call},
     {NULL, NULL},
 };

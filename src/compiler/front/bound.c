@@ -7,7 +7,8 @@
 //   source(pack, lane)   element (pack - 1) * source.lanes + lane, of a pack that is loaded at once
 //   #source, source.lanes
 //
-// In a kernel they give zeros after a fault, so that its threads stay together.
+// In a kernel they give zeros after a fault, so that its threads stay together; an operator that loops
+// gives its first operand.
 #include "compiler/chain.h"
 #include "compiler/front/signature.h"
 
@@ -69,6 +70,17 @@ static int apply_routine(Evaluator *ev, Capture *bound, Values arguments, IrBloc
   return routine->result_count;
 }
 
+// Such a routine may never end on zeros, as Euclid's subtractions do not.
+static bool is_looping_operator(const Capture *bound) {
+  const Routine *routine = bound->read.seen.kind == SEEN_ROUTINE ? bound->read.seen.object : NULL;
+  bool holds = routine && routine->has_loops && routine->input_count == 2 * routine->result_count;
+  for (int i = 0; holds && i < routine->result_count; i++) {
+    holds = routine->inputs[i] == routine->results[i] || (dtype_is_integer(routine->inputs[i]) &&
+                                                          routine->results[i] == DTYPE_I64);
+  }
+  return holds;
+}
+
 Values call_bound(Evaluator *ev, Capture *bound, Values arguments) {
   IrValue *results[MAX_COLUMNS];
   const Heap *heap = current_heap(ev);
@@ -82,6 +94,9 @@ Values call_bound(Evaluator *ev, Capture *bound, Values arguments) {
   for (int i = 0; i < count; i++) {
     computed.items[i] = element_value(ev, results[i]);
     zeros.items[i] = element_value(ev, ir_constant(ev->ir.module, results[i]->type, (Scalar){0}));
+  }
+  for (int i = 0; i < count && is_looping_operator(bound); i++) {
+    zeros.items[i] = value_at(ev, arguments, i);
   }
   Edge *outcomes = NULL;
   on_abort->state = ev->ir.block->state = heap;
