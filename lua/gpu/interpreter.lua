@@ -45,6 +45,8 @@ local entries = {
   each = elementwise.each,
   verify = verify.map,
   guess_dtype = results.guess_dtype,
+  attempt = elementwise.attempt,
+  give_up = elementwise.give_up,
   copy_value = function(value) return results.copy(value, {}) end,
   copy_element = function(array, i)
     if core.state(array) then

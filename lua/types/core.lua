@@ -99,6 +99,8 @@
 --- Functions over arrays
 ---@field map fun(...: any): gpu.Array, ... the inputs, the function, and perhaps options
 ---@field generate fun(shape: gpu.Shape, f: function, options?: gpu.Dtype|table): gpu.Array, ...
+---@field generate_as fun(shown: gpu.Shape, shape: gpu.Shape, f: function, options?: table): gpu.Array, ... a fault
+--- names its element by the first shape
 ---@field each fun(shape: gpu.Shape, f: function, options?: table)
 ---@field source fun(array: gpu.Array, target?: "cuda"|"opencl"): string of a pending array
 ---@field ir fun(array: gpu.Array, target?: "cuda"|"opencl"): string the same, as the compiler's IR

@@ -143,6 +143,10 @@ static Bound argument_value(const Call *call, const Argument *argument, const Bo
     return integer(broadcast_stride(lua_touserdata(L, index), call->shape.rank, argument->index));
   case FROM_SHAPE:
     return integer(call->shape.extent[argument->index]);
+  case FROM_INVERSE: {
+    int64_t extent = call->shape.extent[argument->index];
+    return integer(extent > 1 ? INT64_MAX / extent + 1 : INT64_MIN);
+  }
   case FROM_BOUND:
     return ((const Callable *)box_at(L, index))->arguments[argument->index];
   case FROM_ITEMS:

@@ -34,6 +34,7 @@ void call_begin(Call *call, lua_State *L, Context *context, Purpose purpose, int
   call->steps = limits_default_steps(context, context->steps);
   call->request.capacity = DEFAULT_CAPACITY;
   call->has_seed = false;
+  call->shown = &call->shape;
   call->shape.rank = 0;
   call->shape.count = 0;
   call->function_index = function_index;

@@ -26,6 +26,7 @@ typedef struct {
   bool must_read_again; // a read added to a dictionary that an earlier one had copied
   Request request;
   Shape shape;
+  const Shape *shown; // by which faults name an element: `shape`, or another of as many elements
   int64_t steps, seed;
   bool has_seed;
   int function_index, first_input_index; // on the stack

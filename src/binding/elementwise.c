@@ -220,6 +220,18 @@ static int generate(lua_State *L) {
   return push_results(&call, NULL, false);
 }
 
+// (shown, shape, function [, options]): as generate, but a fault names its element in the first shape.
+static int generate_as(lua_State *L) {
+  Call call;
+  Shape shown;
+  check_shape(L, 1, &shown);
+  lua_remove(L, 1);
+  specialise_for_shape(&call, L, PURPOSE_MAP, "generate");
+  luaL_argcheck(L, shown.count == call.shape.count, 1, "of another size");
+  call.shown = &shown;
+  return push_results(&call, NULL, false);
+}
+
 static int each(lua_State *L) {
   Call call;
   specialise_for_shape(&call, L, PURPOSE_EACH, "each");
@@ -278,5 +290,6 @@ static int dump_ir(lua_State *L) {
 }
 
 const luaL_Reg elementwise_functions[] = {
-    {"map", map}, {"generate", generate}, {"each", each}, {"source", source}, {"ir", dump_ir}, {NULL, NULL},
+    {"map", map},    {"generate", generate}, {"generate_as", generate_as}, {"each", each}, {"source", source},
+    {"ir", dump_ir}, {NULL, NULL},
 };

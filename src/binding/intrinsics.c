@@ -109,6 +109,8 @@ static int call_stand_in(lua_State *L, const char *name) {
   X(warp_sync, "warp.sync") \
   X(warp_reduce, "warp.reduce") \
   X(warp_scan, "warp.scan") \
+  X(attempt, "attempt") \
+  X(give_up, "give_up") \
   X(random_bits, "random_bits") \
   X(copy_element, "copy_element") \
   X(copy_value, "copy_value")
@@ -131,10 +133,25 @@ static int make_static(lua_State *L) {
   return 1;
 }
 
+static int is_constant(lua_State *L) {
+  lua_pushboolean(L, false);
+  return 1;
+}
+
 const luaL_Reg intrinsic_functions[] = {
-    {"f32", to_f32}, {"f64", to_f64},    {"i64", to_i64},         {"i32", to_i32},
-    {"i16", to_i16}, {"i8", to_i8},      {"u32", to_u32},         {"u16", to_u16},
-    {"u8", to_u8},   {"target", target}, {"static", make_static}, WRITTEN_IN_LUA(LIST_ENTRY){NULL, NULL},
+    {"f32", to_f32},
+    {"f64", to_f64},
+    {"i64", to_i64},
+    {"i32", to_i32},
+    {"i16", to_i16},
+    {"i8", to_i8},
+    {"u32", to_u32},
+    {"u16", to_u16},
+    {"u8", to_u8},
+    {"target", target},
+    {"static", make_static},
+    {"is_constant", is_constant},
+    WRITTEN_IN_LUA(LIST_ENTRY){NULL, NULL},
 };
 
 // Runs in a state of its own, whose libraries no program has touched.

@@ -34,7 +34,9 @@ static Geometry choose_geometry(Launch *launch) {
     return geometry;
   }
   if (launch->plan->is_gpu) {
-    int64_t groups = divide_up(graph->count, (int64_t)kernel->threads * kernel->elements_per_thread);
+    int64_t width = kernel->width_argument ? graph_argument(graph, kernel->width_argument).scalar.integer : 1;
+    int64_t groups =
+        divide_up(divide_up(graph->count / width, kernel->elements_per_thread) * width, kernel->threads);
     return (Geometry){{(uint64_t)groups, 1, 1}, {(unsigned)kernel->threads, 1, 1}};
   }
   int cores = device_info(launch->plan->device)->compute_units;

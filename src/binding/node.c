@@ -12,15 +12,15 @@ enum { UNMEASURED_LENGTH = 8 };
 static Node *node_new(const Call *call, int result_count) {
   const Routine *routine = call->routine;
   size_t bound_bytes = (size_t)(routine->argument_count + routine->input_count) * sizeof(Bound);
-  size_t extent_bytes = (size_t)call->shape.rank * sizeof(int64_t);
+  size_t extent_bytes = (size_t)call->shown->rank * sizeof(int64_t);
   Node *node = malloc(sizeof(Node) + bound_bytes + extent_bytes + (size_t)result_count * sizeof(Content *));
   if (!node) {
     raise_out_of_memory(call->L);
   }
-  *node = (Node){routine_retain(call->routine), result_count, result_count, 1, .rank = call->shape.rank,
+  *node = (Node){routine_retain(call->routine), result_count, result_count, 1, .rank = call->shown->rank,
                  .count = call->shape.count};
   node->inputs = node->arguments + routine->argument_count;
-  node->extent = memcpy(node->inputs + routine->input_count, call->shape.extent, extent_bytes);
+  node->extent = memcpy(node->inputs + routine->input_count, call->shown->extent, extent_bytes);
   node->results = (Content **)(node->extent + node->rank);
   call_bind(call, node->arguments);
   return node;

@@ -97,6 +97,9 @@ struct Routine {
   int64_t private_bytes;          // for each thread
   bool has_loops;                 // of the user's; the module's own are short, and end whatever the data
   bool can_fault;
+  bool reads_around; // it is given its coordinates, and loads more than one captured element
+  // If it finds its element's row, the arguments that have the width of the rows and its inverse; else 0.
+  int width_argument, inverse_argument;
   bool compares_records; // of arrays, by identity
   bool always_faults, prints, stages_tables;
   // Of a kernel.

@@ -91,7 +91,8 @@ typedef struct {
   int parameter_count, spilled_count, site_count;
   // Of an elementwise kernel for a GPU. On a CPU each thread is a group, and takes one chunk.
   int threads, elements_per_thread;
-  bool has_loops; // in the users' functions
+  int width_argument; // if not 0, a thread's elements are a column in rows of the width that this has
+  bool has_loops;     // in the users' functions
   bool prints, takes_turns;
   int fault_cells; // of its journal
 } Kernel;

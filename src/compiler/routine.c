@@ -84,7 +84,8 @@ static void use_argument(IrModule *module, int index) {
 }
 
 // Finds the routine's size, and which of its arguments a call must supply.
-static void survey(Routine *routine, IrModule *module) {
+static void survey(Routine *routine, IrModule *module, bool is_indexed) {
+  int loads = 0;
   for (int f = 0; f < module->functions.count; f++) {
     IrFunction *function = module->functions.items[f];
     ir_analyse_flow(module, function);
@@ -100,6 +101,12 @@ static void survey(Routine *routine, IrModule *module) {
           }
         }
         routine->private_bytes += value->op == IR_PRIVATE ? value->index * dtype_info[value->dtype].size : 0;
+        if (value->op == IR_ROW && value->index == 0) {
+          routine->width_argument = (int)value->operands[1]->index;
+          routine->inverse_argument = (int)value->operands[2]->index;
+        }
+        loads += value->op == IR_LOAD && value->operands[0]->op == IR_ARGUMENT &&
+                 !module->arguments.items[value->operands[0]->index].private_count;
         routine->can_fault |= value->op == IR_REPORT;
         routine->prints |= value->op == IR_PRINT;
         if (value->op == IR_REPORT && !value->site->position.source) {
@@ -121,6 +128,7 @@ static void survey(Routine *routine, IrModule *module) {
       routine->private_bytes += (int64_t)argument->private_count * dtype_info[argument->dtype].size;
     }
   }
+  routine->reads_around = is_indexed && loads > 1;
   if (routine->always_faults && !routine->can_fault) {
     job_fail(module->job, (Position){0}, "cannot compile a function that never returns");
   }
@@ -155,7 +163,7 @@ static Routine *keep(const Evaluator *ev, const Routine *draft) {
   clone_function(cloner_new(scratch, module, 0), scratch->functions.items[0]);
   routine->is_trusted = ev->request->is_trusted;
   memcpy(routine->threads, ev->request->threads, sizeof routine->threads);
-  survey(routine, module);
+  survey(routine, module, ev->request->indexed);
   check_private_memory(job, routine);
   routine->has_loops &= ev->has_user_loops;
   Read *reads = JOB_NEW(job, Read, ev->captures.count);

@@ -177,6 +177,34 @@ function elementwise.map(task)
   return unpack(collector.finish())
 end
 
+local GAVE_UP = {}
+
+function elementwise.give_up()
+  error(GAVE_UP)
+end
+
+local function after_attempt(otherwise, ran, ...)
+  if ran then
+    return ...
+  elseif ... ~= GAVE_UP then
+    error(..., 0)
+  end
+  local current = run.current() --[[@as gpu.Run]]
+  if current.postponed then
+    -- The count of results is known only once an element has given them.
+    current.postponed[current.element] = otherwise
+    return
+  end
+  return otherwise(current.result_count or #current.task.results)
+end
+
+--- The results of f(...); or, if it gives up, of otherwise(how many the task's function has).
+---@param otherwise fun(count: integer): ...
+---@param f function
+function elementwise.attempt(otherwise, f, ...)
+  return after_attempt(otherwise, pcall(f, ...))
+end
+
 local DISCARD = { put = function() end }
 
 ---@param task gpu.Task

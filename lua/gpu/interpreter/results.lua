@@ -49,6 +49,7 @@ local function plain(current)
   for r, dtype in ipairs(task.dtypes) do
     arrays[r], chunks[r] = results.empty(task.shape, dtype, task.device), {}
   end
+  current.result_count = #arrays
   local collector = { only = #arrays == 1 and chunks[1] or nil }
   function collector.put(element, ...)
     for r = 1, #chunks do
@@ -165,6 +166,7 @@ local function composite(current)
   local parts = setmetatable({}, { __index = function(_, number) return task.reads[number + 1] end })
   local drafts, built = {}, {}
   local roots = schema.decode(task.schemas, parts, columns, item_columns, function(list, items) built[list] = items end)
+  current.result_count = #roots
   for r, root in ipairs(roots) do
     drafts[r] = draft_of(root, "", built)
   end
@@ -218,15 +220,20 @@ end
 ---@return gpu.Collector
 local function inferred(current)
   local task, lists = current.task, {}
+  local function keep(element, ...)
+    for r = 1, select("#", ...) do
+      local value = select(r, ...)
+      lists[r] = lists[r] or {}
+      lists[r][element] = type(value) == "table" and results.copy(value, {}) or value
+    end
+  end
+  current.postponed = {}
   return {
-    put = function(element, ...)
-      for r = 1, select("#", ...) do
-        local value = select(r, ...)
-        lists[r] = lists[r] or {}
-        lists[r][element] = type(value) == "table" and results.copy(value, {}) or value
-      end
-    end,
+    put = keep,
     finish = function()
+      for element, otherwise in pairs(current.postponed) do
+        keep(element, otherwise(math.max(#lists, 1)))
+      end
       if #lists == 0 and task.count > 0 then
         core.raise("the function returns nothing: use gpu.each to run one for its effects")
       end

@@ -107,6 +107,8 @@ static const char *narrow_spelling(const IrValue *value) {
     return !value->cannot_wrap ? NULL : all_narrow ? "$0 * $1" : "(i64)$0 * $1";
   case IR_QUOTIENT:
     return narrow ? "(u32)$0 / (u32)$1" : NULL;
+  case IR_ROW:
+    return is_narrow(value->operands[1]) ? "divide_by_inverse($0, $2)" : NULL;
   case IR_REMAINDER:
     return narrow ? "(u32)$0 % (u32)$1" : NULL;
   case IR_FLOOR_DIV:

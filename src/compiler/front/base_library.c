@@ -7,10 +7,10 @@
 enum { MAX_FIELDS_SHOWN = 8 };
 
 const Builtin *builtin_at(int index) {
-  const Builtin *const libraries[] = {base_library,       object_library,      text_library,
-                                      math_library,       device_library,      array_library,
-                                      position_library,   local_array_library, atomic_library,
-                                      collective_library, wide_library};
+  const Builtin *const libraries[] = {base_library,   object_library,     text_library,
+                                      math_library,   device_library,     attempt_library,
+                                      array_library,  position_library,   local_array_library,
+                                      atomic_library, collective_library, wide_library};
   for (size_t l = 0; l < sizeof libraries / sizeof libraries[0]; l++) {
     for (const Builtin *builtin = libraries[l]; builtin->name; builtin++) {
       if (index-- == 0) {

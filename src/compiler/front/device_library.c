@@ -121,6 +121,13 @@ static Values make_static(Evaluator *ev, Values arguments, const void *builtin) 
   return one_value(ev, pinned);
 }
 
+// Whether the integer is known now. If not, a short loop may be unrolled so that it is.
+static Values is_constant(Evaluator *ev, Values arguments, const void *builtin) {
+  bool is_known = integer_argument(ev, builtin, arguments, 0)->op == IR_CONSTANT;
+  ev->constants_wanted += !is_known;
+  return one_value(ev, boolean_value(ev, ir_boolean(&ev->ir, is_known)));
+}
+
 // What math.random is made from: the seed, the element, and how many draws it has made.
 static Values random_bits(Evaluator *ev, Values arguments, const void *builtin) {
   (void)arguments;
@@ -149,6 +156,7 @@ const Builtin device_library[] = {
     {"gpu.u8", to_wrapped, DTYPE_U8},
     {"gpu.target", target_name},
     {"gpu.random_bits", random_bits},
+    {"gpu.is_constant", is_constant},
     {"gpu.static", make_static, .takes_unions = true},
     {NULL},
 };

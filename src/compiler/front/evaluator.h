@@ -155,6 +155,7 @@ typedef struct Edge {
 
 typedef struct Meeting Meeting;
 typedef struct Outline Outline;
+typedef struct Attempt Attempt;
 typedef struct FirstCall FirstCall;
 typedef struct StoredClass StoredClass;
 typedef struct CapturedLessons CapturedLessons;
@@ -263,6 +264,7 @@ typedef struct {
   LIST(Outline *) outlines;
   Outline *open_recursion; // the innermost of each
   FirstCall *first_call;
+  Attempt *attempt;
   jmp_buf *next_pass;
   bool must_restart; // what was learnt contradicts the code already made
   bool is_compact;   // small code comes before fast code: few loops are unrolled, and more is outlined
@@ -605,6 +607,8 @@ bool is_tail_call(const Evaluator *ev);
 // False, with no call made, if the function turns out to need its caller.
 bool call_outlined(Evaluator *ev, Capture *function, Value *closure, Values arguments, Values *results);
 Values call_recursive(Evaluator *ev, Capture *function, Value *closure, Values given);
+// Ends the block where an outlined function has aborted.
+void abort_after_call(Evaluator *ev);
 // A routine or a source that a kernel was given.
 Values call_bound(Evaluator *ev, Capture *bound, Values arguments);
 Value *source_field(Evaluator *ev, Capture *source, const Value *key);
@@ -612,7 +616,7 @@ Value *source_length(Evaluator *ev, Capture *source);
 
 // Each ends with a NULL name.
 extern const Builtin base_library[], object_library[], text_library[], math_library[], device_library[],
-    array_library[];
+    array_library[], attempt_library[];
 // A field of lua/gpu/standard.lua, and a call of one.
 Value *standard_value(Evaluator *ev, const char *name);
 Values call_standard(Evaluator *ev, const char *name, Values arguments);

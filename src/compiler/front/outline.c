@@ -226,7 +226,7 @@ Values call_outline(Evaluator *ev, const Outline *outline, const Edge *edge, Ren
     LIST_APPEND(ev->job, returned, result);
   }
   IrBlock *succeeded = outline->returns ? ir_branch(ir, call) : NULL;
-  ir_exit(ir, IR_ABORT, 0, NULL);
+  abort_after_call(ev);
   if (!succeeded) {
     return (Values){0};
   }

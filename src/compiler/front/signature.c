@@ -13,9 +13,9 @@ static IrValue *shape_argument(Evaluator *ev, ArgumentSource source, int read, i
 static void unravel(Evaluator *ev, IrValue **coordinates) {
   IrValue *rest = ev->element;
   for (int axis = ev->request->rank - 1; axis > 0; axis--) {
-    IrValue *extent = shape_argument(ev, FROM_SHAPE, 0, axis);
-    coordinates[axis] = ir_binary(&ev->ir, IR_REMAINDER, rest, extent);
-    rest = ir_binary(&ev->ir, IR_QUOTIENT, rest, extent);
+    IrValue *width = shape_argument(ev, FROM_SHAPE, 0, axis);
+    IrValue *inverse = add_argument(ev, (Argument){FROM_INVERSE, 0, axis, IR_INT, .range = FULL_RANGE});
+    rest = ir_unravel(&ev->ir, rest, width, inverse, ev->request->rank - 1 - axis, &coordinates[axis]);
   }
   coordinates[0] = rest;
 }

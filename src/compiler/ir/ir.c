@@ -186,6 +186,14 @@ IrValue *ir_position(IrBuilder *builder, IrOp op, int64_t limit) {
   return ir_indexed(builder, op, IR_INT, limit, NULL);
 }
 
+IrValue *ir_unravel(IrBuilder *builder, IrValue *position, IrValue *width, IrValue *inverse, int index,
+                    IrValue **column) {
+  IrValue *row = ir_ternary(builder, IR_ROW, position, width, inverse);
+  *column = ir_ternary(builder, IR_COLUMN, position, width, row);
+  row->index = (*column)->index = index;
+  return row;
+}
+
 IrType ir_type_of(Dtype dtype) {
   return dtype == DTYPE_F64 ? IR_F64 : dtype == DTYPE_F32 ? IR_F32 : dtype == DTYPE_BOOL ? IR_BOOL : IR_INT;
 }

@@ -170,6 +170,10 @@ IrValue *ir_to_float(IrBuilder *builder, IrType type, IrValue *number);
 IrValue *ir_indexed(IrBuilder *builder, IrOp op, IrType type, int64_t index, IrValue *operand);
 IrValue *ir_position(IrBuilder *builder, IrOp op, int64_t limit);
 
+// Returns the IR_ROW, and gives the IR_COLUMN.
+IrValue *ir_unravel(IrBuilder *builder, IrValue *position, IrValue *width, IrValue *inverse, int index,
+                    IrValue **column);
+
 IrType ir_type_of(Dtype dtype);
 // One that holds every value of the type.
 Dtype ir_dtype_of(IrType type);

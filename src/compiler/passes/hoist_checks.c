@@ -1,28 +1,15 @@
 // An index that is linear in a loop's counter is in range throughout if it is at both ends. One test
 // before the loop then chooses between a copy without those checks and the loop as it was. Where the
 // loop has barriers, the whole group votes on it.
+//
+// A schedule's own loop over elements is cut where the checks turn, so that a grid's interior has none.
 #include "compiler/ir/clone.h"
+#include "compiler/passes/linear.h"
 #include "compiler/passes/passes.h"
 
-enum { MAX_LOOP_SIZE = 1000, MAX_LOOPS = 32, MAX_INDEX_DEPTH = 8 };
+enum { MAX_LOOP_SIZE = 1000, MAX_STRETCH_SIZE = 3000, MAX_LOOPS = 32 };
 
-typedef struct {
-  IrBuilder builder;
-  IrBlock *header, *entry;
-  IrBlocks blocks;
-  bool *contains; // by block id, for the blocks that were there when the loop was found
-  int known_blocks;
-  IrValue *counter, *first, *last;
-  bool votes;
-} Loop;
-
-typedef enum { INVARIANT, LINEAR, OTHER } Dependence;
-
-static bool contains(const Loop *loop, const IrBlock *block) {
-  return block && block->id < loop->known_blocks && loop->contains[block->id];
-}
-
-// Collects the loop's blocks. False unless it is small, and entered from one block.
+// Collects the loop's blocks. False unless it is entered from one block.
 static bool find_body(Loop *loop) {
   Job *job = loop->builder.module->job;
   IrBlock *header = loop->header;
@@ -36,12 +23,13 @@ static bool find_body(Loop *loop) {
   }
   int size = 0;
   for (int b = header->order; b < blocks->count; b++) {
-    if (contains(loop, blocks->items[b])) {
+    if (loop_contains(loop, blocks->items[b])) {
       size += blocks->items[b]->instructions.count;
       LIST_APPEND(job, loop->blocks, blocks->items[b]);
     }
   }
-  return size <= MAX_LOOP_SIZE && header->predecessors.items[1]->order >= header->order;
+  loop->size = size;
+  return header->predecessors.items[1]->order >= header->order;
 }
 
 static bool has_scope(const IrBlock *block, IrScope least) {
@@ -74,7 +62,7 @@ static bool always_meets(const Loop *loop) {
       const IrBlock *block = loop->blocks.items[b];
       for (int t = 0; t < ir_target_count(block); t++) {
         const IrBlock *target = block->targets[t];
-        bool ends_turn = target == loop->header || (!contains(loop, target) && !reports(target));
+        bool ends_turn = target == loop->header || (!loop_contains(loop, target) && !reports(target));
         is_on_every_way = is_on_every_way && (!ends_turn || ir_dominates(loop->blocks.items[m], block));
       }
     }
@@ -94,7 +82,7 @@ static bool find_counter(Loop *loop) {
     for (int p = 1; counts && p < header->predecessors.count; p++) {
       const IrValue *next = header->predecessors.items[p]->exit->operands[i];
       counts = next->op == IR_ADVANCE && next->operands[0] == counter &&
-               !contains(loop, next->operands[2]->block) && (!last || ir_same(last, next->operands[2]));
+               !loop_contains(loop, next->operands[2]->block) && (!last || ir_same(last, next->operands[2]));
       last = counts ? next->operands[2] : NULL;
     }
     if (counts) {
@@ -107,53 +95,6 @@ static bool find_counter(Loop *loop) {
   return false;
 }
 
-static Dependence dependence(const Loop *loop, const IrValue *value, int depth) {
-  if (value == loop->counter || !contains(loop, value->block)) {
-    return value == loop->counter ? LINEAR : INVARIANT;
-  }
-  if (depth == 0 || (value->op != IR_ADD && value->op != IR_SUB && value->op != IR_MUL)) {
-    return OTHER;
-  }
-  Dependence a = dependence(loop, value->operands[0], depth - 1),
-             b = dependence(loop, value->operands[1], depth - 1);
-  return value->op == IR_MUL && a == LINEAR && b == LINEAR ? OTHER : a > b ? a : b;
-}
-
-static bool can_hoist(const Loop *loop, const IrValue *value) {
-  return value->op == IR_BELOW && dependence(loop, value->operands[0], MAX_INDEX_DEPTH) != OTHER &&
-         dependence(loop, value->operands[1], MAX_INDEX_DEPTH) == INVARIANT;
-}
-
-// Computes `value` before the loop, as it is when the counter is `counter`.
-static IrValue *value_at(Loop *loop, IrValue *value, IrValue *counter) {
-  if (value == loop->counter || !contains(loop, value->block)) {
-    return value == loop->counter ? counter : value;
-  }
-  IrValue *a = value_at(loop, value->operands[0], counter);
-  return ir_binary(&loop->builder, value->op, a, value_at(loop, value->operands[1], counter));
-}
-
-static IrValue *both(Loop *loop, IrValue *a, IrValue *b) {
-  return ir_binary(&loop->builder, IR_AND, a, b);
-}
-
-static IrValue *is_modest(Loop *loop, IrValue *value) {
-  IrBuilder *builder = &loop->builder;
-  return ir_binary(builder, IR_BELOW, ir_offset(builder, value, INT32_MAX), ir_integer(builder, UINT32_MAX));
-}
-
-// With a modest slope and a modest count the index cannot wrap round between its ends.
-static IrValue *passes_throughout(Loop *loop, const IrValue *check) {
-  IrBuilder *builder = &loop->builder;
-  IrValue *index = check->operands[0], *limit = value_at(loop, check->operands[1], loop->first);
-  IrValue *at_zero = value_at(loop, index, ir_integer(builder, 0));
-  IrValue *slope = ir_binary(builder, IR_SUB, value_at(loop, index, ir_integer(builder, 1)), at_zero);
-  IrValue *holds = is_modest(loop, slope);
-  holds = both(loop, holds, ir_binary(builder, IR_LE, ir_integer(builder, 0), limit));
-  holds = both(loop, holds, ir_binary(builder, IR_BELOW, value_at(loop, index, loop->first), limit));
-  return both(loop, holds, ir_binary(builder, IR_BELOW, value_at(loop, index, loop->last), limit));
-}
-
 // Puts a block of the loop's own on each edge that leaves it, and returns those.
 static IrBlocks add_exits(Loop *loop) {
   Job *job = loop->builder.module->job;
@@ -161,7 +102,7 @@ static IrBlocks add_exits(Loop *loop) {
   for (int b = 0; b < loop->blocks.count; b++) {
     IrBlock *block = loop->blocks.items[b];
     for (int t = 0; t < ir_target_count(block); t++) {
-      if (!contains(loop, block->targets[t])) {
+      if (!loop_contains(loop, block->targets[t])) {
         IrBlock *exit = loop->builder.block = ir_new_block(&loop->builder);
         exit->dominator = block;
         ir_jump(&loop->builder, block->targets[t], 0, NULL);
@@ -192,7 +133,7 @@ static void redirect_later_uses(Loop *loop, const IrBlocks *exits, int block_cou
   IrValue **variables = JOB_NEW(builder.module->job, IrValue *, builder.module->value_count);
   for (int b = loop->header->order; b < block_count; b++) {
     IrBlock *block = builder.block = builder.function->blocks.items[b], old = *block;
-    if (contains(loop, block) || !ir_dominates(loop->header, block)) {
+    if (loop_contains(loop, block) || !ir_dominates(loop->header, block)) {
       continue;
     }
     block->instructions = (IrValues){0};
@@ -200,7 +141,7 @@ static void redirect_later_uses(Loop *loop, const IrBlocks *exits, int block_cou
       IrValue *user = ir_statement(&old, i);
       for (int k = 0; k < user->operand_count; k++) {
         IrValue *value = user->operands[k];
-        if (contains(loop, value->block)) {
+        if (loop_contains(loop, value->block)) {
           variables[value->id] = variables[value->id] ? variables[value->id] : carry_out(loop, exits, value);
           user->operands[k] = ir_load(&builder, variables[value->id], ir_integer(&builder, 0), NULL);
         }
@@ -212,6 +153,21 @@ static void redirect_later_uses(Loop *loop, const IrBlocks *exits, int block_cou
   }
 }
 
+// Ends the entry with a choice between the loop and a copy without the checks, which get these arguments.
+static void choose_version(Loop *loop, const IrValues *checks, IrValue *safe, int count,
+                           IrValue *const *arguments) {
+  IrBuilder *builder = &loop->builder;
+  Cloner *cloner = cloner_new(builder->module, builder->module, 0);
+  for (int i = 0; i < checks->count; i++) {
+    cloner->values[checks->items[i]->id] = ir_boolean(builder, true);
+  }
+  IrBlock *unchecked = clone_blocks(cloner, builder, loop->blocks.items, loop->blocks.count);
+  IrBlock *otherwise = ir_branch(builder, safe);
+  ir_jump(builder, unchecked, count, arguments);
+  builder->block = otherwise;
+  ir_jump(builder, loop->header, count, arguments);
+}
+
 static void version(Loop *loop, const IrValues *checks) {
   IrBuilder *builder = &loop->builder;
   int block_count = builder->function->blocks.count;
@@ -221,28 +177,18 @@ static void version(Loop *loop, const IrValues *checks) {
   const IrValue *jump = loop->entry->exit;
   builder->block = loop->entry;
   builder->position = jump->position;
-  IrValue *safe = is_modest(loop, loop->first);
-  safe = both(loop, safe, is_modest(loop, loop->last));
-  for (int i = 0; i < checks->count; i++) {
-    safe = both(loop, safe, passes_throughout(loop, checks->items[i]));
+  if (loop->last->op == IR_STRETCH) {
+    shorten_stretch(loop, checks);
   }
-
+  IrValue *safe = checks_pass(loop, checks);
   if (loop->votes) {
     safe = ir_unary(builder, IR_NOT, ir_unary(builder, IR_VOTE, ir_unary(builder, IR_NOT, safe)));
   }
 
-  Cloner *cloner = cloner_new(builder->module, builder->module, 0);
-  for (int i = 0; i < checks->count; i++) {
-    cloner->values[checks->items[i]->id] = ir_boolean(builder, true);
-  }
   for (int e = 0; e < exits.count; e++) {
     LIST_APPEND(builder->module->job, loop->blocks, exits.items[e]);
   }
-  IrBlock *unchecked = clone_blocks(cloner, builder, loop->blocks.items, loop->blocks.count);
-  IrBlock *otherwise = ir_branch(builder, safe);
-  ir_jump(builder, unchecked, jump->operand_count, jump->operands);
-  builder->block = otherwise;
-  ir_jump(builder, loop->header, jump->operand_count, jump->operands);
+  choose_version(loop, checks, safe, jump->operand_count, jump->operands);
 }
 
 // The loop's checks that can be hoisted. There are none if it makes what a variable cannot carry out of it.
@@ -268,7 +214,8 @@ static bool version_one_loop(IrModule *module, IrFunction *function, bool may_vo
     Loop loop = {{module, function}, function->blocks.items[b]};
     if (ir_is_loop_header(loop.header) && !loop.header->is_versioned) {
       loop.header->is_versioned = true;
-      bool counts = find_body(&loop) && find_counter(&loop);
+      bool counts = find_body(&loop) && find_counter(&loop) &&
+                    loop.size <= (loop.last->op == IR_STRETCH ? MAX_STRETCH_SIZE : MAX_LOOP_SIZE);
       loop.votes = counts && may_vote && always_meets(&loop);
       IrValues checks =
           loop.votes || (counts && is_innermost_and_apart(&loop)) ? find_checks(&loop) : (IrValues){0};
@@ -282,7 +229,46 @@ static bool version_one_loop(IrModule *module, IrFunction *function, bool may_vo
   return false;
 }
 
+// What follows the mark is taken as a loop that never repeats. Its loads then wait for no branch.
+static void version_straight(IrModule *module, IrFunction *function, IrBlock *block, int mark) {
+  Loop rest = {{module, function}, .entry = block};
+  IrBuilder *builder = &rest.builder;
+  rest.header = ir_split_block(builder, block, mark + 1);
+  block->instructions.count--;
+  ir_jump(builder, rest.header, 0, NULL);
+  ir_analyse_flow(module, function);
+  rest.known_blocks = module->block_count;
+  rest.contains = JOB_NEW(module->job, bool, rest.known_blocks);
+  for (int b = rest.header->order; b < function->blocks.count; b++) {
+    if (ir_dominates(rest.header, function->blocks.items[b])) {
+      rest.contains[function->blocks.items[b]->id] = true;
+      rest.size += function->blocks.items[b]->instructions.count;
+      LIST_APPEND(module->job, rest.blocks, function->blocks.items[b]);
+    }
+  }
+  IrValues checks = find_checks(&rest);
+  if (checks.count == 0 || rest.size > MAX_STRETCH_SIZE) {
+    return;
+  }
+  builder->block = block;
+  choose_version(&rest, &checks, ir_unary(builder, IR_AGREED, checks_pass(&rest, &checks)), 0, NULL);
+  ir_analyse_flow(module, function);
+}
+
+static void version_straights(IrModule *module, IrFunction *function) {
+  for (int b = 0; b < function->blocks.count; b++) {
+    IrBlock *block = function->blocks.items[b];
+    for (int i = 0; i < block->instructions.count; i++) {
+      if (block->instructions.items[i]->op == IR_STRAIGHT) {
+        version_straight(module, function, block, i);
+        return;
+      }
+    }
+  }
+}
+
 void hoist_checks(IrModule *module, bool may_vote) {
+  version_straights(module, module->functions.items[0]);
   for (int f = 0; f < module->functions.count; f++) {
     for (int loops = 0; loops < MAX_LOOPS && version_one_loop(module, module->functions.items[f], may_vote);
          loops++) {

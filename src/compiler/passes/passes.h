@@ -14,6 +14,8 @@ Range evident_range(IrValue *value);
 // Gives counted inner loops a copy without range checks, taken when both ends of the count pass them.
 // With `may_vote`, loops that have barriers too.
 void hoist_checks(IrModule *module, bool may_vote);
+// Puts the loads first in what hoist_checks has copied for a band of rows.
+void load_early(IrModule *module);
 // Turns float work that is the same for every element into arguments that the host computes.
 void hoist_formulas(IrModule *module);
 // Turns each cycle of calls into a loop over a stack. A `depth` of 0 leaves the limit to it. Returns the

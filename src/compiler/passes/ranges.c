@@ -300,6 +300,18 @@ static Range arm_range(const Analysis *analysis, const IrValue *choice, int arm,
   return range;
 }
 
+// A position that may be wide is an element's, and so lies in a shape that is small if its width is.
+static Range place_range(const IrValue *value, Range a, Range b) {
+  if (is_empty(a) || is_empty(b)) {
+    return EMPTY;
+  }
+  if (value->op == IR_STRETCH) {
+    return hull(a, b);
+  }
+  bool is_any_row = value->op == IR_ROW && a.high <= INT32_MAX;
+  return (Range){0, least(most(a.high, 0), is_any_row ? INT32_MAX : value->operands[1]->range.high - 1)};
+}
+
 static Range instruction_range(const Analysis *analysis, IrValue *value) {
   if (value->op == IR_LOAD || value->op == IR_LANE || value->op == IR_ATOMIC) {
     return element_range(value->operands[0]->dtype);
@@ -313,6 +325,10 @@ static Range instruction_range(const Analysis *analysis, IrValue *value) {
   if (value->op >= IR_SHUFFLE && value->op <= IR_MATCH) {
     return value->op == IR_SHUFFLE ? range_in(analysis, value->operands[0], value->block)
                                    : element_range(DTYPE_U32);
+  }
+  if (value->op >= IR_ROW && value->op <= IR_STRETCH) {
+    return place_range(value, range_in(analysis, value->operands[0], value->block),
+                       range_in(analysis, value->operands[value->op == IR_STRETCH ? 2 : 1], value->block));
   }
   Range in[3] = {FULL_RANGE, FULL_RANGE, FULL_RANGE};
   for (int i = 0; i < value->operand_count; i++) {

@@ -20,6 +20,12 @@ FUNCTION i64 floor_divide(i64 a, i64 b) {
   return quotient - ((a ^ b) < 0 && quotient * b != a);
 }
 
+// [divide_by_inverse]
+// Exact where the dividend and the divisor are below 2^31, and the inverse is 2^63 over the divisor, rounded up.
+FUNCTION int divide_by_inverse(u32 a, u64 inverse) {
+  return (int)(((u64)a * (u32)(inverse >> 32) + ((u64)a * (u32)inverse >> 32)) >> 31);
+}
+
 // [floor_modulo]
 FUNCTION i64 floor_modulo(i64 a, i64 b) {
   if (b == -1) return 0;

@@ -39,6 +39,14 @@ FUNCTION void device_fence() { __threadfence(); }
 // [warp_sync]
 FUNCTION void warp_sync() { __syncwarp(); }
 
+// [warp_agrees]
+FUNCTION bool warp_agrees(bool condition) { return __all_sync(__activemask(), condition); }
+
+// [NEEDED]
+#define CLASS_f32 "f"
+#define CLASS_f64 "d"
+#define NEEDED(kind, value) asm volatile("" ::kind(value))
+
 // [warp_ballot]
 FUNCTION u32 warp_ballot(bool condition) { return __ballot_sync(0xffffffff, condition); }
 

@@ -61,6 +61,26 @@ FUNCTION void device_fence() {
 // [warp_sync]
 FUNCTION void warp_sync() { asm volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 
+// [warp_agrees]
+FUNCTION bool warp_agrees(bool condition) {
+  u32 result = condition;
+#if TAKES_PTX
+  asm volatile("{ .reg .pred p; .reg .b32 lanes; activemask.b32 lanes; setp.ne.u32 p, %1, 0; "
+               "vote.sync.all.pred p, p, lanes; selp.u32 %0, 1, 0, p; }"
+               : "=r"(result) : "r"((u32)condition));
+#endif
+  return result;
+}
+
+// [NEEDED]
+#if TAKES_PTX
+#define CLASS_f32 "f"
+#define CLASS_f64 "d"
+#define NEEDED(kind, value) asm volatile("" ::kind(value))
+#else
+#define NEEDED(kind, value)
+#endif
+
 // [warp_ballot]
 FUNCTION u32 warp_ballot(bool condition) {
   u32 result;

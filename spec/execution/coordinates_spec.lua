@@ -1,0 +1,35 @@
+local gpu = require "gpu"
+local check = require "spec.support.check"
+local switches = require "spec.support.switches"
+local sequence = check.sequence
+
+local function rows_of(shape, f)
+  return sequence(shape[1], function(i) return sequence(shape[2], function(j) return f(i, j) end) end)
+end
+
+for name, is_gpu in pairs { CPU = false, GPU = true } do
+  describe("on a " .. name .. "'s schedule, a function of its coordinates", function()
+    before_each(function() switches.set { gpu_schedule = is_gpu } end)
+    after_each(switches.reset)
+
+    it("reads around them, wherever its range checks turn", function()
+      local t, a, shift = check.sequence(40, function(i) return i * i end), nil, 0
+      local function around(i, j) return (a[j + shift] or -1) + 3 * (a[i - j] or -2) + 5 * (a[j - i + 2] or -3) + i end
+      local array = gpu.array(t)
+      for _, shape in ipairs { { 1, 1 }, { 17, 1 }, { 1, 50 }, { 8, 3 }, { 45, 47 } } do
+        for _, distance in ipairs { 0, -7, 39, math.maxinteger, math.mininteger } do
+          a, shift = t, distance
+          local want = rows_of(shape, around)
+          a = array
+          check.identical(want, gpu.generate(shape, around):totable())
+        end
+      end
+    end)
+
+    it("names the one element that reads out of range", function()
+      local f = check.load("local m = ... return function(i, j) return m[i][j] + m[i][j + i // 21] end",
+        gpu.array(rows_of({ 21, 35 }, math.max)))
+      check.raises(function() gpu.generate({ 21, 35 }, f):totable() end, "user:1: ", "(element 21, 35)")
+    end)
+  end)
+end

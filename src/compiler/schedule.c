@@ -1,0 +1,255 @@
+#include "compiler/schedule.h"
+
+#include "compiler/chain.h"
+
+// A small group frees its place sooner where threads finish at different times, as in loops and at edges.
+enum { THREADS = 256, UNEVEN_THREADS = 128 };
+
+// The most rows that a thread takes in one column, and the most instructions that they may make.
+enum { BAND_ROWS = 8, MAX_BAND_SIZE = 2000 };
+
+typedef struct {
+  IrBuilder ir;
+  ChainCode *code;
+  IrValue *outputs[MAX_COLUMNS], *chunk;
+  IrBlock *done;
+  // The link that is told its row and column, if any, and the width of its rows.
+  Cloner *grid;
+  IrValue *width, *inverse;
+} Schedule;
+
+static void finish(Schedule *schedule) {
+  ir_jump(&schedule->ir, schedule->done, 0, NULL);
+}
+
+// Goes on where the condition holds; elsewhere the thread is done.
+static void continue_if(Schedule *schedule, IrValue *condition) {
+  IrBlock *otherwise = ir_branch(&schedule->ir, condition), *then = schedule->ir.block;
+  schedule->ir.block = otherwise;
+  finish(schedule);
+  schedule->ir.block = then;
+}
+
+static void store_element(Schedule *schedule, IrValue *element, IrValue *const *results) {
+  for (int i = 0; i < schedule->code->chain->output_count; i++) {
+    ir_store(&schedule->ir, schedule->outputs[i], element, results[i]);
+  }
+}
+
+static void compute_element(Schedule *schedule, IrValue *element) {
+  IrValue *results[MAX_COLUMNS];
+  splice_chain(schedule->code, &schedule->ir, element, WHOLE_ELEMENT, schedule->done, results);
+  store_element(schedule, element, results);
+}
+
+// Goes on in a new loop, and returns its counter.
+static IrValue *begin_loop(IrBuilder *ir, IrValue *first) {
+  IrBlock *loop = ir_new_block(ir);
+  IrValue *counter = ir_add_parameter(ir->module, loop, IR_INT);
+  ir_jump(ir, loop, 1, &first);
+  ir->block = loop;
+  return counter;
+}
+
+// Repeats it up to `last`, and goes on after it.
+static void end_loop(IrBuilder *ir, IrValue *counter, IrValue *last) {
+  IrBlock *after = ir_branch(ir, ir_binary(ir, IR_LT, counter, last));
+  ir_jump(ir, counter->block, 1, (IrValue *[]){ir_ternary(ir, IR_ADVANCE, counter, ir_integer(ir, 1), last)});
+  ir->block = after;
+}
+
+static IrValue *lesser(IrBuilder *ir, IrValue *a, IrValue *b) {
+  return ir_ternary(ir, IR_SELECT, ir_binary(ir, IR_LT, a, b), a, b);
+}
+
+static void compute_run(Schedule *schedule, IrValue *first, IrValue *end) {
+  IrBuilder *ir = &schedule->ir;
+  continue_if(schedule, ir_binary(ir, IR_LT, first, end));
+  IrValue *last = ir_offset(ir, end, -1), *element = begin_loop(ir, first);
+  compute_element(schedule, element);
+  end_loop(ir, element, last);
+}
+
+// The same by stretches, each within one row, and each with the same answers from its range checks.
+static void compute_stretches(Schedule *schedule, IrValue *first, IrValue *end) {
+  IrBuilder *ir = &schedule->ir;
+  Cloner *grid = schedule->grid;
+  continue_if(schedule, ir_binary(ir, IR_LT, first, end));
+  IrValue *start = begin_loop(ir, first), *before = ir_integer(ir, 0), *left = start, *right = end;
+  if (grid) {
+    grid->row = ir_unravel(ir, start, schedule->width, schedule->inverse, 0, &left);
+    before = ir_binary(ir, IR_MUL, grid->row, schedule->width);
+    right = lesser(ir, ir_binary(ir, IR_SUB, end, before), schedule->width);
+  }
+  right = ir_offset(ir, right, -1);
+  IrValue *last = ir_ternary(ir, IR_STRETCH, left, right, right), *column = begin_loop(ir, left);
+  if (grid) {
+    grid->column = column;
+  }
+  compute_element(schedule, ir_binary(ir, IR_ADD, before, column));
+  end_loop(ir, column, last);
+  IrValue *next = ir_offset(ir, ir_binary(ir, IR_ADD, before, last), 1);
+  continue_if(schedule, ir_binary(ir, IR_LT, next, end));
+  ir_jump(ir, start->block, 1, &next);
+}
+
+static IrValue *element_in_row(Schedule *schedule, IrValue *row) {
+  IrBuilder *ir = &schedule->ir;
+  schedule->grid->row = row;
+  return ir_binary(ir, IR_ADD, ir_binary(ir, IR_MUL, row, schedule->width), schedule->grid->column);
+}
+
+// A thread takes one column of a band of rows. A warp's accesses are then contiguous whatever the width and
+// the offset, many are in flight together, and those above and below an element are the thread's own.
+static void compute_band(Schedule *schedule, IrValue *thread, int height) {
+  IrBuilder *ir = &schedule->ir;
+  IrValue *width = schedule->width, *inverse = schedule->inverse, *unused;
+  IrValue *rows = ir_unravel(ir, schedule->code->count, width, inverse, 0, &unused);
+  IrValue *band = ir_unravel(ir, thread, width, inverse, 0, &schedule->grid->column);
+  IrValue *top = ir_binary(ir, IR_MUL, band, ir_integer(ir, height));
+  // The mask changes nothing, but shows the range.
+  top = schedule->code->chain->is_small ? ir_binary(ir, IR_AND, top, ir_integer(ir, INT32_MAX)) : top;
+  IrBlock *cut_short = ir_branch(ir, ir_binary(ir, IR_LE, top, ir_offset(ir, rows, -height)));
+  IrValue *elements[BAND_ROWS], *results[BAND_ROWS][MAX_COLUMNS];
+  ir_indexed(ir, IR_STRAIGHT, IR_VOID, 0, NULL);
+  for (int k = 0; k < height; k++) {
+    elements[k] = element_in_row(schedule, ir_offset(ir, top, k));
+    splice_chain(schedule->code, ir, elements[k], WHOLE_ELEMENT, schedule->done, results[k]);
+  }
+  for (int k = 0; k < height; k++) {
+    store_element(schedule, elements[k], results[k]);
+  }
+  finish(schedule);
+  ir->block = cut_short;
+  if (height > 1) {
+    continue_if(schedule, ir_binary(ir, IR_LT, top, rows));
+    IrValue *last = ir_offset(ir, rows, -1), *row = begin_loop(ir, top);
+    compute_element(schedule, element_in_row(schedule, row));
+    end_loop(ir, row, last);
+  }
+}
+
+// Of the links that find their rows, the largest; or -1.
+static int find_grid(const Chain *chain) {
+  int found = -1;
+  for (int i = 0; i < chain->link_count; i++) {
+    bool is_larger = found < 0 || chain->links[i]->size > chain->links[found]->size;
+    found = chain->links[i]->width_argument && is_larger ? i : found;
+  }
+  return found;
+}
+
+static void use_grid(Schedule *schedule, int link) {
+  const Routine *routine = schedule->code->chain->links[link];
+  schedule->grid = schedule->code->links[link];
+  IrValue **arguments = schedule->ir.module->argument_values.items + schedule->grid->first_argument;
+  schedule->width = arguments[routine->width_argument];
+  schedule->inverse = arguments[routine->inverse_argument];
+}
+
+static int band_height(const Chain *chain) {
+  int height = BAND_ROWS, size = 0;
+  for (int i = 0; i < chain->link_count; i++) {
+    size += chain->links[i]->size;
+  }
+  while (height > 1 && height * size > MAX_BAND_SIZE) {
+    height /= 2;
+  }
+  return height;
+}
+
+static void compute_pack(Schedule *schedule, IrValue *pack, int lanes) {
+  IrBuilder *ir = &schedule->ir;
+  IrValue *results[PACK_BYTES][MAX_COLUMNS];
+  for (int lane = 0; lane < lanes; lane++) {
+    splice_chain(schedule->code, ir, pack, lane, schedule->done, results[lane]);
+  }
+  for (int i = 0; i < schedule->code->chain->output_count; i++) {
+    IrValue *elements[PACK_BYTES];
+    for (int lane = 0; lane < lanes; lane++) {
+      elements[lane] = results[lane][i];
+    }
+    ir_store_pack(ir, schedule->outputs[i], pack, lanes, elements);
+  }
+}
+
+// A pack or a band for each thread. The one thread whose pack is cut short takes its elements one by one.
+static void schedule_for_gpu(Schedule *schedule, Kernel *kernel) {
+  IrBuilder *ir = &schedule->ir;
+  const Chain *chain = schedule->code->chain;
+  IrValue *count = schedule->code->count;
+  int grid = find_grid(chain);
+  bool has_bands = grid >= 0 && chain->links[grid]->reads_around && !kernel->has_loops;
+  int lanes = has_bands ? 1 : chain_lanes(chain);
+  kernel->elements_per_thread = has_bands ? band_height(chain) : lanes;
+  int threads = kernel->threads = kernel->has_loops || has_bands ? UNEVEN_THREADS : THREADS;
+  IrValue *group =
+      ir_position(ir, IR_GROUP_ID, chain->is_small ? SMALL_COUNT / (threads * lanes) + 1 : INT32_MAX);
+  IrValue *start = ir_binary(ir, IR_MUL, group, ir_integer(ir, threads));
+  IrValue *pack = ir_binary(ir, IR_ADD, start, ir_position(ir, IR_LOCAL_ID, threads));
+  if (has_bands) {
+    use_grid(schedule, grid);
+    kernel->width_argument = (int)schedule->width->index;
+    compute_band(schedule, pack, kernel->elements_per_thread);
+  } else if (lanes == 1) {
+    continue_if(schedule, ir_binary(ir, IR_LT, pack, count));
+    compute_element(schedule, pack);
+  } else {
+    IrValue *first = ir_binary(ir, IR_MUL, pack, ir_integer(ir, lanes));
+    IrBlock *cut_short = ir_branch(ir, ir_binary(ir, IR_LE, ir_offset(ir, first, lanes), count));
+    compute_pack(schedule, pack, lanes);
+    finish(schedule);
+    ir->block = cut_short;
+    compute_run(schedule, first, count);
+  }
+}
+
+// One contiguous chunk for each thread: the shape that a CPU's compiler vectorises.
+static void schedule_for_cpu(Schedule *schedule, const Kernel *kernel) {
+  IrBuilder *ir = &schedule->ir;
+  IrValue *count = schedule->code->count;
+  IrValue *first = ir_binary(ir, IR_MUL, ir_position(ir, IR_GROUP_ID, MAX_CHUNKS), schedule->chunk);
+  IrValue *end = lesser(ir, ir_binary(ir, IR_ADD, first, schedule->chunk), count);
+  const Chain *chain = schedule->code->chain;
+  int grid = find_grid(chain);
+  bool reads_memory = false;
+  for (int i = 0; i < chain->link_count; i++) {
+    reads_memory |= chain->links[i]->memory_count > 0;
+  }
+  if (kernel->has_loops || (grid < 0 && !reads_memory)) {
+    compute_run(schedule, first, end);
+    return;
+  }
+  if (grid >= 0) {
+    use_grid(schedule, grid);
+  }
+  compute_stretches(schedule, first, end);
+}
+
+IrModule *schedule_chain(Job *job, const Chain *chain, const Target *target, Kernel *kernel) {
+  IrModule *module = ir_new_module(job);
+  Schedule schedule = {ir_new_function(module), import_chain(module, chain, 0)};
+  schedule.done = ir_new_block(&schedule.ir);
+  for (int i = 0; i < chain->output_count; i++) {
+    Argument output = {FROM_BOUND, .type = IR_MEMORY, .dtype = chain_output_dtype(chain, i),
+                       .is_written = true};
+    schedule.outputs[i] = ir_add_argument(module, output);
+  }
+  schedule.chunk =
+      ir_add_argument(module, (Argument){FROM_BOUND, .type = IR_INT, .range = {1, INT64_C(1) << 48}});
+  for (int i = 0; i < chain->link_count; i++) {
+    kernel->has_loops |= chain->links[i]->has_loops;
+  }
+  if (chain->is_kernel) {
+    splice_chain(schedule.code, &schedule.ir, ir_integer(&schedule.ir, NO_ELEMENT), WHOLE_ELEMENT, NULL,
+                 NULL);
+  } else if (target->is_gpu) {
+    schedule_for_gpu(&schedule, kernel);
+  } else {
+    schedule_for_cpu(&schedule, kernel);
+  }
+  finish(&schedule);
+  schedule.ir.block = schedule.done;
+  ir_exit(&schedule.ir, IR_RETURN, 0, NULL);
+  return module;
+}
