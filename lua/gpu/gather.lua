@@ -5,10 +5,13 @@ local dtypes = require "gpu.dtypes"
 local indices = require "gpu.algorithm.indices"
 local jagged = require "gpu.composite.jagged"
 local on_device = require "gpu.on_device"
+local on_first_use = require "gpu.on_first_use"
 local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
 
-local checked = indices.checked
+local scan = on_first_use "gpu.scan" ---@module "gpu.scan"
+
+local checked, last_not_past = indices.checked, indices.last_not_past
 
 local OPTIONS = { "checks" }
 
@@ -27,34 +30,12 @@ local function of_column(column, at, locate)
   for axis = 2, #shape do
     width, result_shape[#result_shape + 1] = width * shape[axis], shape[axis]
   end
-  local block <close> = core.reshape(column, { #column, width })
+  local elements <close>, length = core.reshape(column, core.count(column)), #column
   local flat <close> = tree.reshape(at, count)
   local rows <close> = core.generate({ count, width }, function(i, k)
-    return block[locate(flat[i], #block)][k]
+    return elements[(locate(flat[i], length) - 1) * width + k]
   end, options)
   return core.reshape(rows, result_shape)
-end
-
---- The last of the ascending `starts` that is not past `position`.
-local function row_of(starts, position)
-  local low, high = 1, #starts
-  while low < high do
-    local middle = (low + high + 1) // 2
-    if starts[middle] <= position then
-      low = middle
-    else
-      high = middle - 1
-    end
-  end
-  return low
-end
-
-local function running_starts(lengths)
-  local starts, total = core.totable(lengths), 0
-  for i, length in ipairs(starts) do
-    starts[i], total = total, total + length
-  end
-  return core.array(starts, "i64", lengths), total
 end
 
 --- Where each list starts when they lie one after another, and the old place of each of their items.
@@ -69,9 +50,9 @@ local function lay_out(list)
       core.generate(count * size, function(i) return old[(i - 1) // size + 1] + (i - 1) % size + 1 end, UNCHECKED.i64)
   end
   local lengths <close> = core.reshape(list[2], count)
-  local starts, total = running_starts(lengths)
-  return starts, core.generate(total, function(i)
-    local row = row_of(starts, i - 1)
+  local starts = scan.cumsum(lengths, { exclusive = true })
+  return starts, core.generate(count > 0 and starts[count] + lengths[count] or 0, function(i)
+    local row = last_not_past(starts, i - 1)
     return old[row] + i - starts[row]
   end, UNCHECKED.i64)
 end
@@ -109,6 +90,23 @@ end
 ---@return gpu.Array
 function pick(array, at)
   return of_array(array, at, trust)
+end
+
+--- Where the items of the lists at these indices lie, in the order that `pick` gives them.
+---@param list gpu.Node
+---@param at gpu.Array
+---@param width integer how many lists each index stands for
+---@return gpu.Array
+local function places_of_items(list, at, width)
+  local function picked(column)
+    local rows <close> = core.reshape(column, { #column // width, width })
+    return pick(rows, at)
+  end
+  local old_starts <close> = picked(list[1])
+  local lengths <close> = list[2] and picked(list[2])
+  local starts, places = lay_out { kind = list.kind, size = list.size, old_starts, lengths }
+  core.free(starts)
+  return places
 end
 
 local of_rows
@@ -154,4 +152,4 @@ local function gather(data, given, options)
   return of_any_indices(array, at, checks == false and not dtypes.is_float[at.dtype] and trust or check)
 end
 
-return { gather = gather, pick = pick }
+return { gather = gather, pick = pick, places_of_items = places_of_items }

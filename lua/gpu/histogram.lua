@@ -41,7 +41,8 @@ local function complete_range(options, extreme)
   if not high or high < low then
     return nil
   elseif low == -math.huge or high == math.huge then
-    arguments.refuse("histogram", "the data's range, %s to %s, is not finite: give the options 'min' and 'max'", low, high)
+    arguments.refuse("histogram", "the data's range, %s to %s, is not finite: give the options 'min' and 'max'",
+      low, high)
   end
   return { low = low, high = high, is_given = options.min ~= nil and options.max ~= nil }
 end

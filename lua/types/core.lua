@@ -119,6 +119,7 @@
 ---@field set_standard_library fun(functions: table<string, function>) what runs on the device in place of Lua's
 ---@field thresholds fun(bound: gpu.Bound): number[] what a bound function compares things with
 ---@field effects fun(bound: gpu.Bound): boolean, boolean, boolean whether its compiled code may print, loop and fault
+---@field update_of fun(mapped: gpu.Array): string? the atomic that does to the first input what the map's function does
 ---@field try fun(f: function, a: any, b: any, limit: integer): any nil if f raises or passes `limit` instructions
 ---
 --- The interpreter

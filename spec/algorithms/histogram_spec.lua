@@ -114,7 +114,7 @@ describe("histogram", function()
 
   it("takes more bins than f32 tells apart #large #compiled", function()
     local bins = 20000003
-    local counts = gpu.array({ 0, 3 * 16777217 - 1, 3 * 16777217, 3 * bins }):histogram(bins)
+    local counts = gpu.histogram({ 0, 3 * 16777217 - 1, 3 * 16777217, 3 * bins }, bins, { min = 0, max = 3 * bins })
     assert.same({ 1, 1, 1, 1, 4 }, { counts[1], counts[16777217], counts[16777218], counts[bins], counts:sum() })
   end)
 

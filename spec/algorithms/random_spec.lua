@@ -19,6 +19,15 @@ describe("random", function()
     assert.same({}, draw(0))
   end)
 
+  it("can start at any element", function()
+    local function part(name)
+      return name == "gpu.core" and getmetatable(gpu).core
+        or loadfile("lua/" .. name:gsub("%.", "/") .. ".lua", "t", setmetatable({ require = part }, { __index = _G }))()
+    end
+    local whole = draw(6, { seed = 1 })
+    check.identical({ whole[5], whole[6] }, part("gpu.random").after(4, 2, { seed = 1 }):totable())
+  end)
+
   it("cuts the same numbers short for f32, and so never reaches 1", function()
     local singles = gpu.random(500, { seed = -3, dtype = "f32" })
     assert.same({ "f32", "f32", "f64" }, { singles.dtype, gpu.random(1, "f32").dtype, gpu.random(1).dtype })

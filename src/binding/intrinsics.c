@@ -112,6 +112,7 @@ static int call_stand_in(lua_State *L, const char *name) {
   X(attempt, "attempt") \
   X(give_up, "give_up") \
   X(random_bits, "random_bits") \
+  X(as_element, "as_element") \
   X(copy_element, "copy_element") \
   X(copy_value, "copy_value")
 // clang-format on

@@ -137,8 +137,8 @@ static int bind_array(lua_State *L) {
   return 2;
 }
 
-// (table, options): its copy as gpu.map makes one: at their precision, and with records that still equal their
-// tables.
+// (table, options): its copy as gpu.map makes one: at their precision, and with records that still equal
+// their tables.
 static int copy_input(lua_State *L) {
   Context *context = context_get(L);
   luaL_checktype(L, 1, LUA_TTABLE);
@@ -167,6 +167,14 @@ static int get_warp_size(lua_State *L) {
 
 static int is_aligned(lua_State *L) {
   lua_pushboolean(L, array_is_aligned(array_require(L, context_get(L), 1, "is_aligned")));
+  return 1;
+}
+
+// (result of a map): the atomic operation that does to its first input what its function does, or nil.
+static int get_update(lua_State *L) {
+  const Content *content = array_content(array_require(L, context_get(L), 1, "update_of"));
+  const Routine *routine = content->node ? content->node->routine : content->maker;
+  lua_pushstring(L, routine ? routine_update(routine) : NULL);
   return 1;
 }
 
@@ -260,5 +268,6 @@ const luaL_Reg kernel_functions[] = {
     {"precision", get_precision},
     {"effects", get_effects},
     {"try", try_call},
+    {"update_of", get_update},
     {NULL, NULL},
 };

@@ -112,6 +112,10 @@ Routine *compile_routine(Job *job, Host *host, const Request *request);
 Routine *routine_retain(Routine *routine);
 // Takes NULL.
 void routine_release(Routine *routine);
+// "add", "min", "max", "band", "bor" or "bxor" if the result is that operation on the first input and on
+// something that does not depend on it; else NULL. On floats only the sum with a constant or an argument
+// counts.
+const char *routine_update(const Routine *routine);
 // Calls `visit` with each constant or argument that the routine compares a number with: the places where
 // its behaviour can turn. `argument` is -1 for a constant.
 void routine_visit_thresholds(const Routine *routine,

@@ -19,8 +19,8 @@ static void evaluate(Evaluator *ev, Routine *routine) {
   }
   Value *function = capture_value(ev, capture_root(ev, 0));
   if (ev->request->counts_steps) {
-    ev->steps_left =
-        element_variable(ev, add_argument(ev, (Argument){FROM_STEPS, .type = IR_INT, .range = FULL_RANGE}));
+    ev->steps = add_argument(ev, (Argument){FROM_STEPS, .type = IR_INT, .range = FULL_RANGE});
+    ev->steps_left = element_variable(ev, ev->steps);
   }
   ev->element = ir_add_parameter(ir->module, ir->block, IR_INT);
   // Code can be taken back from any block but the first, which sets up what is found to be needed.

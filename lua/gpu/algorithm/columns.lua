@@ -21,6 +21,15 @@ function columns.owner()
   return setmetatable({}, Owner)
 end
 
+--- Adds the array to such a list, and returns it.
+---@param owned gpu.Array[]
+---@param array gpu.Array
+---@return gpu.Array
+function columns.own(owned, array)
+  owned[#owned + 1] = array
+  return array
+end
+
 --- The options as a table.
 ---@param options any
 ---@param names string[]

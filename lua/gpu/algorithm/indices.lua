@@ -39,4 +39,38 @@ function indices.checked(name, index, count)
   return whole
 end
 
+--- On the device: the index of the last of the ascending `starts` that is not past `position`, or 1.
+---@param starts gpu.Array
+---@param position integer
+---@return integer
+function indices.last_not_past(starts, position)
+  local low, high = 1, #starts
+  while low < high do
+    local middle = (low + high + 1) // 2
+    if starts[middle] <= position then
+      low = middle
+    else
+      high = middle - 1
+    end
+  end
+  return low
+end
+
+--- A device function that gives the row and the column of an element, in rows of this width.
+---@param width integer
+---@return fun(number: integer): integer, integer
+function indices.splitter(width)
+  if width == 1 then
+    return function(number) return number, 1 end
+  end
+  return function(number) return (number - 1) // width + 1, (number - 1) % width + 1 end
+end
+
+--- The narrowest dtype that holds any index up to `count`.
+---@param count integer
+---@return gpu.Dtype
+function indices.dtype(count)
+  return count < 1 << 31 and "i32" or "i64"
+end
+
 return indices

@@ -41,9 +41,10 @@ end
 ---@return string
 function run.name_element(shape, element)
   local indices, rest = {}, element - 1
-  for axis = #shape, 1, -1 do
+  for axis = #shape, 2, -1 do
     indices[axis], rest = rest % shape[axis] + 1, rest // shape[axis]
   end
+  indices[1] = rest + 1
   return table.concat(indices, ", ")
 end
 
@@ -151,6 +152,15 @@ function run.entries.random_bits()
   local counted = tally(self)
   counted.draws = counted.draws + 1
   return self.seed or self.task.seed or 0, (self.element or 1) - 1, counted.draws - 1
+end
+
+function run.entries.as_element(element, f, ...)
+  local self = runs[running()]
+  local own = self.element
+  self.element, self.draws = element, nil
+  local value = f(...)
+  self.element = own
+  return value
 end
 
 --- What a run raises when its budget is spent.

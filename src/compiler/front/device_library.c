@@ -144,6 +144,34 @@ static Values random_bits(Evaluator *ev, Values arguments, const void *builtin) 
   return values_copy(ev, (Values){results, 3});
 }
 
+static void refill_steps(Evaluator *ev) {
+  if (ev->steps_left) {
+    ir_store(&ev->ir, ev->steps_left, ir_integer(&ev->ir, 0), ev->steps);
+  }
+}
+
+// (i, f, arguments...): the first result of f, called as if that were all that element i does. It faults,
+// prints and draws as that element, and has the whole allowance of steps.
+static Values as_element(Evaluator *ev, Values arguments, const void *builtin) {
+  if (ev->request->purpose != PURPOSE_MAP || arguments.count < 2) {
+    refuse(ev, "gpu.as_element without a function, or where captured tables can be written");
+  }
+  IrValue *own = ev->element, *number = integer_argument(ev, builtin, arguments, 0);
+  if (!number) {
+    return (Values){0};
+  }
+  ev->element = ir_offset(&ev->ir, number, -1);
+  refill_steps(ev);
+  Values results =
+      call_value(ev, arguments.items[1], (Values){arguments.items + 2, arguments.count - 2}, NO_ORIGIN);
+  ev->element = own;
+  refill_steps(ev);
+  if (ev->draws) {
+    ir_store(&ev->ir, ev->draws, ir_integer(&ev->ir, 0), ir_integer(&ev->ir, 0));
+  }
+  return ev->ir.block ? one_value(ev, value_at(ev, results, 0)) : results;
+}
+
 const Builtin device_library[] = {
     {"gpu.f32", to_float, PRECISION_F32},
     {"gpu.f64", to_float, PRECISION_F64},
@@ -157,6 +185,7 @@ const Builtin device_library[] = {
     {"gpu.target", target_name},
     {"gpu.random_bits", random_bits},
     {"gpu.is_constant", is_constant},
+    {"gpu.as_element", as_element, .takes_unions = true},
     {"gpu.static", make_static, .takes_unions = true},
     {NULL},
 };

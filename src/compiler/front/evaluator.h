@@ -243,7 +243,7 @@ typedef struct {
   const Request *request;
   IrBuilder ir;
   IrValue *element; // in the IR function being built
-  IrValue *steps_left;
+  IrValue *steps, *steps_left;
   Frame *frame;
   LIST(Capture *) captures; // these two, the lessons and the module's arguments outlast a pass
   LIST(Constant *) strings;
