@@ -394,7 +394,6 @@ static void check_after_closing(void) {
     CHECK(done.wrappings[i].releases == done.wrappings[i].is_taken);
   }
   free_buffers();
-  CHECK(!platform || platform->is_undisturbed());
 }
 
 // False if there is no such case.
@@ -421,6 +420,7 @@ static int run_case(const char *backend, const char *path, int number, const cha
   check_after_closing();
   if (platform) {
     *platform = before;
+    CHECK(platform->is_undisturbed());
   }
   return exists;
 }
