@@ -109,7 +109,7 @@ LUAGPU_API int luagpu_adopt_opencl(lua_State *L, struct _cl_context *context,
 LUAGPU_API int luagpu_adopt_cuda(lua_State *L, struct CUctx_st *context, struct CUstream_st *stream);
 // Give the context and shared queue of the current device if it is of that kind; else of one in use, or of
 // the best. That becomes the current device if there is none yet. They are not retained for the host, and
-// last until lua_close or the next adoption.
+// last until lua_close or the next adoption. Either output may be NULL.
 LUAGPU_API int luagpu_get_opencl(lua_State *L, struct _cl_context **context,
                                  struct _cl_command_queue **queue);
 LUAGPU_API int luagpu_get_cuda(lua_State *L, struct CUctx_st **context, struct CUstream_st **stream);

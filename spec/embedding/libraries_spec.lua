@@ -33,8 +33,8 @@ describe("a host with none of Lua's libraries", function()
         o[gpu.global_id()] = gpu.group.reduce(gpu.local_id(), function(a, b) return a + b end)
       end)({ groups = 1, threads = 2 }, out)
       local report, total = gpu.profile(function() return gpu.array { 3, 4 }:sum() end)
-      return people:map(function(p) return p.age end):sort()[2], people:field "name":max(), people:field "name":argmin(),
-        out[1], total, #report:trace() > 0, gpu.array { "a" }
+      return people:map(function(p) return p.age end):sort()[2], people:field "name":max(),
+        people:field "name":argmin(), out[1], total, #report:trace() > 0, gpu.array { "a" }
     ]], "lua"))
   end)
 end)

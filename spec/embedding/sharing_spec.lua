@@ -7,7 +7,7 @@ local CASES = "spec/embedding/sharing_cases.lua"
 local function run_cases(only, prefix)
   local device = gpu.device()
   local program = host.build("spec/embedding/sharing.c",
-    "spec/embedding/platform_opencl.c spec/embedding/platform_cuda.c -l:libOpenCL.so.1")
+    "spec/embedding/probe*.c spec/embedding/platform_*.c -l:libOpenCL.so.1")
   local words = { prefix or "", program, device.backend, process.quote(device.name), CASES, process.quote(only) }
   return process.run(table.concat(words, " "))
 end

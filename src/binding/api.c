@@ -211,15 +211,23 @@ static void get_queue(lua_State *L, Context *context, void *data) {
 int luagpu_get_opencl(lua_State *L, struct _cl_context **context, struct _cl_command_queue **queue) {
   QueueRequest request = {BACKEND_OPENCL};
   int status = api_call(L, 0, get_queue, &request, false);
-  *context = request.queue.context;
-  *queue = request.queue.queue;
+  if (context) {
+    *context = request.queue.context;
+  }
+  if (queue) {
+    *queue = request.queue.queue;
+  }
   return status;
 }
 
 int luagpu_get_cuda(lua_State *L, struct CUctx_st **context, struct CUstream_st **stream) {
   QueueRequest request = {BACKEND_CUDA};
   int status = api_call(L, 0, get_queue, &request, false);
-  *context = request.queue.context;
-  *stream = request.queue.queue;
+  if (context) {
+    *context = request.queue.context;
+  }
+  if (stream) {
+    *stream = request.queue.queue;
+  }
   return status;
 }

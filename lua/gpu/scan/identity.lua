@@ -13,7 +13,7 @@ local function extremes(dtype)
     return -math.huge, math.huge
   end
   local bits = 8 * dtypes.size[dtype]
-  if dtype:sub(1, 1) == "u" then
+  if string.sub(dtype, 1, 1) == "u" then
     return 0, (1 << bits) - 1
   end
   return -(1 << bits - 1), (1 << bits - 1) - 1
