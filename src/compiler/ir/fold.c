@@ -290,6 +290,10 @@ IrValue *ir_fold(IrModule *module, IrValue *value) {
   if (value->operand_count != 2 || ir_is_float(value->type)) {
     return value;
   }
+  // A test for NaN, on what cannot be one: the vendors' compilers warn of it.
+  if (op == IR_EQ && operands[0] == operands[1] && !ir_is_float(operands[0]->type)) {
+    return ir_constant(module, IR_BOOL, (Scalar){.integer = 1});
+  }
   if ((op == IR_ADD || op == IR_MUL || op == IR_AND || op == IR_OR) && operands[0]->op == IR_CONSTANT) {
     IrValue *first = operands[0];
     operands[0] = operands[1];
