@@ -86,7 +86,7 @@ local function accumulate(name, array, dtype, lines, f, identity)
   if dtype == "bool" then
     arguments.refuse(name, "the dtype must be numeric, got bool")
   end
-  local numbers <close> = from == "bool" and map(array, one_if_true)
+  local numbers <close> = from == "bool" and map(array, one_if_true, lines and "u8")
   return fold_or(name, numbers or array, f, dtype or is_float[from] and from or "i64", lines, identity)
 end
 
@@ -201,7 +201,7 @@ function reductions.count(array, predicate, options)
     arguments.refuse("count", "expected a function, got %s", core.describe(predicate))
   end
   local dtype, lazy, given = read_options("count", options, COUNT_OPTIONS)
-  local function_options = type(options) == "table" and arguments.function_options(options) or nil
+  local function_options = given and arguments.function_options(given, given.axis and "u8")
   local indicator = predicate and function(x) return predicate(x) and 1 or 0 end or one_if_true
   -- A table is left to map, which copies it at the precision asked for.
   local input = type(array) == "table" and array or arguments.array("count", array)

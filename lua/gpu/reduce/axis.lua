@@ -4,6 +4,7 @@
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 local construct = require "gpu.construct"
+local dtypes = require "gpu.dtypes"
 local jagged = require "gpu.composite.jagged"
 local on_device = require "gpu.on_device"
 local schema = require "gpu.composite.schema"
@@ -31,6 +32,7 @@ Lines.__index = Lines
 ---@field columns integer
 ---@field lanes integer of the source
 ---@field dtype gpu.Dtype of the source
+---@field is_exact boolean no result is rounded
 ---@field tiles integer
 
 local function schedule_for(array, columns)
@@ -44,7 +46,8 @@ end
 --- With `is_ranking`, `combine` says whether its second value beats its first, and the places of the best are given.
 ---@return gpu.Array
 local function run_passes(lines, array, combine, dtype, is_ranking)
-  local pass = { blocks = lines.blocks, rows = lines.extent, columns = lines.columns }
+  local pass = { blocks = lines.blocks, rows = lines.extent, columns = lines.columns,
+    is_exact = is_ranking or not dtypes.is_float[dtype] }
   local schedule = schedule_for(array, lines.columns)
   -- An error must not leave the scratch to the collector.
   local scratch <close> = setmetatable({}, {
@@ -148,9 +151,16 @@ end
 ---@param f function
 ---@return gpu.Array
 function Lines:map(array, values, f)
-  local blocks, columns = self.blocks, self.columns
-  local elements <close> = core.reshape(array, { blocks, self.extent, columns })
-  local spread <close> = core.reshape(values, { blocks, 1, columns })
+  local shape, repeated = { self.blocks, self.extent, self.columns }, { self.blocks, 1, self.columns }
+  -- Each axis costs an element a division.
+  for axis = 3, 1, -2 do
+    if shape[axis] == 1 then
+      table.remove(shape, axis)
+      table.remove(repeated, axis)
+    end
+  end
+  local elements <close> = core.reshape(array, shape)
+  local spread <close> = core.reshape(values, repeated)
   return core.map(elements, spread, f)
 end
 

@@ -4,10 +4,11 @@ local core = require "gpu.core"
 local cells = require "gpu.reduce.axis.cells"
 
 local group_id, divide_up, min, positive = core.intrinsics.group_id, cells.divide_up, math.min, cells.positive
+local copy_element = core.intrinsics.copy_element
 
-local BATCHES <const> = 8 -- in a tile; more would be less accurate than a pairwise sum
 local STRIP <const> = 2048 -- columns
 local SHARE = 32768 -- about the elements of a work-item
+local MIN_TILES = 64 -- of a long line, for the cores to share
 local MIN_VECTOR = 8 -- columns
 
 --- Each column in turn, with its total in a register.
@@ -39,20 +40,20 @@ local function along_rows(read, cell, batch, rows, width, partials, places, out)
   end
 end
 
-local function kernel(source, combine, partials, places, earlier, take_piece, rows, columns, tiles, strips,
-                      pieces, share)
-  local cell, batch = cells.new(combine, partials.dtype, places, earlier), cells.batch(source.lanes)
+local function kernel(source, combine, partials, places, earlier, take_piece, rows, columns, height, tiles,
+                      strips, pieces, share)
+  local cell, batch = cells.new(combine, partials.dtype, places), cells.batch(source.lanes)
   local first = (group_id() - 1) * share
   local line, strip = first // positive(strips), first % positive(strips)
   local block, tile = line // positive(tiles), line % positive(tiles)
   for _ = first + 1, min(first + share, pieces) do
-    local top, left = tile * batch * BATCHES, strip * STRIP
+    local top, left = tile * height, strip * STRIP
     local before = (block * rows + top) * columns + left
     local function read(row, column)
       local index = before + row * columns + column
-      return cell.make(source(index), index, top + row + 1)
+      return cell.make(source(index), earlier and copy_element(earlier, index) or top + row + 1)
     end
-    take_piece(read, cell, batch, min(rows - top, batch * BATCHES), min(columns - left, STRIP), partials, places,
+    take_piece(read, cell, batch, min(rows - top, height), min(columns - left, STRIP), partials, places,
       (block * tiles + tile) * columns + left)
     strip = strip + 1
     if strip == strips then
@@ -70,13 +71,13 @@ local cpu = {}
 ---@param pass gpu.AxisPass
 ---@return function
 function cpu.plan(pass)
-  local rows, columns, height = pass.rows, pass.columns, cells.batch(pass.lanes) * BATCHES
+  local rows, columns, height = pass.rows, pass.columns, cells.height(pass, pass.rows // MIN_TILES)
   local tiles, strips = divide_up(rows, height), divide_up(columns, STRIP)
   local pieces, share = pass.blocks * tiles * strips, divide_up(SHARE, min(rows, height) * min(columns, STRIP))
   pass.tiles = tiles
   return function(like, source, combine, partials, places, earlier)
     core.launch(like, divide_up(pieces, share), 1, kernel, source, combine, partials, places, earlier,
-      columns < MIN_VECTOR and down_columns or along_rows, rows, columns, tiles, strips, pieces, share)
+      columns < MIN_VECTOR and down_columns or along_rows, rows, columns, height, tiles, strips, pieces, share)
   end
 end
 

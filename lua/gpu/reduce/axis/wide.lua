@@ -4,59 +4,54 @@
 local core = require "gpu.core"
 local cells = require "gpu.reduce.axis.cells"
 
-local device, divide_up, min, positive = core.intrinsics, cells.divide_up, math.min, cells.positive
-local static = device.static
+local by_lane, divide_up, positive, min = cells.by_lane, cells.divide_up, cells.positive, math.min
+local copy_element, global_id = core.intrinsics.copy_element, core.intrinsics.global_id
 
 local THREADS = 128
-local BATCHES <const> = 8 -- in a tile; more would be less accurate than a pairwise sum
+local ENOUGH_THREADS = 1 << 17
 local MAX_APART <const> = 4
 
 --- The columns of a thread, and the rows that it reads at once.
 local function shape_of_work(lanes, is_packed)
   local width = is_packed and lanes or min(lanes, MAX_APART)
-  return width, min(cells.batch(lanes), 32 // width)
+  return width, width > MAX_APART and 4 or cells.batch(lanes)
 end
 
-local function kernel(source, combine, partials, places, earlier, is_packed, rows, columns, tiles, across, count)
-  local thread = device.global_id() - 1
+local function kernel(source, combine, partials, places, earlier, is_packed, rows, columns, height, tiles, across,
+                      count)
+  local thread = global_id() - 1
   if thread >= count then
     return
   end
-  local cell = cells.new(combine, partials.dtype, places, earlier)
+  local cell = cells.new(combine, partials.dtype, places)
   local width, batch = shape_of_work(source.lanes, is_packed)
   local line, place = thread // positive(across), thread % positive(across)
-  local block, tile = line // positive(tiles), line % positive(tiles)
-  local top = tile * batch * BATCHES
-  local first_row = block * rows + top
+  local top = line % positive(tiles) * height
+  local first_row = line // positive(tiles) * rows + top
 
-  local function each_lane(make)
-    local made = {}
-    for lane = 1, width do
-      made[lane] = make(static(lane))
-    end
-    return made
-  end
   local function column_of(lane)
     return is_packed and place * width + lane or place + (lane - 1) * across + 1
   end
   local function read(row)
-    return each_lane(function(lane)
-      local index = (first_row + row) * columns + min(column_of(lane), columns)
+    return by_lane(width, function(lane)
       if is_packed then
-        return cell.make(source((first_row + row) * across + place + 1, lane), index, top + row + 1)
+        return cell.make(source((first_row + row) * across + place + 1, lane), row & 0xFFFF)
       end
-      return cell.make(source(index), index, top + row + 1)
+      return cell.make(source((first_row + row) * columns + min(column_of(lane), columns)), row & 0xFFFF)
     end)
   end
   local function join(a, b)
-    return each_lane(function(lane) return cell.join(a[lane], b[lane]) end)
+    return by_lane(width, function(lane) return cell.join(a[lane], b[lane]) end)
   end
 
-  local blank = each_lane(function() return cell.blank end)
-  local totals = cells.of_run(read, join, blank, min(rows - top, batch * BATCHES), batch)
-  each_lane(function(lane)
-    if is_packed or column_of(lane) <= columns then
-      cell.store(partials, places, line * columns + column_of(lane), totals[lane])
+  local blank = by_lane(width, function() return cell.blank end)
+  local totals = cells.of_run(read, join, blank, min(rows - top, height) & 0xFFFF, batch)
+  by_lane(width, function(lane)
+    local column = column_of(lane)
+    if is_packed or column <= columns then
+      cell.store(partials, places, line * columns + column, cell.moved(totals[lane], function(row)
+        return earlier and copy_element(earlier, (first_row + row) * columns + column) or top + row + 1
+      end))
     end
   end)
 end
@@ -68,13 +63,14 @@ local wide = {}
 ---@return function
 function wide.plan(pass)
   local rows, columns, is_packed = pass.rows, pass.columns, pass.columns % pass.lanes == 0
-  local width, batch = shape_of_work(pass.lanes, is_packed)
-  local tiles, across = divide_up(rows, batch * BATCHES), divide_up(columns, width)
+  local across = divide_up(columns, (shape_of_work(pass.lanes, is_packed)))
+  local height = cells.height(pass, pass.blocks * rows * across // ENOUGH_THREADS)
+  local tiles = divide_up(rows, height)
   local count = pass.blocks * tiles * across
   pass.tiles = tiles
   return function(like, source, combine, partials, places, earlier)
     core.launch(like, divide_up(count, THREADS), THREADS, kernel, source, combine, partials, places, earlier,
-      is_packed, rows, columns, tiles, across, count)
+      is_packed, rows, columns, height, tiles, across, count)
   end
 end
 
