@@ -3,8 +3,8 @@
 local core = require "gpu.core"
 local cells = require "gpu.reduce.axis.cells"
 
-local group_id, divide_up, min, positive = core.intrinsics.group_id, cells.divide_up, math.min, cells.positive
-local copy_element = core.intrinsics.copy_element
+local copy_element, group_id = core.intrinsics.copy_element, core.intrinsics.group_id
+local divide_up, positive, min = cells.divide_up, cells.positive, math.min
 
 local STRIP <const> = 2048 -- columns
 local SHARE = 32768 -- about the elements of a work-item
@@ -40,8 +40,8 @@ local function along_rows(read, cell, batch, rows, width, partials, places, out)
   end
 end
 
-local function kernel(source, combine, partials, places, earlier, take_piece, rows, columns, height, tiles,
-                      strips, pieces, share)
+local function of_pieces(source, combine, partials, places, earlier, rows, height, tiles, pieces, share, take_piece,
+                         columns, strips)
   local cell, batch = cells.new(combine, partials.dtype, places), cells.batch(source.lanes)
   local first = (group_id() - 1) * share
   local line, strip = first // positive(strips), first % positive(strips)
@@ -65,19 +65,38 @@ local function kernel(source, combine, partials, places, earlier, take_piece, ro
   end
 end
 
+--- The same for one column, where a piece may be only a few elements and starts where the last one ended.
+local function of_runs(source, combine, partials, places, earlier, rows, height, tiles, pieces, share)
+  local cell, batch = cells.new(combine, partials.dtype, places), cells.batch(source.lanes)
+  local first = (group_id() - 1) * share
+  local top = first % positive(tiles) * height
+  local before = first // positive(tiles) * rows + top
+  local function read(row)
+    local index = before + row + 1
+    return cell.make(source(index), earlier and copy_element(earlier, index) or top + row + 1)
+  end
+  for piece = first + 1, min(first + share, pieces) do
+    local count = min(rows - top, height)
+    cell.store(partials, places, piece, cells.of_run(read, cell.join, cell.blank, count, batch))
+    before, top = before + count, top + count < rows and top + count or 0
+  end
+end
+
 local cpu = {}
 
 --- Sets the pass's `tiles`, and returns what launches it.
 ---@param pass gpu.AxisPass
 ---@return function
 function cpu.plan(pass)
-  local rows, columns, height = pass.rows, pass.columns, cells.height(pass, pass.rows // MIN_TILES)
+  local rows, columns = pass.rows, pass.columns
+  local height = cells.height(pass, pass.blocks * rows // MIN_TILES)
   local tiles, strips = divide_up(rows, height), divide_up(columns, STRIP)
   local pieces, share = pass.blocks * tiles * strips, divide_up(SHARE, min(rows, height) * min(columns, STRIP))
   pass.tiles = tiles
   return function(like, source, combine, partials, places, earlier)
-    core.launch(like, divide_up(pieces, share), 1, kernel, source, combine, partials, places, earlier,
-      columns < MIN_VECTOR and down_columns or along_rows, rows, columns, height, tiles, strips, pieces, share)
+    core.launch(like, divide_up(pieces, share), 1, columns == 1 and of_runs or of_pieces, source, combine, partials,
+      places, earlier, rows, height, tiles, pieces, share, columns < MIN_VECTOR and down_columns or along_rows, columns,
+      strips)
   end
 end
 
