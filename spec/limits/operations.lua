@@ -28,7 +28,7 @@ for _, case in ipairs {
   { "sort", numbers }, { "argsort", numbers, greater }, { "sort", words }, { "search", gpu.range(100), numbers },
   { "sum", cube, { axis = 2 } }, { "var", jagged, { axis = 2 } }, { "reduce", jagged, add, { axis = 2 } },
   { "matmul", cube[1], cube[2]:transpose() },
-  { "matmul", cube[1]:astype "any", cube[2]:transpose() },
+  { "argmax", jagged, { axis = 2 } }, { "matmul", cube[1]:astype "any", cube[2]:transpose() },
   { "histogram", numbers, 5 }, { "random", 8, { seed = 1, normal = true } },
   { "fft", numbers:slice(1, 16) }, { "ifft", numbers:slice(1, 17), numbers:slice(1, 17) },
 } do

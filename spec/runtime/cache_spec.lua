@@ -109,6 +109,39 @@ describe("the disk cache #compiled", function()
     assert.matches("other users can write", child.run("print(gpu.info())", { LUAGPU_CACHE = folder }))
   end)
 
+  it("does not trust an entry that others can write, and replaces it", function()
+    local entry = add_entry(3)
+    assert.equal("600", child.shell("stat -c %a " .. quote(entry)))
+    child.shell("chmod 666 " .. quote(entry))
+    assert.equal(BUILT, run(3))
+    assert.equal(FROM_DISK, run(3))
+  end)
+
+  it("does not trust a folder of another user's", function()
+    if child.shell("id -u") ~= "0" then return pending("only root can give a folder away") end
+    local entry = add_entry(3)
+    child.shell("chown 65534 " .. quote(folder))
+    assert.equal(BUILT, run(3))
+    assert.equal(BUILT, run(5))
+    assert.same({ entry }, files_in(folder))
+  end)
+
+  it("stays usable, with little litter, when processes are killed as they write", function()
+    local killer = root .. "/killed_writer.so"
+    child.shell("${CC:-cc} -shared -fPIC spec/runtime/killed_writer.c -o " .. quote(killer))
+    local preload = (os.getenv "LD_PRELOAD" or "") .. " " .. killer
+    local function die() child.shell("! " .. child.command(job(5), { LUAGPU_CACHE = folder, LD_PRELOAD = preload })) end
+    local entry = add_entry(3)
+    die()
+    assert.equal(2, #files_in(folder))
+    for i = 1, 100 do write(("%s.%08x"):format(entry, i), "half") end
+    die()
+    assert.is_true(#files_in(folder) <= 10)
+    assert.equal(FROM_DISK, run(3))
+    assert.equal(BUILT, run(5))
+    assert.equal(FROM_DISK, run(5))
+  end)
+
   it("does without a folder that cannot be made", function()
     write(root .. "/file", "")
     folder = root .. "/file/cache"

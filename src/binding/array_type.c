@@ -146,6 +146,7 @@ static void append_elements(lua_State *L, Context *context, const Array *array, 
     lua_pushstring(L, first + i == 0 ? "" : ", ");
     element_push(L, dtype, elements + i * dtype_info[dtype].size);
     luaL_tolstring(L, -1, NULL);
+    use_decimal_point(L);
     lua_remove(L, -2);
     lua_concat(L, 3);
   }

@@ -62,15 +62,23 @@ bool inside_finalizer(lua_State *L) {
   return lua_gc(L, LUA_GCISRUNNING) < (LUA_VERSION_RELEASE_NUM >= 50404 ? 0 : 1);
 }
 
+const char *use_decimal_point(lua_State *L) {
+  luaL_gsub(L, lua_tostring(L, -1), ",", ".");
+  lua_remove(L, -2);
+  return lua_tostring(L, -1);
+}
+
 // Lua's 14 digits would show 1.0000000000000002 as 1.0, in a message that says it is no integer.
 static const char *push_float_text(lua_State *L, double value) {
   char digits[32];
   snprintf(digits, sizeof digits, LUA_NUMBER_FMT, value);
   if (strtod(digits, NULL) == value) {
-    return lua_pushfstring(L, "%f", value);
+    lua_pushfstring(L, "%f", value);
+  } else {
+    snprintf(digits, sizeof digits, "%.17g", value);
+    lua_pushstring(L, digits);
   }
-  snprintf(digits, sizeof digits, "%.17g", value);
-  return lua_pushstring(L, digits);
+  return use_decimal_point(L);
 }
 
 const char *push_value_text(lua_State *L, int index) {

@@ -66,6 +66,8 @@ void context_check(lua_State *L, Context *context, Status status);
 // Whether a finalizer is running, which may have interrupted any call of the module that allocates.
 bool inside_finalizer(lua_State *L);
 
+// Replaces the locale's comma in the text of a number, which is at the top of the stack.
+const char *use_decimal_point(lua_State *L);
 // Pushes a value as a message shows it: 1.5, true, the string "x", a table.
 const char *push_value_text(lua_State *L, int index);
 // Of one whose source has been asked for: whether it is outside the module.

@@ -71,9 +71,14 @@ static void describe_device(const Device *device, FILE *text) {
   const DeviceInfo *info = &device->info;
   fprintf(text, "  %s  %s (%s, %s%s)\n", info->id, info->name, kind_of(device), size_text(info->memory).text,
           info->has_fp64 ? "" : ", no f64");
+  if (!info->has_fp64) {
+    fputs("    it has no doubles: use f32 arrays and gpu.configure { precision = \"f32\" }\n", text);
+  }
   if (device->description->caveat) {
     fprintf(text, "    %s: %s\n",
-            device->description->rank == RANK_ONLY_BY_ID ? "never chosen but by its id" : "chosen last",
+            device->description->obstacle                  ? "cannot be used"
+            : device->description->rank == RANK_ONLY_BY_ID ? "never chosen but by its id"
+                                                           : "chosen last",
             device->description->caveat);
   }
 }

@@ -25,7 +25,7 @@ static Status fail(Message *error, const char *function, CudaResult result) {
                 "cannot be used again until the process is restarted",
                 text, name);
   }
-  message_set(error, "%s failed: %s (%s)", function, text, name);
+  message_set(error, "%s failed: %s (%s)%s", function, text, name, cuda_error_advice(result));
   return result == CUDA_OUT_OF_MEMORY ? STATUS_NO_DEVICE_MEMORY : STATUS_FAILED;
 }
 
@@ -197,9 +197,18 @@ static void pinned_free(Stream *stream, Pinned pinned) {
   CALL(stream->connection, cuMemFreeHost, pinned.bytes);
 }
 
-// The driver copies pageable memory aside before it returns, and reads pinned memory later.
-static Status upload(Stream *stream, Location target, const void *source, size_t bytes) {
+static Status pinned_upload(Stream *stream, Location target, const void *source, size_t bytes) {
   return CALL(stream->connection, cuMemcpyHtoDAsync, address_of(target), source, bytes, stream->handle);
+}
+
+// The driver copies pageable memory aside before it returns. Memory that it knows, because the host has
+// pinned or registered it, it reads later.
+static Status upload(Stream *stream, Location target, const void *source, size_t bytes) {
+  unsigned attribute = CUDA_POINTER_MEMORY_TYPE, type = 0;
+  void *answer = &type;
+  Status status = CALL(stream->connection, cuPointerGetAttributes, 1, &attribute, &answer, (uintptr_t)source);
+  status = status == STATUS_OK ? pinned_upload(stream, target, source, bytes) : status;
+  return status == STATUS_OK && type != 0 ? stream_wait(stream) : status;
 }
 
 static Status download(Stream *stream, void *target, Location source, size_t bytes) {
@@ -240,6 +249,7 @@ const Driver cuda_driver = {
     .module_compile = cuda_module_compile,
     .module_load = cuda_module_load,
     .module_kernel = cuda_module_kernel,
+    .pinned_upload = pinned_upload,
     .event_record = event_record,
     .event_free = event_free,
     .event_wait = event_wait,

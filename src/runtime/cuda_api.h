@@ -22,6 +22,13 @@ typedef struct _nvrtcProgram *NvrtcProgram; // NOLINT(bugprone-reserved-identifi
   X(CUDA_MINOR_VERSION, MINOR_VERSION, 1)                                               \
   X(CUDA_INVALID_VALUE, CUDA_ERROR_INVALID_VALUE, 1)                                    \
   X(CUDA_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY, 2)                                    \
+  X(CUDA_STUB, CUDA_ERROR_STUB_LIBRARY, 34)                                             \
+  X(CUDA_UNAVAILABLE, CUDA_ERROR_DEVICE_UNAVAILABLE, 46)                                \
+  X(CUDA_NO_DEVICE, CUDA_ERROR_NO_DEVICE, 100)                                          \
+  X(CUDA_NO_PTX_COMPILER, CUDA_ERROR_JIT_COMPILER_NOT_FOUND, 221)                       \
+  X(CUDA_PTX_TOO_NEW, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)                          \
+  X(CUDA_MISMATCH, CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803)                              \
+  X(NVRTC_NO_BUILTINS, NVRTC_ERROR_BUILTIN_OPERATION_FAILURE, 7)                        \
   X(CUDA_INVALID_CONTEXT, CUDA_ERROR_INVALID_CONTEXT, 201)                              \
   X(CUDA_NOT_READY, CUDA_ERROR_NOT_READY, 600)                                          \
   X(CUDA_UNTIMED_EVENT, CU_EVENT_DISABLE_TIMING, 2)                                     \
@@ -29,6 +36,7 @@ typedef struct _nvrtcProgram *NvrtcProgram; // NOLINT(bugprone-reserved-identifi
   X(CUDA_POINTER_ON_DEVICE, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3)                     \
   X(CUDA_POINTER_ORDINAL, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                       \
   X(CUDA_MAX_THREADS, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                     \
+  X(CUDA_POINTER_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                      \
   X(CUDA_SHARED_MEMORY, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8)             \
   X(CUDA_MOST_SHARED_MEMORY, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
   X(CUDA_KERNEL_THREADS, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                    \
@@ -71,6 +79,7 @@ enum { CUDA_CONSTANTS(CUDA_DEFINE_CONSTANT) };
   X(cuMemFree, "_v2", CudaAddress)                                                                          \
   X(cuMemAllocHost, "_v2", void **, size_t)                                                                 \
   X(cuMemFreeHost, "", void *)                                                                              \
+  X(cuPointerGetAttributes, "", unsigned, unsigned *, void **, CudaAddress)                                 \
   X(cuMemcpyHtoDAsync, "_v2", CudaAddress, const void *, size_t, CudaStream)                                \
   X(cuMemcpyDtoHAsync, "_v2", void *, CudaAddress, size_t, CudaStream)                                      \
   X(cuMemcpyDtoDAsync, "_v2", CudaAddress, CudaAddress, size_t, CudaStream)                                 \

@@ -1,108 +1,49 @@
 #include "runtime/cuda_compiler.h"
 
 #include "embedded.h"
-#include "runtime/cuda_api.h"
-#include "runtime/cuda_toolkit.h"
-#include "runtime/system.h"
+#include "runtime/nvrtc_loader.h"
 
-#include <dlfcn.h>
-#include <limits.h>
+#include <locale.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define DECLARE(result, name, ...) result (*name)(__VA_ARGS__);
-typedef struct {
-  NVRTC_FUNCTIONS(DECLARE)
-} NvrtcApi;
+enum { MAX_OPTIONS = 12, LOCALE_NAME_BYTES = 4096 };
 
-#define SYMBOL(result, name, ...) {#name, offsetof(NvrtcApi, name)},
-static const LibrarySymbol symbols[] = {NVRTC_FUNCTIONS(SYMBOL){NULL, 0}};
-
-enum { OLDEST_MAJOR = 11, MAX_ARCHITECTURES = 128, MAX_OPTIONS = 12 };
-
-static NvrtcApi api;
-static struct {
-  int major, minor;
-  int architecture_count; // 0 unless it is loaded
-  int architectures[MAX_ARCHITECTURES];
-  char report[PATH_MAX + 128];
-  char includes[2][PATH_MAX + 32]; // options that name the folders of the toolkit's headers
-} compiler;
-
-// Finding it
-
-// NVRTC opens its built-ins by name alone, which finds the file beside it only if that is loaded already.
-static void open_builtins_beside(const char *path) {
-  const char *slash = strrchr(path, '/');
-  if (slash) {
-    char builtins[PATH_MAX];
-    snprintf(builtins, sizeof builtins, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - path), path,
-             compiler.major, compiler.minor);
-    library_open(builtins);
-  }
-}
-
-static void find_includes(void *library) {
-  Dl_info info;
-  char path[PATH_MAX];
-  if (dladdr(dlsym(library, "nvrtcVersion"), &info) && realpath(info.dli_fname, path)) {
-    *strrchr(path, '/') = '\0';
-    snprintf(compiler.includes[0], sizeof compiler.includes[0], "-I%s/../include", path);
-    snprintf(compiler.includes[1], sizeof compiler.includes[1], "-I%s/../include/cccl", path);
-  }
-}
+// Its architecture_count is 0 unless it can be used.
+static Nvrtc compiler;
+static char report[PATH_MAX + 512];
 
 void cuda_compiler_load(int driver_major) {
-  char path[PATH_MAX];
-  void *library = NULL;
-  for (int major = driver_major; major >= OLDEST_MAJOR && !library; major--) {
-    char name[32];
-    snprintf(name, sizeof name, "libnvrtc.so.%d%s", major, major == 11 ? ".2" : "");
-    library = cuda_toolkit_open(name, path);
+  nvrtc_find(driver_major, &compiler, report, sizeof report);
+}
+
+void cuda_compiler_reach(int capability) {
+  Nvrtc older = compiler;
+  char older_report[sizeof report];
+  while (older.architecture_count > 0 && !nvrtc_architecture(&older, capability)) {
+    nvrtc_find(older.major - 1, &older, older_report, sizeof older_report);
   }
-  if (!library) {
-    snprintf(compiler.report, sizeof compiler.report,
-             "no NVRTC from 11.2 to %d.x was found: install the CUDA toolkit or its cuda-nvrtc package, "
-             "or put the folder of libnvrtc.so.%d in LD_LIBRARY_PATH",
-             driver_major, driver_major);
-    return;
+  if (older.architecture_count > 0 && older.major != compiler.major) {
+    compiler = older;
+    memcpy(report, older_report, sizeof report);
   }
-  int count = 0;
-  if (library_bind(library, symbols, &api) || api.nvrtcVersion(&compiler.major, &compiler.minor) ||
-      api.nvrtcGetNumSupportedArchs(&count) || count > MAX_ARCHITECTURES ||
-      api.nvrtcGetSupportedArchs(compiler.architectures)) {
-    snprintf(compiler.report, sizeof compiler.report, "%s is not a working NVRTC", path);
-    return;
-  }
-  open_builtins_beside(path);
-  find_includes(library);
-  compiler.architecture_count = count;
-  snprintf(compiler.report, sizeof compiler.report, "NVRTC %d.%d (%s)", compiler.major, compiler.minor, path);
 }
 
 const char *cuda_compiler_report(void) {
-  return compiler.report;
+  return report;
 }
 
 // Options
-
-// The newest that is not past the capability, or 0.
-static int architecture_for(int capability) {
-  int best = 0;
-  for (int i = 0; i < compiler.architecture_count; i++) {
-    if (compiler.architectures[i] <= capability && compiler.architectures[i] > best) {
-      best = compiler.architectures[i];
-    }
-  }
-  return best;
-}
 
 const char *cuda_compiler_obstacle(int capability) {
   if (compiler.architecture_count == 0) {
     return "it needs NVRTC";
   }
-  return architecture_for(capability) ? NULL : "this NVRTC no longer supports it: install an older one";
+  return nvrtc_architecture(&compiler, capability) ? NULL
+                                                   : "this NVRTC is too new for it: install that of an older "
+                                                     "CUDA toolkit, which may stay beside this one";
 }
 
 typedef struct {
@@ -115,7 +56,7 @@ typedef struct {
 typedef enum { BUILD_GENERATED, BUILD_HAND_WRITTEN, BUILD_PTX_ONLY } Build;
 
 static void choose_options(int capability, Build build, Options *options) {
-  int architecture = architecture_for(capability);
+  int architecture = nvrtc_architecture(&compiler, capability);
   int version = compiler.major * 100 + compiler.minor;
   options->to_machine_code = architecture == capability && build != BUILD_PTX_ONLY;
   snprintf(options->architecture, sizeof options->architecture, "-arch=%s_%d",
@@ -152,15 +93,38 @@ void cuda_compiler_identify(int capability, char *text, size_t capacity) {
 
 // Compiling
 
-// One of a program's outputs, to be freed; NULL on failure.
-static char *fetch(NvrtcProgram program, NvrtcResult (*get_size)(NvrtcProgram, size_t *),
-                   NvrtcResult (*get)(NvrtcProgram, char *), size_t *size) {
-  char *output = get_size(program, size) == 0 ? calloc(*size + 1, 1) : NULL;
-  if (output && get(program, output) != 0) {
-    free(output);
-    return NULL;
+// One of a program's outputs, to be freed.
+static Status fetch(NvrtcProgram program, NvrtcResult (*get_size)(NvrtcProgram, size_t *),
+                    NvrtcResult (*get)(NvrtcProgram, char *), Message *error, char **output, size_t *size) {
+  NvrtcResult result = get_size(program, size);
+  *output = result == 0 ? calloc(*size + 1, 1) : NULL;
+  if (result == 0 && !*output) {
+    return fail_for_host_memory(error);
   }
-  return output;
+  result = result ? result : get(program, *output);
+  if (result != 0) {
+    free(*output);
+    *output = NULL;
+    return FAIL(error, STATUS_FAILED, "NVRTC gave no output: %s", compiler.api.nvrtcGetErrorString(result));
+  }
+  return STATUS_OK;
+}
+
+// Older releases set the process's LC_NUMERIC to "C", and leave it so.
+static NvrtcResult compile_keeping_locale(NvrtcProgram program, const Options *options) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  if (compiler.major >= 13) {
+    return compiler.api.nvrtcCompileProgram(program, options->count, options->list);
+  }
+  pthread_mutex_lock(&lock);
+  char before[LOCALE_NAME_BYTES];
+  snprintf(before, sizeof before, "%s", setlocale(LC_ALL, NULL));
+  NvrtcResult result = compiler.api.nvrtcCompileProgram(program, options->count, options->list);
+  if (strcmp(before, setlocale(LC_ALL, NULL)) != 0) {
+    (void)setlocale(LC_ALL, before);
+  }
+  pthread_mutex_unlock(&lock);
+  return result;
 }
 
 // What is wanted of a compilation: each that is not NULL.
@@ -170,25 +134,38 @@ typedef struct {
   size_t *size;
 } Outputs;
 
+static Status fail_build(NvrtcProgram program, NvrtcResult result, Message *error) {
+  const NvrtcApi *api = &compiler.api;
+  char *log;
+  size_t size;
+  fetch(program, api->nvrtcGetProgramLogSize, api->nvrtcGetProgramLog, error, &log, &size);
+  message_set(error, "the CUDA build failed (%s)%s:\n%s", api->nvrtcGetErrorString(result),
+              result == NVRTC_NO_BUILTINS ? "; put the libnvrtc-builtins of the same release beside libnvrtc"
+                                          : "",
+              log ? log : "");
+  free(log);
+  return STATUS_FAILED;
+}
+
 static Status compile_program(NvrtcProgram program, const Options *options, Message *error, Outputs outputs) {
-  size_t size = 0;
-  NvrtcResult result = api.nvrtcCompileProgram(program, options->count, options->list);
+  const NvrtcApi *api = &compiler.api;
+  NvrtcResult result = compile_keeping_locale(program, options);
   if (result != 0) {
-    char *log = fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, &size);
-    message_set(error, "the CUDA build failed (%s):\n%s", api.nvrtcGetErrorString(result), log ? log : "");
-    free(log);
-    return STATUS_FAILED;
+    return fail_build(program, result, error);
   }
-  if (outputs.ptx && !(*outputs.ptx = fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX, &size))) {
-    return fail_for_host_memory(error);
+  size_t size;
+  Status status = outputs.ptx
+                      ? fetch(program, api->nvrtcGetPTXSize, api->nvrtcGetPTX, error, outputs.ptx, &size)
+                      : STATUS_OK;
+  if (status != STATUS_OK || !outputs.binary) {
+    return status;
   }
-  if (!outputs.binary) {
-    return STATUS_OK;
-  }
-  *outputs.binary = options->to_machine_code
-                        ? fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN, outputs.size)
-                        : fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX, outputs.size);
-  return *outputs.binary ? STATUS_OK : fail_for_host_memory(error);
+  char *binary;
+  status = options->to_machine_code
+               ? fetch(program, api->nvrtcGetCUBINSize, api->nvrtcGetCUBIN, error, &binary, outputs.size)
+               : fetch(program, api->nvrtcGetPTXSize, api->nvrtcGetPTX, error, &binary, outputs.size);
+  *outputs.binary = binary;
+  return status;
 }
 
 static Status compile(int capability, Build build, const char *text, Message *error, Outputs outputs) {
@@ -214,8 +191,7 @@ static Status compile(int capability, Build build, const char *text, Message *er
   enum { HEADERS = sizeof header_names / sizeof *header_names };
   const char *obstacle = cuda_compiler_obstacle(capability);
   if (obstacle) {
-    return FAIL(error, STATUS_FAILED, "cannot compile for this CUDA device: %s; %s", obstacle,
-                compiler.report);
+    return FAIL(error, STATUS_FAILED, "cannot compile for this CUDA device: %s; %s", obstacle, report);
   }
   const char *headers[HEADERS];
   for (int i = 0; i < HEADERS; i++) {
@@ -224,10 +200,11 @@ static Status compile(int capability, Build build, const char *text, Message *er
   NvrtcProgram program;
   NvrtcResult result =
       build == BUILD_GENERATED
-          ? api.nvrtcCreateProgram(&program, text, "kernel.cu", 0, NULL, NULL)
-          : api.nvrtcCreateProgram(&program, text, "program.cu", HEADERS, headers, header_names);
+          ? compiler.api.nvrtcCreateProgram(&program, text, "kernel.cu", 0, NULL, NULL)
+          : compiler.api.nvrtcCreateProgram(&program, text, "program.cu", HEADERS, headers, header_names);
   if (result != 0) {
-    return FAIL(error, STATUS_FAILED, "nvrtcCreateProgram failed: %s", api.nvrtcGetErrorString(result));
+    return FAIL(error, STATUS_FAILED, "nvrtcCreateProgram failed: %s",
+                compiler.api.nvrtcGetErrorString(result));
   }
   Options options;
   choose_options(capability, build, &options);
@@ -235,7 +212,7 @@ static Status compile(int capability, Build build, const char *text, Message *er
     options.list[options.count++] = "-lineinfo";
   }
   Status status = compile_program(program, &options, error, outputs);
-  api.nvrtcDestroyProgram(&program);
+  compiler.api.nvrtcDestroyProgram(&program);
   return status;
 }
 

@@ -1,4 +1,4 @@
-// NVRTC: finding it, and compiling CUDA C with it.
+// Compiling CUDA C with NVRTC.
 #ifndef LUAGPU_CUDA_COMPILER_H
 #define LUAGPU_CUDA_COMPILER_H
 
@@ -6,6 +6,8 @@
 
 // Loads the newest NVRTC whose output a driver of this major version can run. To be called once.
 void cuda_compiler_load(int driver_major);
+// Changes to an older one, if only that still supports this compute capability. Comes before any compilation.
+void cuda_compiler_reach(int capability);
 // Its version and where it was found, or why there is none.
 const char *cuda_compiler_report(void);
 // Why it cannot compile for a compute capability (90 for 9.0), or NULL if it can.

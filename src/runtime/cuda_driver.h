@@ -49,6 +49,8 @@ const Inventory *cuda_load(void);
 int cuda_driver_major(void);
 int cuda_attribute(CudaDevice device, unsigned which);
 const char *cuda_error_text(CudaResult (*get)(CudaResult, const char **), CudaResult result);
+// What to do about it, after a semicolon; or "".
+const char *cuda_error_advice(CudaResult result);
 
 // cuda.c
 

@@ -1,6 +1,7 @@
 // Loading the CUDA driver, and finding its devices.
 #include "runtime/cuda_compiler.h"
 #include "runtime/cuda_driver.h"
+#include "runtime/nvrtc_loader.h"
 #include "runtime/system.h"
 
 #include <pthread.h>
@@ -25,6 +26,25 @@ const char *cuda_error_text(CudaResult (*get)(CudaResult, const char **), CudaRe
   return get(result, &text) == 0 && text ? text : "unknown";
 }
 
+const char *cuda_error_advice(CudaResult result) {
+  switch (result) {
+  case CUDA_STUB:
+    return "; take the toolkit's `stubs` folder out of LD_LIBRARY_PATH";
+  case CUDA_UNAVAILABLE:
+    return "; another process may have it to itself: see its compute mode in nvidia-smi";
+  case CUDA_NO_DEVICE:
+    return "; check nvidia-smi and CUDA_VISIBLE_DEVICES";
+  case CUDA_NO_PTX_COMPILER:
+    return "; install the driver's libnvidia-ptxjitcompiler, or an NVRTC that knows this card";
+  case CUDA_PTX_TOO_NEW:
+    return "; NVRTC is too new for this driver: update NVIDIA's driver, or install an older NVRTC";
+  case CUDA_MISMATCH:
+    return "; restart the machine if NVIDIA's driver was just updated, or else install it again";
+  default:
+    return "";
+  }
+}
+
 int cuda_driver_major(void) {
   return driver.version / 1000;
 }
@@ -35,33 +55,63 @@ int cuda_attribute(CudaDevice device, unsigned which) {
   return value;
 }
 
-static bool describe_device(int number) {
-  DeviceDescription *description = &inventory.devices[number];
-  DeviceInfo *info = &description->info;
-  CudaDevice device;
-  size_t memory;
-  if (cuda.cuDeviceGet(&device, number) || cuda.cuDeviceTotalMem(&memory, device) ||
-      cuda.cuDeviceGetName(info->name, sizeof info->name - 1, device)) {
-    return false;
+static CudaResult describe_device(int number) {
+  DeviceInfo *info = &inventory.devices[number].info;
+  CudaDevice device = 0;
+  size_t memory = 0;
+  int shared_memory = 0, major = 0, minor = 0;
+  const struct {
+    unsigned which;
+    int *value;
+  } attributes[] = {{CUDA_SHARED_MEMORY, &shared_memory},
+                    {CUDA_MULTIPROCESSORS, &info->compute_units},
+                    {CUDA_MAX_THREADS, &info->max_threads},
+                    {CUDA_CAPABILITY_MAJOR, &major},
+                    {CUDA_CAPABILITY_MINOR, &minor}};
+  CudaResult result = cuda.cuDeviceGet(&device, number);
+  result = result ? result : cuda.cuDeviceTotalMem(&memory, device);
+  result = result ? result : cuda.cuDeviceGetName(info->name, sizeof info->name - 1, device);
+  for (size_t i = 0; i < sizeof attributes / sizeof *attributes && result == 0; i++) {
+    result = cuda.cuDeviceGetAttribute(attributes[i].value, attributes[i].which, device);
   }
   info->backend = BACKEND_CUDA;
   info->is_gpu = info->has_fp64 = info->is_nvidia = true;
   info->memory = info->max_allocation = memory;
-  info->shared_memory = (uint64_t)cuda_attribute(device, CUDA_SHARED_MEMORY);
-  info->compute_units = cuda_attribute(device, CUDA_MULTIPROCESSORS);
-  info->max_threads = cuda_attribute(device, CUDA_MAX_THREADS);
+  info->shared_memory = (uint64_t)shared_memory;
   info->max_argument_bytes = MAX_PARAMETER_BYTES;
+  cuda_gpus[number] = (CudaGpu){device, major * 10 + minor};
+  return result;
+}
 
-  int capability =
-      cuda_attribute(device, CUDA_CAPABILITY_MAJOR) * 10 + cuda_attribute(device, CUDA_CAPABILITY_MINOR);
-  cuda_gpus[number].handle = device;
-  cuda_gpus[number].capability = capability;
+// Once the compiler is chosen.
+static void rank_device(int number) {
+  DeviceDescription *description = &inventory.devices[number];
+  int capability = cuda_gpus[number].capability;
   description->caveat = cuda_compiler_obstacle(capability);
   description->rank = description->caveat ? RANK_ONLY_BY_ID : RANK_GPU;
   char compiler[256];
   cuda_compiler_identify(capability, compiler, sizeof compiler);
   snprintf(description->identity, sizeof description->identity, "CUDA %d\n%s", driver.version, compiler);
-  return true;
+}
+
+static void report_failure(const char *what, CudaResult result) {
+  inventory_report(&inventory, "%s: %s (error %u)%s", what, cuda_error_text(cuda.cuGetErrorString, result),
+                   result, cuda_error_advice(result));
+}
+
+static void add_devices(int count) {
+  CudaResult result = 0;
+  while (inventory.count < count && inventory.count < MAX_DEVICES &&
+         (result = describe_device(inventory.count)) == 0) {
+    cuda_compiler_reach(cuda_gpus[inventory.count++].capability);
+  }
+  for (int number = 0; number < inventory.count; number++) {
+    rank_device(number);
+  }
+  inventory_report(&inventory, "%s", cuda_compiler_report());
+  if (result != 0) {
+    report_failure("; a device did not answer", result);
+  }
 }
 
 static void load_compiler(void) {
@@ -75,14 +125,24 @@ static void start_driver(void) {
 static void load_once(void) {
   void *library = library_open("libcuda.so.1");
   if (!library) {
-    inventory_report(&inventory, "no driver (%s); it needs an NVIDIA GPU and NVIDIA's driver",
+    inventory_report(&inventory, "no driver (%s); if there is an NVIDIA GPU, install NVIDIA's driver",
                      library_error());
     return;
   }
   const char *missing = library_bind(library, symbols, &cuda);
-  if (missing || cuda.cuDriverGetVersion(&driver.version) != 0) {
-    inventory_report(&inventory, "libcuda.so.1 has no working %s; update NVIDIA's driver",
-                     missing ? missing : "cuDriverGetVersion");
+  if (missing) {
+    inventory_report(&inventory, "libcuda.so.1 has no %s; update NVIDIA's driver", missing);
+    return;
+  }
+  CudaResult asked = cuda.cuDriverGetVersion(&driver.version);
+  if (asked != 0) {
+    report_failure("libcuda.so.1 does not work", asked);
+    return;
+  }
+  if (cuda_driver_major() < OLDEST_CUDA_MAJOR) {
+    inventory_report(&inventory,
+                     "the driver is for CUDA %d; update NVIDIA's driver to one for CUDA %d or later",
+                     cuda_driver_major(), OLDEST_CUDA_MAJOR);
     return;
   }
   system_watch_forks();
@@ -92,14 +152,10 @@ static void load_once(void) {
   int count = 0;
   CudaResult result = driver.started ? driver.started : cuda.cuDeviceGetCount(&count);
   if (result != 0) {
-    inventory_report(&inventory, "it did not start: %s (error %u)",
-                     cuda_error_text(cuda.cuGetErrorString, result), result);
+    report_failure("it did not start", result);
     return;
   }
-  inventory_report(&inventory, "%s", cuda_compiler_report());
-  while (inventory.count < count && inventory.count < MAX_DEVICES && describe_device(inventory.count)) {
-    inventory.count++;
-  }
+  add_devices(count);
 }
 
 const Inventory *cuda_load(void) {

@@ -59,6 +59,10 @@ Status device_open(Device *device) {
   if (status != STATUS_OK) {
     return status;
   }
+  if (device->description->obstacle) {
+    return FAIL(&runtime->error, STATUS_FAILED, "cannot open %s: %s", device->info.id,
+                device->description->obstacle);
+  }
   double start = runtime_clock();
   status = device->driver->connect(device->number, &runtime->error, &device->connection);
   if (status == STATUS_OK) {

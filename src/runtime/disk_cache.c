@@ -17,6 +17,7 @@ enum {
   DEFAULT_LIMIT = 256 << 20,
   MAX_ENTRY_BYTES = 1 << 30,
   ABANDONED_SECONDS = 3600, // after which a temporary file's writer is taken to have died
+  MAX_TEMPORARIES = 8,      // that are left alone meanwhile; a live writer that loses its own stores nothing
   KEY_DIGITS = 32,
   RANDOM_DIGITS = 8,
   NAME_BYTES = KEY_DIGITS + sizeof SUFFIX,
@@ -94,6 +95,7 @@ typedef struct {
   Entry *entries;
   size_t count, capacity;
   uint64_t bytes;
+  int temporary_count;
 } Survey;
 
 // What follows "<key>.luagpu" in a name, or NULL if it does not start so.
@@ -112,7 +114,7 @@ static void survey_file(const FolderEntry *file, void *data) {
   if (*rest) {
     bool temporary =
         *rest == '.' && strspn(rest + 1, HEX_DIGITS) == RANDOM_DIGITS && !rest[1 + RANDOM_DIGITS];
-    if (temporary && file->age > ABANDONED_SECONDS) {
+    if (temporary && (file->age > ABANDONED_SECONDS || ++survey->temporary_count > MAX_TEMPORARIES)) {
       folder_remove(survey->folder, file->name);
     }
     return;

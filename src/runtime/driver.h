@@ -51,8 +51,9 @@ typedef enum { RANK_ONLY_BY_ID, RANK_SIMULATOR, RANK_CPU, RANK_INTEGRATED_GPU, R
 typedef struct {
   DeviceInfo info; // all but `id`
   Rank rank;
-  const char *caveat;  // why the rank is low, or NULL
-  char identity[1536]; // the driver, compiler and options that its binaries depend on
+  const char *caveat;   // why the rank is low, or NULL
+  const char *obstacle; // why it cannot be opened, or NULL
+  char identity[1536];  // the driver, compiler and options that its binaries depend on
 } DeviceDescription;
 
 enum { MAX_DEVICES = 64 };

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 void message_set(Message *message, const char *format, ...) {
   char *text;
@@ -28,5 +29,9 @@ SizeText size_text(uint64_t bytes) {
   int unit = bytes ? (63 - __builtin_clzll(bytes)) / 10 : 0;
   SizeText size;
   snprintf(size.text, sizeof size.text, "%.4g %s", (double)bytes / (double)(1ULL << 10 * unit), units[unit]);
+  char *comma = strchr(size.text, ',');
+  if (comma) {
+    *comma = '.'; // the locale's
+  }
   return size;
 }

@@ -12,7 +12,7 @@ static const LibrarySymbol symbols[] = {OPENCL_FUNCTIONS(SYMBOL){NULL, 0}};
 
 #define INSTALL_ADVICE "install your GPU vendor's OpenCL driver, or PoCL (pocl-opencl-icd) for the CPU"
 
-enum { MAX_PLATFORMS = 16, TEXT_BYTES = 256 };
+enum { MAX_PLATFORMS = 16, TEXT_BYTES = 256, MAX_DIMENSIONS = 16 };
 
 OpenclApi opencl;
 OpenclDevice opencl_devices[MAX_DEVICES];
@@ -30,15 +30,72 @@ static uint64_t device_number(cl_device_id device, cl_device_info property) {
   return value;
 }
 
+// Of the device, or with NULL for that of the platform.
+static cl_int ask(cl_platform_id platform, cl_device_id device, cl_uint property, size_t room, void *answer,
+                  size_t *size) {
+  return device ? opencl.clGetDeviceInfo(device, property, room, answer, size)
+                : opencl.clGetPlatformInfo(platform, property, room, answer, size);
+}
+
+// To be freed; NULL if there is none. A driver refuses a buffer that is too short, rather than cut the text.
+static char *whole_text(cl_platform_id platform, cl_device_id device, cl_uint property) {
+  size_t size = 0;
+  char *text = ask(platform, device, property, 0, NULL, &size) == CL_SUCCESS ? calloc(size + 1, 1) : NULL;
+  if (text) {
+    ask(platform, device, property, size, text, NULL);
+  }
+  return text;
+}
+
+static void read_text(cl_platform_id platform, cl_device_id device, cl_uint property, char text[TEXT_BYTES]) {
+  char *whole = whole_text(platform, device, property);
+  snprintf(text, TEXT_BYTES, "%s", whole ? whole : "");
+  free(whole);
+}
+
 static void device_text(cl_device_id device, cl_device_info property, char text[TEXT_BYTES]) {
-  memset(text, 0, TEXT_BYTES);
-  opencl.clGetDeviceInfo(device, property, TEXT_BYTES - 1, text, NULL);
+  read_text(NULL, device, property, text);
+}
+
+static bool device_says(cl_device_id device, cl_device_info property, const char *words) {
+  char *text = whole_text(NULL, device, property);
+  bool is_there = text && strstr(text, words);
+  free(text);
+  return is_there;
+}
+
+// The loader has every function of 1.2 whatever the driver, and jumps through a null pointer for one that is
+// missing.
+static const char *find_obstacle(cl_device_id device) {
+  if (device_says(device, CL_DEVICE_VERSION, "OpenCL 1.0") ||
+      device_says(device, CL_DEVICE_VERSION, "OpenCL 1.1")) {
+    return "it is older than OpenCL 1.2: install a newer driver";
+  }
+  if (!device_number(device, CL_DEVICE_AVAILABLE) || !device_number(device, CL_DEVICE_COMPILER_AVAILABLE)) {
+    return "it is unavailable, or has no compiler: use another device";
+  }
+  if (!device_number(device, CL_DEVICE_ENDIAN_LITTLE)) {
+    return "it is big-endian: use another device";
+  }
+  if (device_says(device, CL_DEVICE_PROFILE, "EMBEDDED_PROFILE") &&
+      !device_says(device, CL_DEVICE_EXTENSIONS, "cles_khr_int64")) {
+    return "it has no 64-bit integers: use another device";
+  }
+  return NULL;
+}
+
+// The module's own groups have one dimension, which may have a lower limit than a group as a whole.
+static int max_threads_of(cl_device_id device) {
+  size_t along[MAX_DIMENSIONS] = {SIZE_MAX};
+  opencl.clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof along, along, NULL);
+  uint64_t in_all = device_number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  return (int)(along[0] < in_all ? along[0] : in_all);
 }
 
 static void rank_device(const Platform *platform, cl_device_id device, DeviceDescription *description) {
-  if (!device_number(device, CL_DEVICE_AVAILABLE) || !device_number(device, CL_DEVICE_COMPILER_AVAILABLE)) {
+  description->caveat = description->obstacle = find_obstacle(device);
+  if (description->obstacle) {
     description->rank = RANK_ONLY_BY_ID;
-    description->caveat = "it is unavailable, or has no compiler";
   } else if (strcasestr(platform->name, "rusticl")) {
     description->rank = RANK_ONLY_BY_ID;
     description->caveat = "Rusticl can end long loops early, without an error";
@@ -67,7 +124,7 @@ static void add_device(const Platform *platform, cl_device_id device) {
   info->max_allocation = device_number(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   info->shared_memory = device_number(device, CL_DEVICE_LOCAL_MEM_SIZE);
   info->compute_units = (int)device_number(device, CL_DEVICE_MAX_COMPUTE_UNITS);
-  info->max_threads = (int)device_number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  info->max_threads = max_threads_of(device);
   info->max_argument_bytes = (int)device_number(device, CL_DEVICE_MAX_PARAMETER_SIZE);
   // PoCL states the standard's minimum, but on a CPU it takes any number, and wide records need more.
   if (!info->is_gpu && strstr(platform->name, "Portable Computing Language") &&
@@ -90,8 +147,8 @@ static void add_device(const Platform *platform, cl_device_id device) {
 
 static void add_platform(cl_platform_id id) {
   Platform platform = {.id = id};
-  opencl.clGetPlatformInfo(id, CL_PLATFORM_NAME, TEXT_BYTES - 1, platform.name, NULL);
-  opencl.clGetPlatformInfo(id, CL_PLATFORM_VERSION, TEXT_BYTES - 1, platform.version, NULL);
+  read_text(id, NULL, CL_PLATFORM_NAME, platform.name);
+  read_text(id, NULL, CL_PLATFORM_VERSION, platform.version);
   inventory_report(&inventory, "%s%s (%s)", *inventory.report ? "; " : "", platform.name, platform.version);
 
   cl_device_id devices[MAX_DEVICES];

@@ -16,6 +16,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -168,6 +169,10 @@ static void make_folders(const char *path) {
   }
 }
 
+static bool is_private(const struct stat *status) {
+  return status->st_uid == geteuid() && !(status->st_mode & (S_IWGRP | S_IWOTH));
+}
+
 const char *folder_open_private(const char *path, Folder *folder) {
   const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
   folder->descriptor = open(path, flags);
@@ -179,10 +184,9 @@ const char *folder_open_private(const char *path, Folder *folder) {
     return "it cannot be opened or created";
   }
   struct stat status;
-  if (fstat(folder->descriptor, &status) != 0 || status.st_uid != geteuid() ||
-      (status.st_mode & (S_IWGRP | S_IWOTH))) {
+  if (fstat(folder->descriptor, &status) != 0 || !is_private(&status)) {
     folder_close(*folder);
-    return "other users can write to it";
+    return "other users can write to it: name a folder of your own in LUAGPU_CACHE, or `chmod 700` this one";
   }
   return NULL;
 }
@@ -198,7 +202,8 @@ void *folder_read(Folder folder, const char *name, uint64_t limit, size_t *size)
   }
   void *data = NULL;
   struct stat status;
-  if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && (uint64_t)status.st_size <= limit) {
+  if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && is_private(&status) &&
+      (uint64_t)status.st_size <= limit) {
     *size = (size_t)status.st_size;
     data = malloc(*size);
     if (data && read(file, data, *size) != status.st_size) {
@@ -212,6 +217,11 @@ void *folder_read(Folder folder, const char *name, uint64_t limit, size_t *size)
 }
 
 bool folder_publish(Folder folder, const char *temporary, const char *name, const void *data, size_t size) {
+  // A write past this limit can end the process with a signal.
+  struct rlimit file_size;
+  if (getrlimit(RLIMIT_FSIZE, &file_size) != 0 || size > file_size.rlim_cur) {
+    return false;
+  }
   int file = openat(folder.descriptor, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (file < 0) {
     return false;

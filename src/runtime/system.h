@@ -62,7 +62,7 @@ typedef struct {
 // or why it cannot be used.
 const char *folder_open_private(const char *path, Folder *folder);
 void folder_close(Folder folder);
-// A regular file's contents, to be freed; NULL if it is unreadable or larger than `limit`.
+// A regular file's contents, to be freed; NULL if it is unreadable, larger than `limit`, or not private.
 void *folder_read(Folder folder, const char *name, uint64_t limit, size_t *size);
 // Writes the file `temporary` and renames it, so that `name` is never seen incomplete.
 bool folder_publish(Folder folder, const char *temporary, const char *name, const void *data, size_t size);

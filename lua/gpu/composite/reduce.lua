@@ -194,8 +194,8 @@ local function divide(a, b) return a / b end
 
 -- Among equals the first wins, and NaN propagates.
 local IS_BETTER = {
-  min = function(a, b) return a == a and (b ~= b or b < a) end,
-  max = function(a, b) return a == a and (b ~= b or a < b) end,
+  min = function(a, b) return a == a and (b ~= b or schema.is_less(b, a)) end,
+  max = function(a, b) return a == a and (b ~= b or schema.is_less(a, b)) end,
 }
 
 local INTEGER_KIND, FLOAT_KIND, BOOLEAN_KIND = 1 << 2, 1 << 3, 1 << 1

@@ -6,7 +6,7 @@
 -- or the items of a list that the function builds.
 local core = require "gpu.core"
 
-local pack, unpack = string.pack, string.unpack
+local pack, unpack, target = string.pack, string.unpack, core.intrinsics.target
 
 local schema = {
   NIL = "n", CONSTANT = "c", ANCESTOR = "b", PLAIN = "p", ANY = "a", STRING = "s", RECORD = "r", UNION = "u",
@@ -135,6 +135,15 @@ function schema.precedes(a, b)
     i = i + 1
   end
   return (string.byte(a, i) or -1) < (string.byte(b, i) or -1)
+end
+
+--- `a < b` on any device. The interpreter's own would compare strings by the locale, and not by their bytes.
+---@return boolean
+function schema.is_less(a, b)
+  if target() == "lua" and type(a) == "string" and type(b) == "string" then
+    return schema.precedes(a, b)
+  end
+  return a < b
 end
 
 --- Checks the option `dtype`, and returns it as the compiler reads it.

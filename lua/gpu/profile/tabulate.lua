@@ -4,15 +4,20 @@ local HEADINGS = { "what", "where", "calls", "ms", "share", "GB/s" }
 local LEFT_ALIGNED = 2
 local PHASES = { "setup", "translate", "build", "marshal", "allocate" }
 
+--- With a decimal point, whatever the locale.
+local function fixed(digits, number)
+  return (string.format("%." .. digits .. "f", number):gsub(",", "."))
+end
+
 local function cells_of(row, profile, shows_device)
   local where = row.position == row.caller and row.position or row.position .. " from " .. row.caller
   return {
     row.name .. (row.doubles and ", f64" or "") .. (shows_device and " on " .. row.device.id or ""),
     (string.gsub(where, "%c", " ")),
     tostring(row.calls),
-    string.format("%.3f", row.seconds * 1e3),
-    string.format("%.1f%%", 100 * row.seconds / math.max(profile.seconds, 1e-9)),
-    string.format("%.1f", row.bandwidth / 1e9),
+    fixed(3, row.seconds * 1e3),
+    fixed(1, 100 * row.seconds / math.max(profile.seconds, 1e-9)) .. "%",
+    fixed(1, row.bandwidth / 1e9),
   }
 end
 
@@ -38,10 +43,10 @@ local function summary(profile)
   local parts = {}
   for _, phase in ipairs(PHASES) do
     local ms = profile.stats.seconds[phase] * 1e3
-    parts[#parts + 1] = ms >= 0.0005 and string.format("%s %.3f", phase, ms) or nil
+    parts[#parts + 1] = ms >= 0.0005 and phase .. " " .. fixed(3, ms) or nil
   end
   local host = #parts > 0 and "; on the host: " .. table.concat(parts, ", ") or ""
-  return string.format("%.3f ms in all%s", profile.seconds * 1e3, host)
+  return fixed(3, profile.seconds * 1e3) .. " ms in all" .. host
 end
 
 ---@param profile gpu.Profile

@@ -112,7 +112,7 @@ local function is_less(a, b)
   if type(a) == "boolean" and type(b) == "boolean" then
     return b and not a
   end
-  return a < b
+  return schema.is_less(a, b)
 end
 
 local function ascending(a, b)

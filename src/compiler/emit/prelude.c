@@ -105,7 +105,8 @@ Text add_prelude(Emitter *emitter) {
   text_append(job, &text, emitter->text.bytes, emitter->text.length);
   if (!target->has_fp64 && strstr(text.bytes, "double")) {
     job_fail(job, (Position){0},
-             "this device has no doubles: use f32 arrays and the option precision = \"f32\"");
+             "this device has no doubles: use f32 arrays and the option precision = \"f32\", or another of "
+             "gpu.devices()");
   }
   return text;
 }
