@@ -9,6 +9,7 @@
 enum { BATCH = 64 };
 // How many keys at the end of a sequence are looked at, one by one, for strays among them.
 enum { TAIL = 16 };
+enum { MANY_ELEMENTS = 1 << 22 };
 
 typedef struct {
   lua_State *L;
@@ -313,6 +314,19 @@ static Array *try_upload(Reader *reader, int index, Device *device) {
   return array;
 }
 
+// A few tables that hold each other can stand for a vast array, and even an empty one takes time to read.
+static void check_repeats(lua_State *L, Context *context, int index, const Shape *shape) {
+  int64_t count = 1;
+  for (int axis = 0; axis < shape->rank; axis++) {
+    count *= shape->extent[axis] > 0 ? shape->extent[axis] : 1;
+  }
+  if (shape->rank > 3 && count > MANY_ELEMENTS) {
+    lua_pushvalue(L, index);
+    lua_pushinteger(L, count);
+    composite_call(L, context, "check_repeats", 2, 0);
+  }
+}
+
 static Array *upload(Reader reader, int index, Device *device, bool single) {
   lua_State *L = reader.L;
   Shape shape;
@@ -324,6 +338,7 @@ static Array *upload(Reader reader, int index, Device *device, bool single) {
     reader.dtype = lua_isboolean(L, -1) ? DTYPE_BOOL : lua_isinteger(L, -1) ? DTYPE_I64 : floats;
   }
   lua_pop(L, 1);
+  check_repeats(L, reader.context, index, &shape);
   Array *array = try_upload(&reader, index, device);
   if (!array && !reader.declined) {
     reader.dtype = floats;

@@ -9,6 +9,8 @@
 #include <string.h>
 
 enum { MAX_THREAD_BYTES = 480 << 10 };
+// In instructions. The vendors' compilers take minutes and gigabytes over more, and cannot be interrupted.
+enum { MAX_SIZE = 100000 };
 
 static void evaluate(Evaluator *ev, Routine *routine) {
   IrBuilder *ir = &ev->ir;
@@ -134,6 +136,18 @@ static void survey(Routine *routine, IrModule *module, bool is_indexed) {
   }
 }
 
+static void check_size(Job *job, const IrModule *module) {
+  int size = 0;
+  for (int f = 0; f < module->functions.count; f++) {
+    size += ir_function_size(module->functions.items[f]);
+  }
+  if (size > MAX_SIZE) {
+    job->is_too_large = true;
+    job_fail(job, (Position){0},
+             "cannot compile a function this large: with its helpers it comes to over 100,000 operations");
+  }
+}
+
 static void check_private_memory(Job *job, const Routine *routine) {
   if (routine->private_bytes > MAX_THREAD_BYTES) {
     job_fail(job, (Position){0},
@@ -208,6 +222,7 @@ static Routine *specialise(Job *job, Host *host, const Request *request) {
     run_pass(&ev, &draft);
   }
   optimise(&ev);
+  check_size(job, ev.ir.module);
   drop_unread_columns(ev.ir.module, &draft);
   return keep(&ev, &draft);
 }

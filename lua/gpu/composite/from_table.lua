@@ -1,6 +1,7 @@
 -- A table as an array: which of its levels are axes, and which are the elements' own.
 local core = require "gpu.core"
 local pack = require "gpu.composite.pack"
+local repeats = require "gpu.composite.repeats"
 local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
 
@@ -89,7 +90,6 @@ end
 
 --- All the items of the rows, their count, and each row's length.
 local function open_rows(rows, count, name, allows_holes)
-  pack.require_bounded(rows, count, name(1))
   local items, total, lengths, row = {}, 0, {}, 0
   local function row_name(key)
     return key and pack.inner_name(name(row), pack.key_name(key)) or name(row)
@@ -139,15 +139,21 @@ end
 function from_table.array(source, dtype, device, is_single, is_input)
   local values, count = from_table.items(source, function(i) return i and "element " .. i or "the table" end,
     dtype == "any")
-  local shape, levels, is_jagged = { count }, {}, false
+  local shape, levels, is_jagged, is_bounded = { count }, {}, false, false
   local keeps_rows = dtype == "record" or type(dtype) == "table" and rawget(dtype, 1) ~= nil
   while not keeps_rows and are_rows(values, count) do
     if #shape == MAX_RANK then
-      core.raise("the table is nested more than 32 deep at element [1][1]..., or contains itself")
+      repeats.refuse_depth()
     end
+    is_bounded = is_bounded or repeats.check_rows(values, count, #shape, namer(levels)(1))
     local lengths
     values, count, lengths = open_rows(values, count, namer(levels), dtype == "any")
     levels[#levels + 1], shape[#shape + 1], is_jagged = lengths, lengths[1], is_jagged or not are_equal(lengths)
+  end
+  for i = 1, count do
+    if rawequal(values[i], source) then
+      core.raise(namer(levels)(i) .. " is the table itself: an array cannot contain itself")
+    end
   end
   local array = from_table.elements(values, count, dtype, device,
     { floats = is_single and "f32" or "f64", source = source, is_input = is_input, name = namer(levels) })

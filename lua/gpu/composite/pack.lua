@@ -2,6 +2,7 @@
 -- are looked at together.
 local core = require "gpu.core"
 local dictionary = require "gpu.composite.dictionary"
+local repeats = require "gpu.composite.repeats"
 local schema = require "gpu.composite.schema"
 local sharing = require "gpu.composite.sharing"
 local tree = require "gpu.composite.tree"
@@ -13,8 +14,6 @@ local metatable_of, to_cell = core.metatable_of, core.to_cell
 
 local FEW_TABLES = 4 -- the longest sequence of tables that has columns for each
 local MAX_FIELDS = 8 * schema.MAX_COLUMNS
--- Lists that repeat each other can stand for far more items than the program holds.
-local MANY_ITEMS, MAX_REPEATS = 1 << 24, 64
 
 ---@class gpu.Place
 ---@field job { device: gpu.Device, floats: gpu.Dtype, source?: table, columns: integer, nodes: integer,
@@ -31,6 +30,8 @@ local MANY_ITEMS, MAX_REPEATS = 1 << 24, 64
 ---@field is_metatable? boolean
 ---@field tables? table[] those that became records or lists here
 ---@field table_set? table<table, boolean>
+---@field times? number over that its lists repeat
+---@field multiplyings? integer the levels of lists, down to here, at which that has doubled
 
 local function refuse(place, i, format, ...)
   core.raise(place.name(i) .. " " .. string.format(format, ...))
@@ -159,29 +160,9 @@ local function record_node(place, tables, has_sequence)
   return { kind = schema.RECORD, keys = keys, members = members, tables = place.job.is_input and tables or nil }
 end
 
---- Refuses lists that have very many items only because they repeat.
----@param lists table[]
----@param count integer
----@param name string
-function pack.require_bounded(lists, count, name)
-  local total, distinct, seen = 0, 0, {}
-  for i = 1, count do
-    total = total + (lists[i] and rawlen(lists[i]) or 0)
-  end
-  for i = 1, total > MANY_ITEMS and count or 0 do
-    if lists[i] and not seen[lists[i]] then
-      seen[lists[i]], distinct = true, distinct + rawlen(lists[i])
-    end
-  end
-  if total > MANY_ITEMS and total > MAX_REPEATS * distinct then
-    core.raise(string.format("%s and those beside it repeat a few lists into %d items: store indices instead", name,
-      total))
-  end
-end
-
 --- `is_part` if they are the sequences of records.
 function list_node(place, lists, is_part)
-  pack.require_bounded(lists, place.count, place.name(next(lists) or 1))
+  repeats.check_lists(place, lists, place.name(next(lists) or 1))
   local starts, lengths, items, total = {}, {}, {}, 0
   for i = 1, place.count do
     local length = lists[i] and rawlen(lists[i]) or 0

@@ -9,6 +9,7 @@ local on_first_use = require "gpu.on_first_use"
 local dictionary = on_first_use "gpu.composite.dictionary" ---@module "gpu.composite.dictionary"
 local from_table = on_first_use "gpu.composite.from_table" ---@module "gpu.composite.from_table"
 local read = on_first_use "gpu.composite.read" ---@module "gpu.composite.read"
+local repeats = on_first_use "gpu.composite.repeats" ---@module "gpu.composite.repeats"
 local write = on_first_use "gpu.composite.write" ---@module "gpu.composite.write"
 
 local state_of = core.state
@@ -17,6 +18,7 @@ local SHOWN_AT_EACH_END, SHOWN_FIELDS, SHOWN_DEPTH, SHOWN_BYTES = 4, 8, 3, 40
 
 core.set_hooks {
   from_table = from_table.array,
+  check_repeats = repeats.check_numbers,
   describe_dtype = schema.describe_dtype,
   ask_dictionary = dictionary.ask,
   map_jagged = jagged.map,

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
-enum { HEADER_BYTES = 32, VERSION_BYTE = 4, MAX_CODE = 1 << 20, ABSOLUTE_LINE = -128 };
+enum { HEADER_BYTES = 32, VERSION_BYTE = 4, MAX_CODE = 1 << 18, ABSOLUTE_LINE = -128 };
 enum { TAG_NIL = 0, TAG_FALSE = 1, TAG_TRUE = 17, TAG_INTEGER = 3, TAG_FLOAT = 19 };
 
 typedef struct {
@@ -89,7 +89,7 @@ static Instruction decode(uint32_t word, int pc) {
 static void read_code(Reader *reader, Proto *proto) {
   proto->code_count = take_count(reader);
   if (proto->code_count > MAX_CODE) {
-    job_fail(reader->job, (Position){0}, "cannot compile a function of more than 2^20 instructions");
+    job_fail(reader->job, (Position){0}, "cannot compile a function of more than 2^18 instructions");
   }
   proto->code = JOB_NEW(reader->job, Instruction, proto->code_count);
   for (int pc = 0; pc < proto->code_count; pc++) {

@@ -117,7 +117,9 @@ static bool starts_at_zero(const Proto *proto, const Instruction *start) {
 
 bool counts_from_zero(const Evaluator *ev, const IrValue *integer) {
   const Frame *frame = ev->frame;
-  for (int pc = 0; frame && pc < frame->pc; pc++) {
+  // Looking further back would make a long function take quadratic time.
+  enum { REACH = 2048 };
+  for (int pc = frame && frame->pc > REACH ? frame->pc - REACH : 0; frame && pc < frame->pc; pc++) {
     const Instruction *in = &frame->proto->code[pc];
     if (in->op == OP_FORPREP && in->target > frame->pc &&
         frame->registers.items[in->a + VARIABLE]->parts[0] == integer && starts_at_zero(frame->proto, in)) {
