@@ -82,7 +82,8 @@ local function convolve(data, given, options)
   -- Objects have no zero to start from.
   local zero = array.dtype ~= "record" and ((dtypes.is_float[array.dtype] or dtypes.is_float[flat.dtype]) and 0.0 or 0)
   return (stencil.apply("convolve", array, function(n) return (add_terms(zero, n, terms, 0)) end,
-    { edge = chosen.edge, dtype = chosen.dtype, precision = chosen.precision, fast = chosen.fast, steps = false }))
+    { edge = chosen.edge, dtype = chosen.dtype, precision = chosen.precision, fast = chosen.fast, steps = false },
+    (#flat + 1) * #weights.shape))
 end
 
 return { convolve = convolve }

@@ -68,7 +68,8 @@ end
 ---@param f function
 ---@param options gpu.StencilOptions
 ---@return gpu.Array ...
-local function apply(name, array, f, options)
+---@param calls? integer if `f` is the module's own loop: how often it repeats
+local function apply(name, array, f, options, calls)
   jagged.refuse(name, array)
   local shape, count, device = array.shape, core.count(array), array.device
   local flat <close> = tree.reshape(array, count)
@@ -81,6 +82,9 @@ local function apply(name, array, f, options)
     index = arguments.flag(name, options, "index") }
   read_edge(name, stencil, options.edge)
   local function_options = arguments.function_options(options, options.dtype)
+  if calls then
+    arguments.share_steps(function_options, calls)
+  end
   local _ <close> = on_device(device)
   if not merges then
     return core.generate(shape, neighbours.of(stencil), function_options)

@@ -88,6 +88,8 @@ describe("a host's limit on steps", function()
     ends(gpu.reduce, data, function(a, b) return endless(a) + b end, { associative = true, steps = false })
     ends(gpu.sort, data, endless_less)
     ends(gpu.sort, data, { key = endless })
+    ends(gpu.scan, data, function(a, b) return endless(a) + b end, { associative = true })
+    ends(gpu.filter, data, endless)
     ends(gpu.search, data, data, endless_less)
 
     local Class = { __add = function(a) endless(a.x) return a end, __lt = function(a, b) return endless(a.x) < b.x end }
@@ -173,6 +175,8 @@ describe("what a host forbids", function()
         { gpu.map, { 1 }, same, off }, { gpu.generate, 1, same, off }, { gpu.each, 1, same, off },
         { gpu.kernel, same, off }, { gpu.kernel(same), { size = 1, checks = false } },
         { gpu.reduce, { 1, 2 }, math.max, off }, { gpu.sort, { 1, 2 }, off }, { gpu.search, { 1 }, 1, off },
+        { gpu.scatter, gpu.zeros(1), { 1 }, 1, off }, { gpu.scan, { 1 }, math.max, off },
+        { gpu.filter, { 1 }, same, off }, { gpu.count, { 1 }, same, off }, { gpu.stencil, { 1 }, same, off },
         { gpu.gather, { 1 }, { 1 }, off }, { gpu.gather, { 1 }, { 1 }, setmetatable({}, { __index = off }) },
       } do
         refused("the host does not allow the option 'checks = false'", table.unpack(route))
@@ -235,7 +239,7 @@ describe("a limited state", function()
   it("runs the module's own algorithms, whose loops are not the script's", function()
     local code = 'dofile "spec/limits/operations.lua"'
     local expected = limited({}, code, INTERPRETED)
-    assert.truthy(#expected > 0)
+    assert.not_matches("operations.lua", expected)
     assert.equal(expected, limited({ memory = 4 * MIB, steps = 1, forbidden = "all" }, code, COMPILED))
   end)
 end)

@@ -9,7 +9,7 @@ local device, last_not_past = core.intrinsics, indices.last_not_past
 local as_element, copy_element, copy_value = device.as_element, device.copy_element, device.copy_value
 
 local BLOCK <const> = 16
-local PLACES = { checks = false, steps = false }
+local PLACES = core.own_options { checks = false, steps = false }
 
 --- Places count from 0, and a range stops before its `stop`.
 ---@class gpu.Segments

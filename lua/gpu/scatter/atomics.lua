@@ -12,7 +12,7 @@ local device = core.intrinsics
 local as_element, copy_element, f32 = device.as_element, device.copy_element, device.f32
 local abs, min = math.abs, math.min
 
-local OWN = { checks = false, steps = false }
+local OWN = core.own_options { checks = false, steps = false }
 local FAR <const> = 1 << 33 -- past all that 32 bits can gain or lose
 
 local LEAST = { i64 = math.mininteger, i32 = -(1 << 31), u32 = 0 }
@@ -50,7 +50,7 @@ local function has_room(target, amounts, place_of)
   local fits <close> = core.map(amounts, function(amount, number)
     local old = target[place_of(number)]
     return amount == 0 or amount > 0 and old + reach[1] <= greatest or amount < 0 and old - reach[1] >= least
-  end, { index = true, checks = false, dtype = "bool" })
+  end, core.own_options { index = true, checks = false, dtype = "bool" })
   return reduce.deliver(reduce.fold(fits, both, "bool"))
 end
 

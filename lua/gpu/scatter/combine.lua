@@ -61,7 +61,7 @@ local function find_runs(sorted)
       first = sorted[first - distance] == index and first - distance or first
     end
     return first
-  end, { dtype = indices.dtype(#sorted), steps = false })
+  end, core.own_options { dtype = indices.dtype(#sorted), steps = false })
 end
 
 local function by_sorting(job, step, options)

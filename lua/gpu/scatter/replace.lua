@@ -16,7 +16,7 @@ local replace = {}
 
 local atomic = device.atomic
 
-local OWN = { checks = false, steps = false }
+local OWN = core.own_options { checks = false, steps = false }
 local GOLDEN <const> = 0x9E3779B97F4A7C15
 local ROWS_PER_INDEX = 4 -- with more, a hash table is smaller than a slot for each row
 
