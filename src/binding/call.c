@@ -143,6 +143,10 @@ static bool replay(Call *call, const Variant *variant) {
   call->walk_index = 0;
   bool holds = true;
   for (int i = 0; holds && i < variant->replayed_count; i++) {
+    if (routine->reads[i].is_skipped) {
+      lua_pushnil(call->L);
+      continue;
+    }
     Seen seen;
     take_step(call, &routine->reads[i], &seen);
     holds = seen_equal(&seen, &routine->reads[i].seen);
@@ -189,23 +193,33 @@ static void release_variant(void *variant) {
   routine_release(((Variant *)variant)->routine);
 }
 
-// The reads up to the last that starts at an input, or that gives an argument.
-static int count_varying_reads(const Routine *routine) {
-  int last = 0;
+// The read that this one takes beside its parent; or else its parent.
+static int partner_of(const Read *read) {
+  bool has_one = read->step == STEP_SAME || read->step == STEP_SAME_UPVALUE || read->step == STEP_RECODING;
+  return has_one ? (int)read->index : read->parent;
+}
+
+// Of a function whose helpers never change, only the reads that start at an input or give an argument need
+// replaying, and those that lead to them. Marks the others, and returns the count up to the last.
+static int skip_fixed_reads(Routine *routine) {
+  Read *reads = (Read *)routine->reads; // no other call has seen them yet
   for (int i = 0; i < routine->read_count; i++) {
-    const Read *root = &routine->reads[i];
-    while (root->step > STEP_LIBRARY) {
-      root = &routine->reads[root->parent];
-    }
-    last = (root->step == STEP_ROOT && root->index > 0) || routine->atlas || routine->reads[i].is_written
-               ? i
-               : last;
+    reads[i].is_skipped = reads[i].step > STEP_LIBRARY
+                              ? reads[reads[i].parent].is_skipped && reads[partner_of(&reads[i])].is_skipped
+                              : reads[i].step == STEP_LIBRARY || reads[i].index == 0;
   }
   for (int i = 0; i < routine->argument_count; i++) {
-    const Argument *argument = &routine->arguments[i];
-    last = argument->is_used && argument->read > last ? argument->read : last;
+    reads[routine->arguments[i].read].is_skipped &= !routine->arguments[i].is_used;
   }
-  return last + 1;
+  int count = 0;
+  for (int i = routine->read_count - 1; i >= 0; i--) {
+    reads[i].is_skipped &= !reads[i].is_written;
+    count = count || reads[i].is_skipped ? count : i + 1;
+    if (!reads[i].is_skipped && reads[i].step > STEP_LIBRARY) {
+      reads[reads[i].parent].is_skipped = reads[partner_of(&reads[i])].is_skipped = false;
+    }
+  }
+  return count;
 }
 
 // Puts the variant at `index` first in its list, and lets the oldest go.
@@ -276,8 +290,8 @@ static void compile(Call *call, uint64_t hash) {
   if (!call->routine) {
     return;
   }
-  variant->replayed_count =
-      call->has_fixed_function ? count_varying_reads(call->routine) : call->routine->read_count;
+  bool may_skip = call->has_fixed_function && !call->routine->atlas && !call->routine->stages_tables;
+  variant->replayed_count = may_skip ? skip_fixed_reads(call->routine) : call->routine->read_count;
   call->routine->serial = ++context->caches->routine_count;
   function_position(L, call->function_index, call->routine->origin, sizeof call->routine->origin);
   remember(call, job_index - 1, hash);

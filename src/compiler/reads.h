@@ -93,6 +93,7 @@ typedef struct {
   bool asks_metamethod;   // of a key or a length, which are otherwise raw
   bool is_written;        // of an array
   bool is_assigned;       // of an upvalue or a key
+  bool is_skipped;        // by a replay, since it cannot change and nothing needs its value
   bool is_result;         // the schema of a result names it
   bool indexes_itself;    // of a table that lacks `__index`: the function makes it its own
   unsigned written_kinds; // of the tags of an array of any
