@@ -31,7 +31,7 @@ local function of_plain(keys, order, index_dtype)
   if order.less then
     local precedes <close> = bind(ordering.precedes(order), keys, keys.dtype, order)
     return merge.sort(keys, precedes, index_dtype)
-  elseif merge.is_one_tile(keys, index_dtype) then
+  elseif merge.is_quicker(keys, index_dtype) then
     return merge.sort(keys, ordering.precedes(order), index_dtype)
   end
   return radix.sort(keys, order.descending, index_dtype)
@@ -68,7 +68,7 @@ end
 local function plain_stand_ins(keys)
   local root = tree.of(keys)
   if root.kind == schema.STRING then
-    return 2 * #root.part.strings <= #keys and not merge.is_one_tile(root[1]) and ranks_of(root) or nil
+    return 2 * #root.part.strings <= #keys and not merge.is_quicker(root[1]) and ranks_of(root) or nil
   elseif root.kind == schema.ANY then
     local kinds = core.kinds(root[1])
     local dtype = kinds == FLOAT_KIND and root.floats or DTYPE_OF_KINDS[kinds]

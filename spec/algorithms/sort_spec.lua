@@ -8,8 +8,8 @@ local core = getmetatable(gpu).core
 
 local is_on_gpu = core.on_gpu(gpu.array { 1 })
 
--- Longer than one tile of a merge, and so sorted by radix.
-local LONG = is_on_gpu and 3900 or 1100
+-- Long enough to be sorted by radix.
+local LONG = gpu.device().kind == "gpu" and 58000 or is_on_gpu and 3900 or 1100
 
 local function around(tiles)
   local sizes = {}
@@ -18,7 +18,7 @@ local function around(tiles)
 end
 
 local SIZES = sorting.is_slow and { 1, 2, 33, LONG }
-  or { 1, 2, 3, 31, 33, 100003, table.unpack(around { 256, 1024, 1280, 1792, 2048, 3072, 3840, 4608, 9216, 32768 }) }
+  or { 1, 2, 3, 31, 33, 100003, table.unpack(around { 256, 1024, 1280, 1792, 2048, 3840, 32768, 7 * 9216 }) }
 
 -- The bytes of the sorted array are those of the elements that plain Lua picks.
 local function sorts_bytes(array, pieces, options)

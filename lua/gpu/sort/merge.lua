@@ -2,11 +2,15 @@
 -- the earlier run goes before each tile of the result, and another merges the tiles.
 local core = require "gpu.core"
 local device = require "gpu.kernel"
+local BYTES = require("gpu.sort.elements").BYTES
 local path = require "gpu.sort.merge.path"
 
 local merge = {}
 
 local SCHEDULES = { [true] = require "gpu.sort.merge.gpu", [false] = require "gpu.sort.merge.cpu" }
+
+--- By the bytes of a key.
+local FEW_TILES = { [4] = 4, [8] = 32 }
 
 --- Elements, and the indices that move with them.
 ---@class gpu.MergeSide
@@ -21,12 +25,13 @@ local function find_splits(precedes, keys, splits, size, tiles_in_run)
   end
 end
 
---- Whether one launch sorts the keys.
+--- Whether the keys are so few that launches take the time, and merging needs fewer than a radix sort.
 ---@param keys gpu.Array plain
 ---@param index_dtype? gpu.Dtype
 ---@return boolean
-function merge.is_one_tile(keys, index_dtype)
-  return #keys <= SCHEDULES[core.on_gpu(keys)].tile(keys.dtype, index_dtype)
+function merge.is_quicker(keys, index_dtype)
+  local tiles = keys.device.kind == "gpu" and FEW_TILES[BYTES[keys.dtype]] or 1
+  return #keys <= tiles * SCHEDULES[core.on_gpu(keys)].tile(keys.dtype, index_dtype)
 end
 
 --- The keys in order; or with `index_dtype`, their indices.

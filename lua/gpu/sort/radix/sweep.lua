@@ -21,7 +21,9 @@ local LANES <const> = 32
 local WARPS <const> = BINS // LANES
 
 -- Long tiles write long runs, which is worth more than many groups at once. This much fills the shared memory.
-local THREAD_BYTES, MAX_KEYS, RESIDENT = 144, 36, 2
+local THREAD_BYTES, RESIDENT = 144, 2
+-- What a thread's registers hold, without indices and with them.
+local MAX_KEYS, MAX_PAIRS = 36, 28
 -- How many earlier tiles are looked at together.
 local WINDOW = 4
 
@@ -32,7 +34,7 @@ end
 
 local function keys_per_thread(dtype, index_dtype)
   local bytes = BYTES[dtype] + (index_dtype and not fits_in_key(dtype, index_dtype) and BYTES[index_dtype] or 0)
-  return min(static(THREAD_BYTES) // static(bytes), static(MAX_KEYS))
+  return min(static(THREAD_BYTES) // static(bytes), index_dtype and static(MAX_PAIRS) or static(MAX_KEYS))
 end
 
 -- A word of the ledger holds a count, times 4; then a bit that alternates from pass to pass, so that the ledger is
