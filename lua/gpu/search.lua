@@ -1,6 +1,7 @@
 -- gpu.search: a binary search for each value, as a pending map of the values.
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
+local columns = require "gpu.algorithm.columns"
 local on_device = require "gpu.on_device"
 local ordering = require "gpu.sort.ordering"
 
@@ -27,14 +28,6 @@ local function rounds(single, other)
   return single.dtype == "f32" and (other.dtype == "i64" or other.dtype == "i32" or other.dtype == "u32")
 end
 
-local function function_options(order)
-  local options = arguments.function_options(order.options, order.options.dtype or "i64")
-  if not order.less and not order.key then
-    options.steps = false
-  end
-  return arguments.share_steps(options, MAX_PROBES)
-end
-
 local function find_all(sorted, values, order)
   local precedes, key = ordering.precedes(order), order.key
   if not order.less and not key and (rounds(sorted, values) or rounds(values, sorted)) then
@@ -55,7 +48,7 @@ local function find_all(sorted, values, order)
       end
     end
     return before + 1
-  end, function_options(order))
+  end, arguments.share_steps(arguments.function_options(order.options, order.options.dtype or "i64"), MAX_PROBES))
 end
 
 --- For each value, the first index of a sorted array whose element does not come before it, or one past the last.
@@ -67,13 +60,13 @@ end
 local function search(data, values, less, options)
   local order = ordering.read("search", less, options, OPTIONS)
   local _ <close> = on_device(core.is_array(data) and data.device or core.is_array(values) and values.device or nil)
-  local sorted = ordering.sequence("search", data, order)
-  local _ <close> = sorted ~= data and sorted
+  local owned <close> = columns.owner()
+  local sorted = columns.sequence("search", data, order.options, owned)
   local kind = type(values)
   local is_one = kind == "number" or kind == "string" or kind == "boolean"
     or kind == "table" and values[1] == nil and next(values) ~= nil
-  local wanted = ordering.array("search", is_one and { values } or values, order)
-  local _ <close> = wanted ~= values and wanted
+  local copy <close> = (is_one or kind == "table") and core.input(is_one and { values } or values, order.options)
+  local wanted = copy or arguments.array("search", values)
   if #sorted > 0 and not order.key and core.count(wanted) > 0 then
     ordering.require_comparable("search", sorted, order)
   end

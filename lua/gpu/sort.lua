@@ -2,6 +2,7 @@
 -- Elements that are their own plain keys are moved; for others the indices are sorted, and the elements gathered.
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
+local columns = require "gpu.algorithm.columns"
 local construct = require "gpu.construct"
 local merge = require "gpu.sort.merge"
 local on_device = require "gpu.on_device"
@@ -111,9 +112,10 @@ end
 local function sort(data, less, options)
   local order = ordering.read("sort", less, options, OPTIONS)
   local dtype = order.options.dtype
-  local array = ordering.sequence("sort", data, order, dtype)
-  local _ <close> = array ~= data and array
-  dtype = array == data and dtype or nil
+  local copy <close> = type(data) == "table" and dtype and construct.convert("sort", data, dtype)
+  local owned <close> = columns.owner()
+  local array = columns.sequence("sort", copy or data, order.options, owned)
+  dtype = not copy and dtype or nil
   if #array == 0 then
     return converted("sort", tree.copy(array), dtype)
   elseif not order.key and not core.state(array) then
@@ -133,10 +135,10 @@ end
 local function argsort(data, less, options)
   local order = ordering.read("argsort", less, options, OPTIONS)
   local dtype = core.dtype(order.options.dtype or "i64")
-  local array = ordering.sequence("argsort", data, order)
-  local _ <close> = array ~= data and array
-  return converted("argsort", #array == 0 and core.empty(0, "i64", tree.first_column(tree.of(array)) or array)
-    or permutation("argsort", array, order), dtype)
+  local owned <close> = columns.owner()
+  local array = columns.sequence("argsort", data, order.options, owned)
+  return #array == 0 and core.empty(0, dtype, columns.of(array)[1])
+    or converted("argsort", permutation("argsort", array, order), dtype)
 end
 
 return { sort = sort, argsort = argsort }

@@ -96,6 +96,17 @@ describe("sort", function()
     identical(list, array:totable())
   end)
 
+  it("sorts what it was given, whatever is written there between its launches #large", function()
+    local list = integers(LONG, 10, 1000)
+    local array, launch = gpu.array(list), core.launch
+    finally(function() core.launch = launch end)
+    function core.launch(...)
+      launch(...)
+      array:assign(sequence(LONG, function() return 499 end))
+    end
+    identical(sorting.sorted(list), array:sort():totable())
+  end)
+
   it("merges under a function, stably, at every size #large", function()
     local function by_tens(a, b) return a // 10 < b // 10 end
     for seed, n in ipairs(SIZES) do

@@ -165,6 +165,11 @@ static int get_warp_size(lua_State *L) {
   return 1;
 }
 
+static int is_whole(lua_State *L) {
+  lua_pushboolean(L, array_is_whole(array_require(L, context_get(L), 1, "is_whole")));
+  return 1;
+}
+
 static int is_aligned(lua_State *L) {
   lua_pushboolean(L, array_is_aligned(array_require(L, context_get(L), 1, "is_aligned")));
   return 1;
@@ -262,6 +267,7 @@ const luaL_Reg kernel_functions[] = {
     {"input", copy_input},
     {"on_gpu", is_on_gpu},
     {"warp_size", get_warp_size},
+    {"is_whole", is_whole},
     {"is_aligned", is_aligned},
     {"seed", get_seed},
     {"thresholds", list_thresholds},

@@ -1,9 +1,6 @@
 -- The order that `less`, `key` and `descending` describe, for sort, argsort and search.
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
-local construct = require "gpu.construct"
-local dtypes = require "gpu.dtypes"
-local jagged = require "gpu.composite.jagged"
 local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
 
@@ -46,37 +43,6 @@ function ordering.read(name, less, options, names)
     schema.describe_dtype(options.dtype)
   end
   return { less = less, key = options.key, descending = arguments.flag(name, options, "descending"), options = options }
-end
-
---- An array as it is, or a table's copy on the current device.
----@param name string
----@param data any
----@param order gpu.Ordering
----@param dtype? gpu.Dtype|table of a copy
----@return gpu.Array
-function ordering.array(name, data, order, dtype)
-  local precision = order.options.precision
-  if type(data) ~= "table" or not (dtype or precision) then
-    return arguments.array(name, data)
-  end
-  return dtype and construct.convert(name, data, dtype) or core.map(data, dtypes.identity, { precision = precision })
-end
-
---- The same, of one dimension.
----@param name string
----@param data any
----@param order gpu.Ordering
----@param dtype? gpu.Dtype|table of a copy
----@return gpu.Array
-function ordering.sequence(name, data, order, dtype)
-  local array = ordering.array(name, data, order, dtype)
-  if #array.shape > 1 or jagged.is(array) then
-    local _ <close> = array ~= data and array
-    arguments.refuse(name, "expected one dimension, got %s: use 'rows' to take each row as an element%s",
-      jagged.is(array) and "a jagged array" or "the shape " .. table.concat(array.shape, "x"),
-      jagged.is(array) and "" or ", or 'reshape'")
-  end
-  return array
 end
 
 --- The key of each element, if there is a function for that.

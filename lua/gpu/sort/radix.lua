@@ -16,9 +16,9 @@ local radix = {}
 ---@field ledger gpu.Array the schedule's own counts
 ---@field stretch integer how many keys a group takes
 ---@field number integer from 1 to the size of a key
----@field input gpu.Array what the first pass that is needed reads, unless
----@field spare_passes_pair integer is 1: the survey has put the keys where pass 1 reads them
----@field keeps_keys integer 0 if only the indices are wanted from this pass
+---@field input gpu.Array what the first pass that is needed reads, unless the keys are stored
+---@field is_stored 0|1 whether the survey has put them in the `from` of pass 1; passes are then left out in pairs
+---@field keeps_keys 0|1 whether more than the indices is wanted from this pass
 ---@field from gpu.Array
 ---@field to gpu.Array
 ---@field indices_from gpu.Array|false
@@ -43,15 +43,18 @@ end
 ---@param index_dtype? gpu.Dtype
 ---@return gpu.Array
 function radix.sort(keys, descending, index_dtype)
+  -- The first pass must read what the survey did, even if a finalizer writes to the keys in between. So it reads a
+  -- copy that shares their memory, or else one that the survey stores.
+  local held <close> = core.is_whole(keys) and not core.is_pending(keys) and core.copy(keys)
   local count, dtype, schedule = #keys, keys.dtype, schedule_for(keys)
-  local passes, is_pending = elements.BYTES[dtype], core.is_pending(keys)
+  local passes = elements.BYTES[dtype]
   local groups, stretch = schedule.lay_out(keys, index_dtype)
   local count_dtype = count < digits.MAX_NARROW_COUNT and "u32" or "i64"
 
   -- The last pass writes `output`. An array that no pass uses is there only to give the kernels their types.
   local output <close> = core.empty((passes > 1 or not index_dtype) and count or 1, dtype, keys)
-  local other <close> = core.empty((passes > 1 or is_pending) and count or 1, dtype, keys)
-  local no_input <close> = is_pending and core.empty(1, dtype, keys)
+  local other <close> = core.empty((passes > 1 or not held) and count or 1, dtype, keys)
+  local no_input <close> = not held and core.empty(1, dtype, keys)
   local indices <close> = index_dtype and core.empty(count, index_dtype, keys) or false
   local other_indices <close> = index_dtype and core.empty(passes > 1 and count or 1, index_dtype, keys) or false
   local control <close> = core.zeroed(digits.control_size(passes), count_dtype, keys.device)
@@ -59,7 +62,7 @@ function radix.sort(keys, descending, index_dtype)
 
   ---@type gpu.RadixPass
   local pass = { count = count, direction = descending and -1 or 1, control = control, ledger = ledger,
-    stretch = stretch, number = 1, input = no_input or keys, spare_passes_pair = is_pending and 1 or 0, keeps_keys = 1,
+    stretch = stretch, number = 1, input = held or no_input, is_stored = held and 0 or 1, keeps_keys = 1,
     from = other, to = output, indices_from = other_indices, indices_to = indices }
   local function turn()
     pass.from, pass.to, pass.indices_from, pass.indices_to = pass.to, pass.from, pass.indices_to, pass.indices_from
@@ -67,7 +70,7 @@ function radix.sort(keys, descending, index_dtype)
   if passes % 2 == 0 then
     turn()
   end
-  survey(keys, pass, is_pending, schedule.looks_back == true)
+  survey(held or keys, pass, not held, schedule.looks_back == true)
   for number = 1, passes do
     pass.number, pass.keeps_keys = number, index_dtype and number == passes and 0 or 1
     schedule.run(pass, groups)

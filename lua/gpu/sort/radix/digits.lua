@@ -110,7 +110,7 @@ function digits.plan(pass)
   local count, places = count_of(pass.to.dtype), pass.control[static(digits.VARYING)] & 255
   -- A pass over a digit that does not vary does no harm.
   places = places == 0 and 1 or places
-  if (count - popcount(places)) & pass.spare_passes_pair ~= 0 then
+  if (count - popcount(places)) & pass.is_stored ~= 0 then
     places = (places | places + 1) & 255
   end
   local ordinal = i32(pass.number) - (count - popcount(places))
@@ -136,7 +136,7 @@ end
 ---@param action fun(keys: gpu.Array): any
 ---@return any
 function digits.with_keys(pass, ordinal, action)
-  if ordinal == 1 and pass.spare_passes_pair == 0 then
+  if ordinal == 1 and pass.is_stored == 0 then
     return action(pass.input)
   end
   return action(pass.from)
