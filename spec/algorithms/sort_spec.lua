@@ -170,6 +170,13 @@ describe("sort", function()
     check.raises(function() array:sort() end, "memory")
   end)
 
+  it("works on a stream #large", function()
+    local list, stream = integers(LONG, 12, 1000), gpu.stream()
+    local array, sorted = gpu.array(list), nil
+    stream:run(function() sorted = array:sort() end)
+    identical(sorting.sorted(list), sorted:totable())
+  end)
+
   it("raises the faults of less, of key and of the input", function()
     local by_quotient = check.load "return function(a, b)\n return 6 // a < 6 // b end"
     check.raises(function() gpu.sort({ 3, 0, 1 }, by_quotient):totable() end, "user:2:", "attempt to divide by zero")
@@ -204,6 +211,17 @@ describe("argsort", function()
     local array = sorting.of_bits("u8", is_on_gpu and 1800 or LONG, draw)
     identical(sorting.order(array:totable(), { descending = true }), array:argsort({ descending = true }):totable())
   end)
+
+  if gpu.device().id == "lua" then
+    it("is stable across the tiles of NVIDIA's schedule #large", function()
+      local draw = sorting.generator(11)
+      for dtype, n in pairs { u8 = 5 * 7168 + 1, f32 = 7169 } do
+        local array = sorting.of_bits(dtype, n, function() return draw() & 0xbf0000ff end)
+        local order = switches.with({ gpu_schedule = true, warp_size = 32 }, function() return array:argsort() end)
+        identical(sorting.order(array:totable()), order:totable())
+      end
+    end)
+  end
 
   it("is stable at every size #large", function()
     for seed, n in ipairs(SIZES) do

@@ -31,10 +31,8 @@ local radix = {}
 
 ---@return gpu.RadixSchedule
 local function schedule_for(keys)
-  if not core.on_gpu(keys) then
-    return require "gpu.sort.radix.cpu"
-  end
-  return require(core.warp_size(keys) == 32 and "gpu.sort.radix.sweep" or "gpu.sort.radix.gpu")
+  local name = not core.on_gpu(keys) and "cpu" or core.warp_size(keys) == 32 and "sweep" or "gpu"
+  return (require("gpu.sort.radix." .. name))
 end
 
 --- The keys in order; or with `index_dtype`, their indices.
@@ -60,9 +58,10 @@ function radix.sort(keys, descending, index_dtype)
   local control <close> = core.zeroed(digits.control_size(passes), count_dtype, keys.device)
   local ledger <close> = core.empty(groups * digits.BINS, count_dtype, keys)
 
+  local input = held or no_input --[[@as gpu.Array]]
   ---@type gpu.RadixPass
   local pass = { count = count, direction = descending and -1 or 1, control = control, ledger = ledger,
-    stretch = stretch, number = 1, input = held or no_input, is_stored = held and 0 or 1, keeps_keys = 1,
+    stretch = stretch, number = 1, input = input, is_stored = held and 0 or 1, keeps_keys = 1,
     from = other, to = output, indices_from = other_indices, indices_to = indices }
   local function turn()
     pass.from, pass.to, pass.indices_from, pass.indices_to = pass.to, pass.from, pass.indices_to, pass.indices_from

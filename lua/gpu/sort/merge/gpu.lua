@@ -80,7 +80,6 @@ end
 return {
   threads = THREADS,
   searchers = 64,
-  pieces = PIECES,
   sort_tiles = sort_tiles,
   merge_tiles = merge_tiles,
   tile = function(dtype, index_dtype)

@@ -6,7 +6,7 @@ local digits = require "gpu.sort.radix.digits"
 
 local static, atomic, unroll, min = device.static, device.atomic, core.intrinsics.unroll, math.min
 
-local THREADS, PACKS, GROUPS_PER_UNIT = 512, 2, 4
+local THREADS, PACKS, GROUPS_PER_UNIT = 256, 2, 8
 local MIN_CPU_SHARE = 1 << 15
 
 --- Calls `visit` with each key of the group's share, which is a whole number of rounds, and with its index.
@@ -82,7 +82,7 @@ end
 ---@param tallies boolean whether to fill the histograms, and clear the ledger
 return function(keys, pass, stores, tallies)
   local source <close>, lanes = core.bind_array(keys)
-  local threads = not core.on_gpu(keys) and 1 or tallies and THREADS or THREADS // 2
+  local threads = core.on_gpu(keys) and THREADS or 1
   local unit = threads > 1 and threads * PACKS * lanes or MIN_CPU_SHARE
   local most = keys.device.compute_units * GROUPS_PER_UNIT
   local share = (#keys + unit * most - 1) // (unit * most) * unit

@@ -128,19 +128,16 @@ local function take_place(counters, row, digit, lane)
 end
 
 --- Writes out the first `count` staged keys, and returns where the thread's went, from 0.
-local function move_keys(pass, keys, staged, offsets, digit_of, count)
-  local destinations, me = private(offsets.dtype, #keys), device.local_id()
-  for k = 1, #keys do
+local function move_keys(pass, staged, offsets, digit_of, count)
+  local destinations, me = private(offsets.dtype, #staged // BINS), device.local_id()
+  local are_wanted = not pass.indices_to or pass.keeps_keys ~= 0
+  for k = 1, #destinations do
     unroll()
-    keys[k] = load(staged, (k - 1) * BINS + me)
-    destinations[k] = narrow(offsets.dtype, offsets[digit_of(keys[k]) + 1] + (k - 1) * BINS + me - 1)
-  end
-  if not pass.indices_to or pass.keeps_keys ~= 0 then
-    for k = 1, #keys do
-      unroll()
-      if (k - 1) * BINS + me <= count then
-        pass.to[destinations[k] + 1] = keys[k]
-      end
+    local at = (k - 1) * BINS + me
+    local key = load(staged, at)
+    destinations[k] = narrow(offsets.dtype, offsets[digit_of(key) + 1] + at - 1)
+    if are_wanted and at <= count then
+      pass.to[destinations[k] + 1] = key
     end
   end
   return destinations
@@ -231,7 +228,7 @@ local function kernel(pass)
   barrier()
 
   local function write_out(written)
-    local destinations = move_keys(pass, keys, staged, offsets, digit_of, written)
+    local destinations = move_keys(pass, staged, offsets, digit_of, written)
     if index_dtype then
       move_indices(pass.indices_to, indices, places, destinations, staged_indices or staged, written)
     end
