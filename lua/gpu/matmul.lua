@@ -11,7 +11,7 @@ local choice = require "gpu.matmul.choice"
 
 local is_float = dtypes.is_float
 
-local OPTIONS = { "dtype", "precision" }
+local OPTIONS = arguments.with_function_options "dtype"
 
 local function refuse(format, ...)
   return arguments.refuse("matmul", format, ...)
@@ -82,7 +82,8 @@ local function flatten(array, step, stack, product, height, width)
   end
   local shape = table.move({ height, width }, 1, 2, #stack + 1, { table.unpack(stack) })
   local blank <close> = construct.constant("matmul", shape, false, "bool", array.device)
-  local repeated <close> = core.map(array, blank, dtypes.identity, dtypes.options[array.dtype])
+  local repeated <close> = core.map(array, blank, dtypes.identity,
+    array.dtype == "any" and "any" or dtypes.options[array.dtype])
   return tree.reshape(repeated, core.count(repeated))
 end
 
@@ -121,7 +122,7 @@ local function of_numbers(left, right, product, asked)
 end
 
 --- Of mixed values, or of records that have `*` and `+`: the loop that Lua would run, for each element.
-local function of_values(left, right, product, precision)
+local function of_values(left, right, product, options)
   local rows, inner, columns = product.rows, product.inner, product.columns
   local left_step, right_step = product.left_step, product.right_step
   local _ <close> = on_device(left.device)
@@ -135,7 +136,7 @@ local function of_values(left, right, product, precision)
       sum = sum + left[a + k] * right[b + (k - 1) * columns]
     end
     return sum
-  end, arguments.share_steps({ precision = precision, steps = false }, inner))
+  end, arguments.share_steps(arguments.function_options(options), inner))
   return tree.reshape(products, core.count(products))
 end
 
@@ -162,7 +163,7 @@ end
 --- The product of two matrices, vectors or stacks of matrices. That of two vectors is a Lua value.
 ---@param a gpu.Array|table
 ---@param b gpu.Array|table
----@param options? gpu.Dtype|{ dtype?: gpu.Dtype, precision?: "f32"|"f64" }
+---@param options? gpu.Dtype|table `dtype`, and those of any function
 ---@return gpu.Array|number
 local function matmul(a, b, options)
   local given = core.options(options, OPTIONS) or {}
@@ -170,9 +171,7 @@ local function matmul(a, b, options)
   if asked ~= nil then
     schema.describe_dtype(asked)
   end
-  if asked == "bool" or asked == "string" then
-    refuse("the dtype must be numeric, got %s", asked)
-  elseif precision ~= nil and not is_float[precision] then
+  if precision ~= nil and not is_float[precision] then
     refuse('the option \'precision\' must be "f32" or "f64", got %s', core.describe(precision))
   end
   local left = operand(a, b, precision)
@@ -182,12 +181,17 @@ local function matmul(a, b, options)
   check_operand(left)
   check_operand(right)
   if left.device ~= right.device then
-    refuse("arrays on %s and %s cannot be used together: move one with its method 'to'", left.device.id, right.device.id)
+    refuse("arrays on %s and %s cannot be used together: move one with its method 'to'",
+      left.device.id, right.device.id)
+  end
+  local has_values = core.state(left) or core.state(right)
+  if asked == "bool" or asked == "string" or not has_values and (asked == "record" or type(asked) == "table") then
+    refuse("the dtype must be numeric, got %s", core.describe(asked))
   end
   local product, shape, stack = measure(left, right)
   local lefts <close> = flatten(left, product.left_step, stack, product, product.rows, product.inner)
   local rights <close> = flatten(right, product.right_step, stack, product, product.inner, product.columns)
-  local sums <close> = (core.state(left) or core.state(right)) and of_values(lefts, rights, product, precision)
+  local sums <close> = has_values and of_values(lefts, rights, product, given)
     or of_numbers(lefts, rights, product, asked)
   local converted <close> = asked and asked ~= sums.dtype and construct.convert("matmul", sums, asked)
   if #shape == 0 then

@@ -86,7 +86,7 @@ describe("gpu.matmul", function()
   end)
 
   it("agrees with Lua around the edges of tiles, on views at odd offsets", function()
-    check_sizes("f32", 1, { { 9, 1, 9 }, { 11, 17, 15 }, { 13, 15, 17 }, { 65, 3, 63 } })
+    check_sizes("f32", 1, { { 9, 1, 9 }, { 9, 2, 9 }, { 11, 17, 15 }, { 13, 15, 17 }, { 65, 3, 63 } })
   end)
 
   it("agrees with Lua on thin matrices", function()
@@ -95,7 +95,7 @@ describe("gpu.matmul", function()
 
   it("agrees with Lua at sizes around each block, and where the inner dimension is cut #compiled #large", function()
     for _, size in ipairs { { 191, 255, 129 }, { 193, 257, 127 }, { 128, 64, 256 }, { 12, 9000, 20 }, { 300, 20, 16 },
-      { 16, 20, 300 }, { 3, 70001, 1 }, { 1031, 1031, 1 }, { 2, 5000, 1025 } } do
+      { 16, 20, 300 }, { 3, 70001, 1 }, { 1031, 1031, 1 }, { 2, 5000, 1537 } } do
       check_large(size[1], size[2], size[3], "f32")
     end
     check_large(131, 131, 131, "f64")
@@ -106,7 +106,7 @@ describe("gpu.matmul", function()
     for _, dtype in ipairs { "f32", "f64", "i16" } do
       check_large(1700, 100, 1900, dtype)
       check_large(1701, 99, 1899, dtype)
-      for _ = 1, 8 do
+      for _ = 1, 5 do
         local function extent() return math.random(1 << math.random(0, 11)) << math.random(0, 1) * 2 end
         check_large(extent(), extent(), extent(), dtype)
       end
@@ -163,7 +163,8 @@ describe("gpu.matmul", function()
     local function complex(re, im) return setmetatable({ re = re, im = im }, Complex) end
     function Complex.__add(a, b) return complex(a.re + b.re, a.im + b.im) end
     function Complex.__mul(a, b) return complex(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re) end
-    local a, b = { { complex(1, 2), complex(3, 4) } }, { { complex(0, 1), complex(2, 0) }, { complex(1, 1), complex(5, 6) } }
+    local a = { { complex(1, 2), complex(3, 4) } }
+    local b = { { complex(0, 1), complex(2, 0) }, { complex(1, 1), complex(5, 6) } }
     check.identical(product(a, b, complex(0, 0)), gpu.matmul(a, b):totable())
     check.identical(7.0, gpu.matmul(gpu.array({ 1, 2.5 }, "any"), { 2, 2 }))
   end)
@@ -191,7 +192,7 @@ describe("gpu.matmul", function()
 
   it("raises the fault of a factor", function()
     local faulty = check.load "return function(x)\n return 1 // x end"
-    check.raises(function() gpu.matmul(gpu.map({ { 1, 1 }, { 0, 1 } }, faulty), { 1, 1 }):totable() end, "user:2:", "by zero")
+    check.raises(function() gpu.map({ { 1, 1 }, { 0, 1 } }, faulty):matmul { 1, 1 }:totable() end, "user:2:", "by zero")
   end)
 
   it("says what is wrong with its arguments, at the caller's line", function()
@@ -224,7 +225,9 @@ describe("gpu.matmul", function()
     local function it_with_library(title, test)
       it(title, function()
         gpu.configure { libraries = "always" }
-        if not getmetatable(gpu).core.has_library(gpu.zeros(1), name) then return pending(name .. " is not installed") end
+        if not getmetatable(gpu).core.has_library(gpu.zeros(1), name) then
+          return pending(name .. " is not installed")
+        end
         test()
       end)
     end

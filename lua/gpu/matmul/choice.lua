@@ -3,7 +3,7 @@ local core = require "gpu.core"
 local dtypes = require "gpu.dtypes"
 local reductions = require "gpu.reductions"
 
-local FEW, FEW_ON_CPU, SHALLOW = 8, 3, 16
+local FEW, SHALLOW = 8, 16
 local LEAST_WORKSPACE, MOST_WORKSPACE = 16 << 10, 32 << 20
 
 --- Each takes long to start, which is not worth it for fewer multiplications than these.
@@ -33,6 +33,15 @@ local function uses_library(like, product, is_thin)
   return core.has_library(like, library.name, is_thin or like.device.kind == "cpu" or work < library.least_work)
 end
 
+--- As in any sum, adding to 0 turns -0.0 into 0.0.
+local function only_term(a, b) return 0 + a * b end
+
+local function outer_product(left, right, dtype)
+  local column <close> = core.reshape(left, { #left, 1 })
+  local products <close> = core.map(column, right, only_term, dtypes.options[dtype])
+  return core.reshape(products, #left * #right)
+end
+
 local function thin_schedule(product, on_gpu)
   local rows, inner, columns = product.rows, product.inner, product.columns
   if on_gpu then
@@ -41,7 +50,7 @@ local function thin_schedule(product, on_gpu)
   end
   local thin = require "gpu.matmul.cpu_thin"
   return (columns == 1 or columns <= FEW and inner <= SHALLOW) and thin.narrow
-    or rows <= FEW_ON_CPU and columns > FEW and thin.short
+    or rows <= FEW and columns > FEW and thin.short
 end
 
 --- Neither factor is empty, and each is flat, and of the product's type or else a narrower integer.
@@ -52,6 +61,8 @@ end
 local function multiply(left, right, product)
   if product.count * product.rows * product.columns == 1 then
     return reductions.dot(left, right, { lazy = true }) --[[@as gpu.Array]]
+  elseif product.inner == 1 and product.count == 1 then
+    return outer_product(left, right, product.dtype)
   end
   local on_gpu = core.on_gpu(left)
   local thin = thin_schedule(product, on_gpu)

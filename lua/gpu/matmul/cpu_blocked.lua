@@ -1,12 +1,14 @@
--- A product of matrices on a CPU. A work-item computes one block. A panel of the right factor, copied so that it is
--- contiguous, stays in the first cache while the block's rows pass by it, a few at a time, with their sums in registers.
+-- A product of matrices on a CPU. A work-item computes one block. A contiguous copy of a panel of the right factor
+-- stays in the first cache while the block's rows pass by it, a few at a time, with their sums in registers.
 local device = require "gpu.kernel"
 local parts = require "gpu.matmul.parts"
 
 local static, min = device.static, math.min
 local multiply_add, divide_up = parts.multiply_add, parts.divide_up
 
-local blocked = { ROWS = 192, COLUMNS = 128, DEPTH = 256, HEIGHT = 6, WIDTH = { f32 = 16, f64 = 8, i64 = 8 } }
+local ROWS, COLUMNS, DEPTH = 192, 128, 256
+-- Twelve vectors of 32 bytes hold the sums, which leaves four of a CPU's sixteen for the factors.
+local HEIGHT, WIDTHS = 6, { f32 = 16, f64 = 8, i64 = 8 }
 
 local function fill_panel(panel, right, start, columns, depth, width, used)
   for k = 0, depth - 1 do
@@ -41,12 +43,12 @@ local function multiply_panel(totals, left, starts, panel, depth, height, width,
 end
 
 local function kernel(left, right, output, product, layout)
-  local block_rows, block_columns, block_depth = layout.rows, layout.columns, static(layout.depth)
-  local height, width = static(layout.height), static(layout.width)
+  local block_rows, block_columns, block_depth = static(ROWS), static(COLUMNS), static(DEPTH)
+  local height, width = static(HEIGHT), static(layout.width)
   local panel, totals = device.shared(output.dtype, block_depth * width), device.shared(output.dtype, height * width)
   local rows, inner, columns = product.rows, product.inner, product.columns
   local number, matrix, first, last, output_start = parts.place(product)
-  local top, side = parts.divide(number, layout.across)
+  local top, side = parts.divide(number, divide_up(columns, block_columns))
   top, side = top * block_rows, side * block_columns
   for k = first, last - 1, block_depth do
     local depth = min(last - k, block_depth)
@@ -75,13 +77,10 @@ end
 ---@param right gpu.Array flat
 ---@param product gpu.Product
 ---@return gpu.Array
-function blocked.multiply(left, right, product)
-  local across = divide_up(product.columns, blocked.COLUMNS)
-  local layout = { threads = 1, rows = blocked.ROWS, columns = blocked.COLUMNS, depth = blocked.DEPTH,
-    height = blocked.HEIGHT, width = blocked.WIDTH[product.dtype], across = across }
-  parts.cut(product, divide_up(product.rows, layout.rows) * across, 2 * left.device.compute_units, layout.depth)
-  return parts.run(left, kernel, left, right, product, layout)
+local function multiply(left, right, product)
+  local tiles = divide_up(product.rows, ROWS) * divide_up(product.columns, COLUMNS)
+  parts.cut(product, tiles, 2 * left.device.compute_units, DEPTH)
+  return parts.run(left, kernel, left, right, product, { threads = 1, width = WIDTHS[product.dtype] })
 end
 
-blocked.kernel = kernel
-return blocked
+return { multiply = multiply }

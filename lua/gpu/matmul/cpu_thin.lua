@@ -6,8 +6,8 @@ local parts = require "gpu.matmul.parts"
 local static, min = device.static, math.min
 local multiply_add, divide_up = parts.multiply_add, parts.divide_up
 
-local CHUNK, LANES, STRIP, GROUPS_PER_UNIT = 1 << 15, 32, 1024, 4
-local LEAST_SPAN, LONGEST_SPAN = 256, 4096
+local CHUNK, LANES, STRIP_SUMS, GROUPS_PER_UNIT = 1 << 15, 32, 3072, 4
+local LEAST_SPAN, LONGEST_SPAN, ROWS_AT_ONCE = 256, 4096, 4
 
 local thin = {}
 
@@ -58,7 +58,7 @@ end
 
 --- A work-item takes a strip of columns, and adds a multiple of each row of it to its sums.
 local function short_kernel(left, right, output, product, layout)
-  local height, strip, columns = static(layout.height), static(STRIP), product.columns
+  local height, strip, columns = static(layout.height), static(layout.strip), product.columns
   local sums = device.shared(output.dtype, height * strip)
   local tile, matrix, first, last, output_start = parts.place(product)
   local used = min(columns - tile * strip, strip)
@@ -67,17 +67,31 @@ local function short_kernel(left, right, output, product, layout)
       sums[i * strip + j] = parts.zero(output)
     end
   end
-  for k = first, last - 1 do
+  local function add_rows(k, count)
     local start, a = matrix * product.right_step + k * columns + tile * strip, {}
-    for i = 1, height do
-      a[i] = left[matrix * product.left_step + (i - 1) * product.inner + k + 1]
+    for n = 0, height * count - 1 do
+      a[n + 1] = left[matrix * product.left_step + n // count * product.inner + k + n % count + 1]
     end
     for j = 1, used do
-      local b = right(start + j)
-      for i = 1, height do
-        sums[(i - 1) * strip + j] = multiply_add(a[i], b, sums[(i - 1) * strip + j])
+      local b = {}
+      for n = 1, count do
+        b[n] = right(start + (n - 1) * columns + j)
+      end
+      for i = 0, height - 1 do
+        local sum = sums[i * strip + j]
+        for n = 1, count do
+          sum = multiply_add(a[i * count + n], b[n], sum)
+        end
+        sums[i * strip + j] = sum
       end
     end
+  end
+  local rest = last - (last - first) % static(ROWS_AT_ONCE)
+  for k = first, rest - 1, static(ROWS_AT_ONCE) do
+    add_rows(k, static(ROWS_AT_ONCE))
+  end
+  for k = rest, last - 1 do
+    add_rows(k, 1)
   end
   for i = 0, height - 1 do
     for j = 1, used do
@@ -105,9 +119,11 @@ end
 ---@return gpu.Array
 function thin.short(left, right, product)
   local source <close> = core.bind_array(right)
-  parts.cut(product, divide_up(product.columns, STRIP), left.device.compute_units * GROUPS_PER_UNIT, LEAST_SPAN,
+  local layout = { threads = 1, height = product.rows }
+  layout.strip = STRIP_SUMS // parts.power_of_two(product.rows, STRIP_SUMS)
+  parts.cut(product, divide_up(product.columns, layout.strip), left.device.compute_units * GROUPS_PER_UNIT, LEAST_SPAN,
     LONGEST_SPAN)
-  return parts.run(left, short_kernel, left, source, product, { threads = 1, height = product.rows })
+  return parts.run(left, short_kernel, left, source, product, layout)
 end
 
 return thin

@@ -136,51 +136,56 @@ local function kernel(left, right, output, product, layout)
   end
 end
 
-local tiled = { kernel = kernel }
-
-local function layout(rows, columns, depth, height, width, run, resident)
-  return { rows = rows, columns = columns, depth = depth, height = height, width = width, run = run,
-    threads = rows // height * (columns // width), resident = resident }
+--- A tile's rows and columns, a slice's depth, a thread's rows and columns, and the groups on each multiprocessor.
+local function new_layout(rows, columns, depth, height, width, resident)
+  return { rows = rows, columns = columns, depth = depth, height = height, width = width, resident = resident,
+    threads = rows // height * (columns // width) }
 end
-tiled.layout = layout
 
---- By the size of a sum: a large tile, a small one, a tall one and a flat one.
-tiled.layouts = {
-  single = { large = layout(128, 128, 8, 8, 8, 4, 2), small = layout(64, 64, 16, 4, 4, 4, 2),
-    tiny = layout(32, 32, 8, 4, 4, 4, 8), tall = layout(128, 16, 16, 4, 4, 4, 4), flat = layout(16, 128, 16, 4, 4, 4, 4) },
-  double = { large = layout(128, 64, 8, 8, 4, 2, 2), small = layout(64, 64, 8, 4, 4, 2, 2),
-    tiny = layout(32, 32, 8, 4, 4, 2, 8), tall = layout(128, 16, 8, 4, 4, 2, 4), flat = layout(16, 128, 8, 4, 4, 2, 4) },
+local SINGLE = {
+  large = new_layout(128, 128, 8, 8, 8, 2),
+  small = new_layout(64, 64, 16, 4, 4, 2),
+  tiny = new_layout(32, 32, 8, 4, 4, 8),
+  tall = new_layout(128, 16, 16, 4, 4, 4),
+  flat = new_layout(16, 128, 16, 4, 4, 4),
 }
-tiled.groups_per_unit, tiled.least_span = 4, 128
+local DOUBLE = {
+  large = new_layout(64, 64, 8, 8, 4, 3),
+  small = new_layout(64, 64, 8, 4, 4, 2),
+  tiny = new_layout(32, 32, 8, 4, 4, 8),
+  tall = new_layout(128, 16, 8, 4, 4, 4),
+  flat = new_layout(16, 128, 8, 4, 4, 4),
+}
+local GROUPS_PER_UNIT, LEAST_SPAN = 4, 128
 
 local function tile_count(product, chosen)
   return divide_up(product.rows, chosen.rows) * divide_up(product.columns, chosen.columns)
 end
 
 local function choose(product, units)
-  local layouts = tiled.layouts[product.dtype == "f32" and "single" or "double"]
-  if math.max(product.rows, product.columns) <= 32 then
+  local layouts = product.dtype == "f32" and SINGLE or DOUBLE
+  local shorter, longer = min(product.rows, product.columns), math.max(product.rows, product.columns)
+  if longer <= layouts.tiny.rows then
     return layouts.tiny
-  elseif min(product.rows, product.columns) <= 32 and math.max(product.rows, product.columns) > 64 then
+  elseif shorter <= layouts.tiny.rows and longer > layouts.small.rows then
     return product.columns < product.rows and layouts.tall or layouts.flat
   end
   local large = layouts.large
-  local fills = product.rows > large.rows // 2 and product.columns > large.columns // 2
-    and tile_count(product, large) * product.count >= units
-  return fills and large or layouts.small
+  return shorter > large.rows // 2 and tile_count(product, large) * product.count >= units and large or layouts.small
 end
 
 ---@param left gpu.Array flat
 ---@param right gpu.Array flat
 ---@param product gpu.Product
 ---@return gpu.Array
-function tiled.multiply(left, right, product)
-  local units = left.device.compute_units
-  local chosen = choose(product, units)
-  local is_packed = product.inner % chosen.run == 0 and product.columns % chosen.run == 0
-  chosen.pack = is_packed and chosen.run or 1
-  parts.cut(product, tile_count(product, chosen), units * tiled.groups_per_unit, tiled.least_span)
+local function multiply(left, right, product)
+  local units, run = left.device.compute_units, product.dtype == "f32" and 4 or 2
+  local chosen = { run = run, pack = product.inner % run == 0 and product.columns % run == 0 and run or 1 }
+  for key, value in pairs(choose(product, units)) do
+    chosen[key] = value
+  end
+  parts.cut(product, tile_count(product, chosen), units * GROUPS_PER_UNIT, LEAST_SPAN)
   return parts.run(left, kernel, left, right, product, chosen)
 end
 
-return tiled
+return { multiply = multiply }

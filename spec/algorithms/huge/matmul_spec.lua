@@ -21,7 +21,7 @@ describe("gpu.matmul past 2^31 elements", function()
 
   for _, libraries in ipairs { false, "always" } do
     it(libraries and "is right with the vendor's library" or "is right as Lua kernels", function()
-      if gpu.device().kind ~= "gpu" or gpu.device().max_allocation < 10 << 30 then
+      if gpu.device().kind ~= "gpu" or gpu.device().max_allocation < 17 << 30 then
         return pending "it needs a large GPU"
       end
       gpu.configure { libraries = libraries }
@@ -31,7 +31,8 @@ describe("gpu.matmul past 2^31 elements", function()
       check_product(1, side, side, 7)
       check_product(side, side, 36, 1009)
       check_product(36, side, side, 1009)
-      check_product((1 << 31) + 5, 1, 1, 101)
+      check_product(side, 1, side, 101)
+      check_product((1 << 31) + 5, 2, 1, 101)
     end)
   end
 end)
