@@ -14,7 +14,7 @@ end
 local function fits(call, limit)
   gpu.configure { memory_limit = limit }
   local ran = pcall(call)
-  gpu.configure { memory_limit = math.maxinteger }
+  gpu.configure { memory_limit = 0 }
   return ran
 end
 
