@@ -65,11 +65,12 @@ static cl_device_id find_device(void) {
   cl_platform_id platforms[MAX_PLATFORMS];
   cl_uint count = 0;
   clGetPlatformIDs(MAX_PLATFORMS, platforms, &count);
-  count = count < MAX_PLATFORMS ? count : MAX_PLATFORMS;
+  const cl_device_type types[] = {CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_ALL};
   cl_device_id device = NULL;
-  for (cl_uint i = 0; i < 2 * count && !device; i++) {
-    clGetDeviceIDs(platforms[i % count], i < count ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_ALL, 1, &device,
-                   NULL);
+  for (size_t type = 0; type < sizeof types / sizeof *types; type++) {
+    for (cl_uint i = 0; i < count && i < MAX_PLATFORMS && !device; i++) {
+      clGetDeviceIDs(platforms[i], types[type], 1, &device, NULL);
+    }
   }
   require(device, "there is no OpenCL device");
   return device;

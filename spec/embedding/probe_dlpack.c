@@ -48,6 +48,9 @@ static int export(lua_State *L) {
   VersionedTensor *versioned = NULL;
   API(0, lua_toboolean(L, 2) ? luagpu_export_dlpack_versioned(L, 1, 0, &versioned)
                              : luagpu_export_dlpack(L, 1, 0, &legacy));
+  if (!versioned && !legacy) {
+    return luaL_error(L, "there is no tensor");
+  }
   const Tensor *tensor = versioned ? &versioned->tensor : &legacy->tensor;
   lua_newtable(L);
   lua_pushlightuserdata(L, tensor->data);

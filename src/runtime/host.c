@@ -1,6 +1,6 @@
 // The driver of the `lua` device: host memory, and work that is done at once. It has no kernels, since the
 // binding runs this device's functions in the interpreter.
-#include "runtime/driver.h"
+#include "runtime/interop_driver.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -135,3 +135,10 @@ const Driver host_driver = {
     .zero = zero,
     .kernel_build = refuse_text,
 };
+
+static void free_alone(void *context, Memory memory) {
+  (void)context;
+  memory_free(NULL, memory);
+}
+
+const InteropDriver host_interop = {.free_memory = free_alone};

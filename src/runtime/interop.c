@@ -1,15 +1,7 @@
 // Adopting the host's queue, and keeping work on exposed buffers in its order.
 #include "runtime/command.h"
 
-#include <stdlib.h>
-
-static void free_host_memory(void *context, Memory memory) {
-  (void)context;
-  free(memory.object);
-}
-
 const InteropDriver *interop_driver(Backend backend) {
-  static const InteropDriver host_interop = {.free_memory = free_host_memory};
   return backend == BACKEND_CUDA     ? &cuda_interop
          : backend == BACKEND_OPENCL ? &opencl_interop
                                      : &host_interop;

@@ -31,7 +31,7 @@ typedef struct {
   void (*free_memory)(void *context, Memory memory);
 } InteropDriver;
 
-extern const InteropDriver cuda_interop, opencl_interop;
+extern const InteropDriver cuda_interop, opencl_interop, host_interop;
 
 struct Keeper {
   atomic_int holders;
