@@ -4,7 +4,8 @@
 # A warm call crosses many small functions in many files.
 include(CheckIPOSupported)
 check_ipo_supported(RESULT can_inline_across_files LANGUAGES C)
-set_target_properties(luagpu_objects PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${can_inline_across_files})
+set_target_properties(luagpu_objects PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF
+                                                INTERPROCEDURAL_OPTIMIZATION_RELEASE ${can_inline_across_files})
 
 separate_arguments(flags NATIVE_COMMAND "${CMAKE_C_FLAGS}")
 if(can_inline_across_files)

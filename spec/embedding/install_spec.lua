@@ -51,7 +51,8 @@ describe("the package #compiled", function()
   it("serves a C++ host through find_package, static or shared", function()
     local prefix = "-DCMAKE_PREFIX_PATH=" .. scratch .. "/moved"
     assert.not_matches("libluagpu", build_with_cmake("package", prefix))
-    assert.matches("libluagpu%.so%.0", build_with_cmake("package", prefix .. " -DBUILD_SHARED_LIBS=ON"))
+    assert.matches("libluagpu%.so%.0",
+      build_with_cmake("package", prefix .. " -DBUILD_SHARED_LIBS=ON -DLUAGPU_LUA=own_lua"))
   end)
 
   it("serves it through pkg-config", function()

@@ -9,6 +9,7 @@ typedef struct {
   // Makes `context` and `queue`, on the device of that name.
   void (*open)(const char *name);
   void *(*new_queue)(int is_out_of_order);
+  void (*free_queue)(void *queue);
   // `kind` is NULL, or for OpenCL "read-only", "write-only", "sub-buffer" or "misaligned".
   void *(*allocate)(size_t bytes, const char *kind);
   void (*free)(void *memory);

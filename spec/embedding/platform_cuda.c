@@ -31,6 +31,10 @@ static void *new_queue(int is_out_of_order) {
   return stream;
 }
 
+static void free_queue(void *queue) {
+  IN_CONTEXT("cuStreamDestroy_v2", (void *), queue);
+}
+
 // Not the primary context, which the library would take by itself.
 static void open_device(const char *name) {
   (void)name;
@@ -96,6 +100,7 @@ static int is_undisturbed(void) {
 
 Platform cuda_platform = {.open = open_device,
                           .new_queue = new_queue,
+                          .free_queue = free_queue,
                           .allocate = allocate,
                           .free = free_memory,
                           .read = read_memory,

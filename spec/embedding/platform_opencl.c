@@ -16,6 +16,10 @@ static void *new_queue(int is_out_of_order) {
   return queue;
 }
 
+static void free_queue(void *queue) {
+  CHECK(clReleaseCommandQueue(queue) == CL_SUCCESS);
+}
+
 // The context has all the devices of the platform, as many hosts' do.
 static void open_device(const char *name) {
   cl_platform_id platforms[MOST];
@@ -92,6 +96,7 @@ static int is_undisturbed(void) {
 
 Platform opencl_platform = {.open = open_device,
                             .new_queue = new_queue,
+                            .free_queue = free_queue,
                             .allocate = allocate,
                             .free = free_memory,
                             .read = read_memory,

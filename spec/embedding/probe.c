@@ -51,7 +51,10 @@ static int synchronize(lua_State *L) {
 // (["another" | "out-of-order"])
 static int adopt(lua_State *L) {
   int which = luaL_checkoption(L, 1, "own", (const char *[]){"own", "another", "out-of-order", NULL});
-  void *queue = which ? platform->new_queue(which == 2) : platform->queue;
+  if (which) {
+    done.second_queue = platform->new_queue(which == 2);
+  }
+  void *queue = which ? done.second_queue : platform->queue;
   API(0, is_cuda() ? luagpu_adopt_cuda(L, platform->context, queue)
                    : luagpu_adopt_opencl(L, platform->context, queue));
   platform->queue = queue;

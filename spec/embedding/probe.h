@@ -14,7 +14,7 @@ typedef struct {
     LegacyTensor legacy;
     int is_taken, releases;
   } wrappings[MOST_WRAPPINGS];
-  void *buffers[MOST_BUFFERS];
+  void *buffers[MOST_BUFFERS], *second_queue;
   int wrapping_count, buffer_count;
   // Whether the next call of the API gets only `ration` allocations from Lua.
   int is_rationed, is_in_call, ration;

@@ -98,6 +98,9 @@ static void check_after_closing(void) {
     CHECK(done.wrappings[i].releases == done.wrappings[i].is_taken);
   }
   free_buffers();
+  if (done.second_queue) {
+    platform->free_queue(done.second_queue);
+  }
 }
 
 // False if there is no such case.
