@@ -168,7 +168,8 @@ local function show(value, depth)
     local quoted = string.format("%q", string.sub(value, 1, SHOWN_BYTES))
     return string.gsub(quoted, "\\\n", "\\n") .. (#value > SHOWN_BYTES and "..." or "")
   elseif type(value) ~= "table" then
-    return (type(value) == "number" or type(value) == "boolean") and tostring(value):gsub(",", ".") or type(value)
+    return (type(value) == "number" or type(value) == "boolean") and string.gsub(tostring(value), ",", ".")
+      or type(value)
   elseif depth == SHOWN_DEPTH then
     return "{...}"
   end

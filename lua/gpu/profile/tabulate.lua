@@ -6,7 +6,7 @@ local PHASES = { "setup", "translate", "build", "marshal", "allocate" }
 
 --- With a decimal point, whatever the locale.
 local function fixed(digits, number)
-  return (string.format("%." .. digits .. "f", number):gsub(",", "."))
+  return (string.gsub(string.format("%." .. digits .. "f", number), ",", "."))
 end
 
 local function cells_of(row, profile, shows_device)
