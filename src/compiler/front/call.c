@@ -34,7 +34,8 @@ static bool needs_stack(const Evaluator *ev, const Capture *function, const Valu
       size = ev->ir.module->value_count - frame->first_value;
     }
   }
-  return depth > MAX_RECURSION || (depth > 1 && size > LARGE_RECURSION);
+  // The module's own kernels recur only to unroll.
+  return depth > MAX_RECURSION || (depth > 1 && size > LARGE_RECURSION && !ev->request->is_trusted);
 }
 
 bool is_tail_call(const Evaluator *ev) {
