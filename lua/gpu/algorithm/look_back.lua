@@ -9,6 +9,7 @@
 local core = require "gpu.core"
 local device = require "gpu.kernel"
 local tuple = require "gpu.algorithm.tuple"
+local unrolled = require "gpu.algorithm.unrolled"
 local warps = require "gpu.algorithm.warps"
 
 local static, atomic, min = device.static, device.atomic, math.min
@@ -31,9 +32,9 @@ end
 
 local function words_of_all(dtypes)
   local count = 0
-  for c = 1, static(#dtypes) do
-    count = count + words_of(dtypes[static(c)])
-  end
+  unrolled(1, static(#dtypes), function(c)
+    count = count + words_of(dtypes[c])
+  end)
   return count
 end
 
@@ -61,27 +62,27 @@ local function from_bits(bits, dtype)
 end
 
 local function publish(board, before, value, dtypes)
-  for c = 1, static(#dtypes) do
-    local dtype = dtypes[static(c)]
+  unrolled(1, static(#dtypes), function(c)
+    local dtype = dtypes[c]
     local bits = to_bits(tuple.item(value, c), dtype)
     atomic.store(board, before + 1, bits << 1 | 1)
     if words_of(dtype) == 2 then
       atomic.store(board, before + 2, bits >> 62 | 1)
     end
     before = before + words_of(dtype)
-  end
+  end)
 end
 
 local function await(board, before, dtypes)
   while true do
     local items, is_there, at = {}, 1, before
-    for c = 1, static(#dtypes) do
-      local dtype = dtypes[static(c)]
+    unrolled(1, static(#dtypes), function(c)
+      local dtype = dtypes[c]
       local low = atomic.load(board, at + 1)
       local high = words_of(dtype) == 2 and atomic.load(board, at + 2) or 1
       items[c], is_there = from_bits(high >> 1 << 63 | low >> 1, dtype), is_there & low & high
       at = at + words_of(dtype)
-    end
+    end)
     if is_there == 1 then
       return tuple.from(items)
     end

@@ -2,6 +2,7 @@
 -- sequence with an item for each. Lists of columns have a constant length, so no table or loop is left of these.
 local core = require "gpu.core"
 local device = require "gpu.kernel"
+local unrolled = require "gpu.algorithm.unrolled"
 
 local static, wide, unpack = device.static, device.wide, table.unpack
 local copy_element, copy_value = core.intrinsics.copy_element, core.intrinsics.copy_value
@@ -36,11 +37,12 @@ function tuple.item(value, c)
   return value
 end
 
-local function add_items(list, value)
-  for c = 1, type(value) == "table" and #value or 1 do
-    list[#list + 1] = tuple.item(value, static(c))
+--- The items of a value from number `c`, and then the other arguments.
+local function spread(value, c, ...)
+  if c > #value then
+    return ...
   end
-  return list
+  return value[c], spread(value, c + 1, ...)
 end
 
 --- A bound function of one value, called for an element.
@@ -48,7 +50,7 @@ function tuple.apply(bound, value, element)
   if type(value) ~= "table" then
     return (bound(value, element))
   end
-  return { bound(unpack(add_items(add_items({}, value), element))) }
+  return { bound(spread(value, 1, element)) }
 end
 
 --- The same for a function of two.
@@ -56,57 +58,60 @@ function tuple.combine(bound, a, b, element)
   if type(a) ~= "table" then
     return (bound(a, b, element))
   end
-  return { bound(unpack(add_items(add_items(add_items({}, a), b), element))) }
+  return { bound(spread(a, 1, spread(b, 1, element))) }
 end
 
 --- Columns of `count` elements, for the group.
 ---@param dtypes gpu.Dtype[]
 function tuple.shared(dtypes, count)
   local columns = {}
-  for c = 1, static(#dtypes) do
-    columns[c] = device.shared(dtypes[static(c)], count)
-  end
+  unrolled(1, static(#dtypes), function(c) columns[c] = device.shared(dtypes[c], count) end)
   return columns
 end
 
 function tuple.load(columns, i)
-  local items = {}
-  for c = 1, static(#columns) do
-    items[c] = copy_element(columns[static(c)], i)
+  if static(#columns) == 1 then
+    return (copy_element(columns[1], i))
   end
-  return tuple.from(items)
+  local items = {}
+  unrolled(1, static(#columns), function(c) items[c] = copy_element(columns[c], i) end)
+  return items
 end
 
 function tuple.store(columns, i, value)
-  for c = 1, static(#columns) do
-    columns[static(c)][i] = tuple.item(value, c)
+  if type(value) ~= "table" then
+    columns[1][i] = value
+  else
+    unrolled(1, #value, function(c) columns[c][i] = value[c] end)
   end
 end
 
 --- The values of pack number `pack`, of `lanes` elements.
 function tuple.load_pack(columns, pack, lanes)
-  local loaded, values = {}, {}
-  for c = 1, static(#columns) do
-    loaded[c] = { wide.load(columns[static(c)], pack, lanes) }
+  if static(#columns) == 1 then
+    return { wide.load(columns[1], pack, lanes) }
   end
-  for lane = 1, lanes do
-    local items = {}
-    for c = 1, #loaded do
-      items[c] = loaded[static(c)][static(lane)]
-    end
-    values[lane] = tuple.from(items)
-  end
+  local values = {}
+  unrolled(1, static(#columns), function(c)
+    local items = { wide.load(columns[c], pack, lanes) }
+    unrolled(1, lanes, function(lane)
+      values[lane] = values[lane] or {}
+      values[lane][c] = items[lane]
+    end)
+  end)
   return values
 end
 
 function tuple.store_pack(columns, pack, values)
-  for c = 1, static(#columns) do
-    local items = {}
-    for lane = 1, #values do
-      items[lane] = tuple.item(values[static(lane)], c)
-    end
-    wide.store(columns[static(c)], pack, unpack(items))
+  if type(values[1]) ~= "table" then
+    wide.store(columns[1], pack, unpack(values))
+    return
   end
+  unrolled(1, static(#columns), function(c)
+    local items = {}
+    unrolled(1, #values, function(lane) items[lane] = values[lane][c] end)
+    wide.store(columns[c], pack, unpack(items))
+  end)
 end
 
 return tuple

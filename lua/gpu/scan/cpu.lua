@@ -48,13 +48,18 @@ local function kernel(source, operator, finish, start, plan, outputs, totals, pa
     end
     carry, has_carry = earlier, true
   end
-  local after_block = prefixes(combine, carry, has_carry, true, false)
+  local after_block = prefixes.along(combine, carry, has_carry, { regroups = true, is_exclusive = false })
   for first = before + 1, last, block do
-    local advance, own = prefixes(combine, carry, has_carry, plan.regroups, plan.is_exclusive), tuple.copy(carry)
+    local advance, own, misfit = prefixes.along(combine, carry, has_carry, plan), tuple.copy(carry), 0
     for i = first, min(first + block - 1, last) do
       local prefix
       prefix, own = advance(tuple.of(source(i)), i)
-      tuple.store(outputs, i, tuple.apply(finish, prefix, i))
+      prefix, misfit = prefixes.wrap(prefix, plan.results, misfit)
+      tuple.store(outputs, i, prefix)
+    end
+    local advance_again = prefixes.along(combine, carry, has_carry, plan)
+    for i = first, misfit == 0 and 0 or min(first + block - 1, last) do
+      tuple.apply(finish, (advance_again(tuple.of(source(i)), i)), i)
     end
     if plan.regroups and first + block <= last then
       carry, has_carry = after_block(own, first + block - 1), true

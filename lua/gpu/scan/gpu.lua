@@ -8,12 +8,14 @@ local dtypes = require "gpu.dtypes"
 local look_back = require "gpu.algorithm.look_back"
 local prefixes = require "gpu.scan.prefixes"
 local tuple = require "gpu.algorithm.tuple"
+local unrolled = require "gpu.algorithm.unrolled"
 local warps = require "gpu.algorithm.warps"
 
 local static, warp, min, clamp = device.static, device.warp, math.min, core.mathematics.clamp
 
-local THREADS, TILE_BYTES, MAX_RUN = 128, 30720, 60
-local PACK_BYTES, MAX_LANES, SPARE_BYTES = 16, 4, 2048
+local THREADS, TILE_BYTES, MAX_RUN, RESIDENT = 256, 45056, 44, 5
+local THREADS_WITHOUT_WARPS = 64
+local PACK_BYTES, MAX_LANES, SPARE_VALUES = 16, 4, 32
 
 -- Threads copy in teams: a warp, which then need not wait for the others, or else the whole group.
 
@@ -35,23 +37,30 @@ end
 
 local function copy_in(source, stage, plan, before, count)
   local run, width, me, offset = static(plan.run), place_in_team(plan)
-  local lanes = source.lanes <= static(plan.lanes) and source.lanes or 1
+  -- A pack that widens much in the stage would be stored with many conflicts.
+  local lanes = source.lanes <= 2 * static(plan.lanes) and source.lanes or 1
   if count < offset + width * run then
     for k = offset + me, count, width do
       tuple.store(stage, k, tuple.of(source(before + k)))
     end
     return
   end
-  for round = 0, run // lanes - 1 do
+  local function copy_pack(round)
     local pack, values = offset // lanes + round * width + me, {}
-    for l = 1, lanes do
+    unrolled(1, lanes, function(l)
       if lanes == source.lanes then
-        values[l] = tuple.of(source(before // lanes + pack, static(l)))
+        values[l] = tuple.of(source(before // lanes + pack, l))
       else
         values[l] = tuple.of(source(before + pack))
       end
-    end
+    end)
     tuple.store_pack(stage, pack, values)
+  end
+  for round = 0, run // lanes - 1 do
+    copy_pack(round)
+  end
+  if run % lanes > 0 and me <= run % lanes * width // lanes then
+    copy_pack(run // lanes)
   end
 end
 
@@ -69,32 +78,34 @@ local function copy_out(outputs, stage, plan, before, count)
   end
 end
 
--- These two take `packs` packs of the stage from after pack `skipped`, and number its elements from `first`.
-
+--- Folds `packs` packs of the stage from after pack `skipped`. The first element has the number `first`.
 local function fold(stage, skipped, packs, lanes, first, combine)
   local values = tuple.load_pack(stage, skipped + 1, lanes)
   local total = values[1]
-  for l = 2, lanes do
-    total = combine(total, values[static(l)], first + l - 1)
-  end
+  unrolled(2, lanes, function(l)
+    total = combine(total, values[l], first + l - 1)
+  end)
   for p = 1, packs - 1 do
     values = tuple.load_pack(stage, skipped + p + 1, lanes)
-    for l = 1, lanes do
-      total = combine(total, values[static(l)], first + p * lanes + l - 1)
-    end
+    unrolled(1, lanes, function(l)
+      total = combine(total, values[l], first + p * lanes + l - 1)
+    end)
   end
   return total
 end
 
-local function rewrite(stage, skipped, packs, lanes, first, advance, finish)
-  for p = 0, packs - 1 do
-    local values = tuple.load_pack(stage, skipped + p + 1, lanes)
-    for l = 1, lanes do
-      local element = first + p * lanes + l - 1
-      values[l] = tuple.apply(finish, (advance(values[static(l)], element)), element)
-    end
-    tuple.store_pack(stage, skipped + p + 1, values)
+--- Puts the prefixes in place of a whole run, whose first element has the number `first`. Says whether all fit.
+local function rewrite(stage, plan, offset, first, advance)
+  local lanes, misfit = static(plan.lanes), 0
+  for p = 0, static(plan.run) // lanes - 1 do
+    local values = tuple.load_pack(stage, offset // lanes + p + 1, lanes)
+    unrolled(1, lanes, function(l)
+      local prefix = advance(values[l], first + p * lanes + l - 1)
+      values[l], misfit = prefixes.wrap(prefix, plan.results, misfit)
+    end)
+    tuple.store_pack(stage, offset // lanes + p + 1, values)
   end
+  return misfit == 0
 end
 
 ---@param plan gpu.ScanPlan
@@ -107,6 +118,9 @@ local function kernel(source, operator, finish, start, plan, outputs, links, pas
     return tuple.combine(operator, a, b, has_warps and i or i * pass.span)
   end
 
+  if plan.resident then
+    core.intrinsics.resident(static(plan.resident))
+  end
   local tile = has_warps and look_back.claim(links, tiles) or min(device.group_id(), tiles) - 1
   local before, warps_before, lane = tile * size, warps.before(), warp.lane()
   local count = clamp(#source - before, 0, size)
@@ -157,12 +171,11 @@ local function kernel(source, operator, finish, start, plan, outputs, links, pas
     prepend(tuple.of(start()))
   end
 
-  if writes and mine == run and has_carry then
-    local advance = prefixes(combine, carry, true, plan.regroups, plan.is_exclusive)
-    rewrite(stage, offset // lanes, run // lanes, lanes, first, advance, finish)
-  elseif writes then
-    local advance = prefixes(combine, carry, has_carry, plan.regroups, plan.is_exclusive)
-    rewrite(stage, offset, mine, 1, first, advance, finish)
+  local is_done = not writes or mine == run and has_carry
+    and rewrite(stage, plan, offset, first, prefixes.along(combine, carry, true, plan))
+  local advance = prefixes.along(combine, carry, has_carry, plan)
+  for i = first, is_done and 0 or first + mine - 1 do
+    tuple.store(stage, i - before, tuple.apply(finish, (advance(tuple.of(source(i)), i)), i))
   end
   wait_for_team()
   if writes then
@@ -181,15 +194,19 @@ return {
       local dtype = dtypes.promote(input.dtype, plan.results[c])
       plan.staged[c], bytes, widest = dtype, bytes + dtypes.size[dtype], math.max(widest, dtypes.size[dtype])
     end
-    local room = min(TILE_BYTES, inputs[1].device.shared_memory - SPARE_BYTES) // (THREADS * bytes)
-    -- Without warps each thread also leaves its total in shared memory.
-    room = core.warp_size(inputs[1]) > 1 and room or room // 2
+    local width = core.warp_size(inputs[1])
+    local threads = width > 1 and THREADS or THREADS_WITHOUT_WARPS
+    -- Each warp's total is in shared memory too, and so is what the look-back finds.
+    local free = inputs[1].device.shared_memory - (threads // width + SPARE_VALUES) * #inputs * dtypes.size.i64
+    local room = min(width > 1 and TILE_BYTES or TILE_BYTES // 4, free) // (threads * bytes)
     plan.lanes = min(PACK_BYTES // widest, MAX_LANES)
     while plan.lanes > 1 and plan.lanes > room do
       plan.lanes = plan.lanes // 2
     end
     -- An odd count of packs in a run keeps neighbouring threads in different banks.
     plan.run = (math.max(min(room, MAX_RUN) // plan.lanes - 1, 0) | 1) * plan.lanes
-    plan.threads, plan.tile = THREADS, THREADS * plan.run
+    -- One column can spare the registers to keep as many groups resident as shared memory allows.
+    plan.resident = width > 1 and #inputs == 1 and RESIDENT
+    plan.threads, plan.tile = threads, threads * plan.run
   end,
 }

@@ -1,5 +1,11 @@
--- The device function that both schedules of a scan walk along a run with.
-local copy = require("gpu.algorithm.tuple").copy
+-- Device functions with which both schedules of a scan walk along a run.
+local core = require "gpu.core"
+local tuple = require "gpu.algorithm.tuple"
+local unrolled = require "gpu.algorithm.unrolled"
+
+local intrinsics, copy = core.intrinsics, tuple.copy
+
+local prefixes = {}
 
 --- Returns a function that takes the run's elements in turn, each with its index, and gives the prefix for each.
 --- With `regroups` the run is combined by itself and then put after the carry: else a large float carry would round
@@ -7,10 +13,10 @@ local copy = require("gpu.algorithm.tuple").copy
 ---@param combine fun(a: any, b: any, element: integer): any
 ---@param carry any all that comes before the run
 ---@param has_carry boolean false if nothing does
----@param regroups boolean
----@param is_exclusive boolean needs a carry
+---@param plan { regroups: boolean, is_exclusive: boolean } an exclusive one needs a carry
 ---@return fun(value: any, element: integer): any, any
-return function(combine, carry, has_carry, regroups, is_exclusive)
+function prefixes.along(combine, carry, has_carry, plan)
+  local regroups, is_exclusive = plan.regroups, plan.is_exclusive
   local prefix, own, has_own = copy(carry), copy(carry), false
   return function(value, element)
     local previous = prefix
@@ -30,3 +36,23 @@ return function(combine, carry, has_carry, regroups, is_exclusive)
     return copy(prefix), copy(own)
   end
 end
+
+--- The prefix wrapped to fit these dtypes, and `misfit` with more bits set if that changed it. A test of each prefix
+--- would cost a branch, so a run is tested as a whole, and taken again with checks if it fails.
+---@param dtypes gpu.Dtype[]
+---@param misfit integer
+---@return any, integer
+function prefixes.wrap(prefix, dtypes, misfit)
+  local items = {}
+  unrolled(1, intrinsics.static(#dtypes), function(c)
+    local dtype, item = intrinsics.static(dtypes[c]), tuple.item(prefix, c)
+    items[c] = item
+    if math.type(item) == "integer" then
+      items[c] = intrinsics[dtype](item)
+      misfit = misfit | item ~ items[c]
+    end
+  end)
+  return tuple.from(items), misfit
+end
+
+return prefixes
