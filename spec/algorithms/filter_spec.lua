@@ -21,8 +21,8 @@ describe("filter and partition", function()
   lazy_setup(function() array = gpu.array(values, "i32") end)
 
   it("keep order at every size, however many are chosen", function()
-    local sizes = sequences.is_slow and { 0, 1, 33, 2049, 4097 }
-      or sequences.around(1, 32, 512, 2048, 4096, 8192, 32 * 8192, 299999)
+    local sizes = sequences.is_slow and { 0, 1, 33, 1025, 4097 }
+      or sequences.around(1, 32, 512, 1024, 1536, 4096, 9216, 32 * 9216, 299999)
     for k, n in ipairs(sizes) do
       percent = ({ 50, 0, 100, 2, 97 })[k % 5 + 1]
       holds(partition(slice(values, 1, n), is_chosen), array:slice(1, n):filter(is_chosen))
@@ -32,9 +32,22 @@ describe("filter and partition", function()
 
   it(sequences.with_warps("look back to earlier tiles #large", function()
     percent = 40
-    local t = sequence(9001, scrambled)
+    local t = sequence(9300, scrambled)
     splits_as_lua(t, t, is_chosen)
   end))
+
+  it("are right when a sample misleads #large #compiled", sequences.is_gpu and function()
+    local n, stride = 1 << 21, 16
+    -- Just the elements that gpu/filter/estimate.lua looks at, so it takes all or none to be chosen.
+    local function is_sampled(i)
+      local hashed = (i - 1) // stride * 0x9E3779B97F4A7C15
+      return (i - 1) % stride == ((hashed ~ hashed >> 31) * 0xBF58476D1CE4E5B9 >> 32) * stride >> 32
+    end
+    local sampled, others = gpu.range(n):partition(is_sampled)
+    assert.same({ n // stride, n // stride, n - n // stride, 0 },
+      { #sampled, sampled:count(is_sampled), #others, others:count(is_sampled) })
+    assert.equal(8 * #sampled, sequences.bytes_left_by(function() gpu.range(n):filter(is_sampled) end))
+  end or nil)
 
   it("read a view of bytes at an odd offset, and keep its dtype", function()
     local bytes = sequence(4200, function(i) return hash(i) & 255 end)
@@ -80,9 +93,11 @@ describe("filter and partition", function()
 
   it("raise a fault with its line and its element, and leave nothing behind", function()
     local predicate = check.load("local bad = ... return function(x)\n return 1 // (x - bad) > 0 end", values[4100])
-    assert.equal(0, sequences.bytes_left_by(function()
+    local left = sequences.bytes_left_by(function()
       raises(function() array:partition(predicate) end, "user:2: attempt to ", "(element 4100)")
-    end))
+    end)
+    -- The interpreter leaves the result of a map that raises to the collector.
+    assert.equal(gpu.device().id == "lua" and #values or 0, left)
     gpu.sync()
   end)
 

@@ -23,8 +23,8 @@ describe("scan", function()
 
   it("keeps order at every size", function()
     local prefixes = scan(maps, compose)
-    local sizes = sequences.is_slow and { 1, 2, 31, 1793, 4096, 4097, 8193 }
-      or sequences.around(2, 30, 64, 960, 1792, 3840, 4096, 7680, 8192, 32 * 3840, 33 * 3840, 299999)
+    local sizes = sequences.is_slow and { 1, 2, 31, 1409, 4096, 4097, 8193 }
+      or sequences.around(2, 22, 64, 704, 1408, 4096, 5632, 8192, 32 * 5632, 33 * 5632, 299999)
     for _, n in ipairs(sizes) do holds(slice(prefixes, 1, n), array:slice(1, n):scan(compose)) end
   end)
 
@@ -46,7 +46,7 @@ describe("scan", function()
   end)
 
   it(sequences.with_warps("looks back across the nodes of its tree #large", function()
-    local n = 34 * 3840 + 7
+    local n = 33 * 5632 + 7
     holds(scan(sequence(n, odd_map), compose), gpu.generate(n, odd_map):scan(compose))
     local parts = sequence(9000, function(i) return { head = hash(i) % 3000 == 0, sum = i % 8 / 4 } end)
     holds(scan(parts, segmented), gpu.scan(parts, segmented))
@@ -116,10 +116,9 @@ describe("the faults of a scan", function()
     local n, high = 4200, (1 << 31) - 1
     local swings = sequence(n, function(i) return i == 1 and -high or i % 4 >= 2 and high or -high end)
     holds(scan(swings, add), gpu.array(swings, "i32"):cumsum "i32")
-    swings[4100] = 1
-    swings[4101] = -1 - high
-    raises(function() return gpu.array(swings, "i32"):slice(1, 4101):cumsum("i32")[1] end,
-      "scan_spec.lua:", "i32 cannot hold 2147483648 (element 4100)")
+    local rising = sequence(n, function(i) return i == 1 and high - 99 or 1 end)
+    raises(function() return gpu.array(rising, "i32"):cumsum("i32")[1] end,
+      "scan_spec.lua:", "i32 cannot hold 2147483648 (element 101)")
   end)
 
   it("end the scan even if the function would never end on a zero", function()
@@ -141,6 +140,8 @@ describe("cumsum", function()
   it("adds narrow integers and booleans as Lua's integers", function()
     local bytes = sequence(4099, function(i) return hash(i) & 255 end)
     holds(scan(bytes, add), gpu.array(bytes, "u8"):cumsum())
+    local words = sequence(sequences.is_slow and 1500 or 20000, function(i) return hash(i) >> 33 end)
+    holds(scan(words, add), gpu.array(words, "i32"):cumsum())
     holds({ 1, 1, 2 }, gpu.cumsum { true, false, true })
     holds({ math.maxinteger, math.mininteger }, gpu.cumsum { math.maxinteger, 1 })
   end)

@@ -76,7 +76,7 @@ function sequences.bytes_left_by(fn)
   return check.counted("bytes_live", fn)
 end
 
--- Runs fn under the schedules of NVIDIA's devices, if this one has or can imitate them.
+-- The arguments of an `it` that runs fn under the schedules of NVIDIA's devices, if this one has or can imitate them.
 function sequences.with_warps(name, fn)
   return name, (device.id == "lua" or sequences.is_gpu) and function()
     switches.with({ gpu_schedule = true, warp_size = 32 }, fn)

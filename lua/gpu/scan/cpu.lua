@@ -58,8 +58,9 @@ local function kernel(source, operator, finish, start, plan, outputs, totals, pa
       tuple.store(outputs, i, prefix)
     end
     local advance_again = prefixes.along(combine, carry, has_carry, plan)
+    local checked = prefixes.checker(finish, plan, carry, first)
     for i = first, misfit == 0 and 0 or min(first + block - 1, last) do
-      tuple.apply(finish, (advance_again(tuple.of(source(i)), i)), i)
+      checked((advance_again(tuple.of(source(i)), i)), i)
     end
     if plan.regroups and first + block <= last then
       carry, has_carry = after_block(own, first + block - 1), true

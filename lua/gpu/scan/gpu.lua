@@ -174,8 +174,9 @@ local function kernel(source, operator, finish, start, plan, outputs, links, pas
   local is_done = not writes or mine == run and has_carry
     and rewrite(stage, plan, offset, first, prefixes.along(combine, carry, true, plan))
   local advance = prefixes.along(combine, carry, has_carry, plan)
+  local checked = prefixes.checker(finish, plan, carry, first)
   for i = first, is_done and 0 or first + mine - 1 do
-    tuple.store(stage, i - before, tuple.apply(finish, (advance(tuple.of(source(i)), i)), i))
+    tuple.store(stage, i - before, checked((advance(tuple.of(source(i)), i)), i))
   end
   wait_for_team()
   if writes then

@@ -20,8 +20,8 @@ local passes = {}
 ---@field regroups? boolean
 ---@field [string] any what the schedule adds
 
--- A schedule's kernel takes (source, operator, finish, start, plan, outputs, links, pass). `finish` converts a prefix
--- to the results' dtypes, and `start` gives `init`, or else any value of its types. `links` joins the tiles.
+-- A schedule's kernel takes (source, operator, finish, start, plan, outputs, links, pass). `finish` faults if a prefix
+-- does not fit the results, and `start` gives `init`, or else any value of its types. `links` joins the tiles.
 
 --- The flags are integers, so that one build serves for all passes.
 ---@class gpu.ScanPass

@@ -55,4 +55,23 @@ function prefixes.wrap(prefix, dtypes, misfit)
   return tuple.from(items), misfit
 end
 
+--- Returns a function that takes the prefixes of the run that follows `carry` in turn, each with its index, and gives
+--- it wrapped. Of neighbours that do not fit, only the first is a fault, as it would be in a loop.
+---@param finish gpu.Bound raises that fault
+---@param plan gpu.ScanPlan
+---@param first integer the index of the run's first element
+---@return fun(prefix: any, element: integer): any
+function prefixes.checker(finish, plan, carry, first)
+  local _, last_misfit = prefixes.wrap(carry, plan.results, 0)
+  last_misfit = first > 1 and not plan.is_exclusive and last_misfit or 0
+  return function(prefix, element)
+    local wrapped, misfit = prefixes.wrap(prefix, plan.results, 0)
+    if misfit ~= 0 and last_misfit == 0 then
+      tuple.apply(finish, prefix, element)
+    end
+    last_misfit = misfit
+    return wrapped
+  end
+end
+
 return prefixes
