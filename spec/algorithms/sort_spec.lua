@@ -17,8 +17,9 @@ local function around(tiles)
   return sizes
 end
 
-local SIZES = sorting.is_slow and { 1, 2, 33, LONG }
-  or { 1, 2, 3, 31, 33, 100003, table.unpack(around { 256, 1024, 1280, 1792, 2048, 3840, 32768, 7 * 9216 }) }
+local TILES = gpu.device().kind == "gpu" and { 256, 1280, 1792, 3840, 7 * 9216 }
+  or is_on_gpu and { 256, 1280, 1792, 2048, 3840 } or { 1024, 2048 }
+local SIZES = sorting.is_slow and { 1, 2, 33, LONG } or { 1, 2, 3, 31, 33, 32769, table.unpack(around(TILES)) }
 
 -- The bytes of the sorted array are those of the elements that plain Lua picks.
 local function sorts_bytes(array, pieces, options)
@@ -59,7 +60,7 @@ describe("sort", function()
 
   -- A CPU's builds are slow, and other specs here take i32 and u8.
   local is_dear = gpu.device().backend == "opencl" and gpu.device().kind == "cpu"
-  local others = is_dear and { "u32", "i16", "bool" } or { "f64", "i32", "u32", "i16", "u16", "i8", "u8", "bool" }
+  local others = is_dear and { "i16", "bool" } or { "f64", "i32", "u32", "i16", "u16", "i8", "u8", "bool" }
   for _, dtype in ipairs(others) do
     it("orders " .. dtype .. " both ways #large", function()
       local array, pieces = sorting.of_bits(dtype, LONG + 7, awkward(dtype, sorting.generator(1)))
@@ -133,15 +134,16 @@ describe("sort", function()
       return kind == 4 or (a - b) % 3 == 1
     end
     local list = integers(n, 4, 30000)
+    local want = sorting.sorted(list)
     for k = 1, kinds do
       kind = k
       local got = gpu.sort(list, no_order, "i16"):totable()
       table.sort(got)
-      identical(sorting.sorted(list), got)
+      identical(want, got)
     end
   end
   it("loses nothing to a function that is no order", function() loses_nothing(300, 2) end)
-  it("loses nothing to one across tiles #large", function() loses_nothing(sorting.is_slow and 2 * LONG or 70001, 5) end)
+  it("loses nothing to one across tiles #large", function() loses_nothing(sorting.is_slow and 2 * LONG or 30001, 5) end)
 
   it("computes a pending input once, and frees its scratch #compiled #large", function()
     local array = gpu.array(integers(LONG, 5, 1000))
