@@ -64,7 +64,7 @@ end
 
 --- Those of an operation's options that are its function's, with the dtype of the function's result.
 ---@param options table
----@param dtype? gpu.Dtype
+---@param dtype? gpu.Dtype|table
 ---@return table
 function arguments.function_options(options, dtype)
   local chosen = { dtype = dtype }

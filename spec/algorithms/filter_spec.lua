@@ -113,7 +113,8 @@ describe("a filter of Lua values", function()
   it("takes records with strings, mixed fields and classes", function()
     local Person = { __index = { is_adult = function(p) return p.age >= 18 end } }
     local people = sequence(300, function(i)
-      return setmetatable({ age = hash(i) % 40, name = "p" .. i, score = i % 3 == 0 and 0.5 or i % 3 == 1 and i }, Person)
+      local score = i % 3 == 0 and 0.5 or i % 3 == 1 and i
+      return setmetatable({ age = hash(i) % 40, name = "p" .. i, score = score }, Person)
     end)
     splits_as_lua(people, people, function(p) return p:is_adult() end)
     local me = people[2]
@@ -157,7 +158,8 @@ describe("unique", function()
   end)
 
   it("compares records by their fields, or by their __eq, and rows by their items", function()
-    local a, b, c = { id = 1, at = { x = 1 }, tag = "t" }, { id = 1, at = { x = 2 }, tag = "t" }, { id = 1, at = { x = 2 } }
+    local a, b = { id = 1, at = { x = 1 }, tag = "t" }, { id = 1, at = { x = 2 }, tag = "t" }
+    local c = { id = 1, at = { x = 2 } }
     local function copy(r) return { id = r.id, at = { x = r.at.x }, tag = r.tag } end
     holds({ a, b, false, c }, gpu.unique { a, copy(a), b, false, false, c, copy(c) })
     local ById = { __eq = function(p, q) return p.id == q.id end }

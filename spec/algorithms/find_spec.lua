@@ -49,7 +49,8 @@ describe("find", function()
   end)
 
   it("prints what a loop would", function()
-    assert.equal("4\n5\n6\n3\n", sequences.output_of "print(gpu.find({ 4, 5, 6, 7 }, function(x) print(x) return x > 5 end))")
+    assert.equal("4\n5\n6\n3\n", sequences.output_of [[
+      print(gpu.find({ 4, 5, 6, 7 }, function(x) print(x) return x > 5 end))]])
   end)
 
   it("takes views, records, strings and rows", function()

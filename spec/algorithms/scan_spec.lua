@@ -56,7 +56,9 @@ describe("scan", function()
     local n = sequences.is_gpu and (1 << 27) + 5 or 4097 * 4096 + 5
     local source <close> = gpu.generate(n, odd_map):eval()
     local prefixes <close> = source:scan(compose)
-    local wrong <close> = gpu.generate(n - 1, function(i) return compose(prefixes[i], source[i + 1]) ~= prefixes[i + 1] end)
+    local wrong <close> = gpu.generate(n - 1, function(i)
+      return compose(prefixes[i], source[i + 1]) ~= prefixes[i + 1]
+    end)
     assert.same({ odd_map(1), 0 }, { prefixes[1], wrong:count() })
   end)
 
@@ -81,12 +83,13 @@ describe("scan", function()
   end)
 
   it("starts an exclusive scan with the function's identity, or asks for init", function()
-    holds({ 0, 3, 4 }, gpu.scan({ 3, 1, 4 }, add, { exclusive = true }))
-    holds({ 1.0, 3.0, 1.5 }, gpu.scan({ 3, 0.5, 4 }, function(a, b) return a * b end, { exclusive = true }))
+    local exclusive = { exclusive = true }
+    holds({ 0, 3, 4 }, gpu.scan({ 3, 1, 4 }, add, exclusive))
+    holds({ 1.0, 3.0, 1.5 }, gpu.scan({ 3, 0.5, 4 }, function(a, b) return a * b end, exclusive))
     holds({ 255, 3, 1 }, gpu.scan({ 3, 1, 4 }, math.min, { exclusive = true, dtype = "u8" }))
-    holds({ true, true, false }, gpu.scan({ true, false, true }, function(a, b) return a and b end, { exclusive = true }))
-    raises(function() gpu.scan({ 1, 2 }, function(a) return a end, { exclusive = true }) end, "scan_spec.lua:", "'init'")
-    raises(function() gpu.scan({ { x = 1 } }, function(a) return a end, { exclusive = true }) end, "'init'")
+    holds({ true, true, false }, gpu.scan({ true, false, true }, function(a, b) return a and b end, exclusive))
+    raises(function() gpu.scan({ 1, 2 }, function(a) return a end, exclusive) end, "scan_spec.lua:", "'init'")
+    raises(function() gpu.scan({ { x = 1 } }, function(a) return a end, exclusive) end, "'init'")
   end)
 
   it("gives floats for integers where a loop in Lua does", function()
@@ -154,7 +157,8 @@ describe("cumsum", function()
     local n = sequences.is_gpu and 1 << 26 or 1 << 22
     local tenths <close> = gpu.full(n, 0.1, "f32"):eval()
     local sums <close>, tenth = tenths:cumsum(), tenths[1]
-    local errors <close> = sums:map(function(sum, i) return math.abs(gpu.f64(sum) / (tenth * i) - 1) end, { index = true })
+    local errors <close> = sums:map(function(sum, i) return math.abs(gpu.f64(sum) / (tenth * i) - 1) end,
+      { index = true })
     assert.equal("f32", sums.dtype)
     assert.near(0, errors:max(), 3e-6)
     for _ = 1, 5 do
@@ -218,7 +222,8 @@ describe("diff", function()
 
   it("fuses with what comes before it and after it #compiled", function()
     local n = 5000
-    local total = sequences.within_memory(n, function() return gpu.generate(n, function(i) return i * i end):diff():sum() end)
+    local function square(i) return i * i end
+    local total = sequences.within_memory(n, function() return gpu.generate(n, square):diff():sum() end)
     assert.equal(n * n - 1, total)
   end)
 

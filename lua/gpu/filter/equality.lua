@@ -8,7 +8,7 @@ local static = require("gpu.kernel").static
 local equality
 
 local function as_lua(a, b) return a == b end
-local function always() return true end
+local function always(_, _) return true end
 
 local function of_list(node)
   local equal = equality(tree.of(node.part))

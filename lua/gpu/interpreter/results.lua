@@ -272,7 +272,7 @@ end
 ---@param task gpu.Task
 ---@return function
 function results.converting(current, task)
-  local f, dtypes, arity, counts_steps = task.f, task.dtypes, task.arity, task.steps > 0
+  local f, dtypes, arity, counts_steps = task.f, task.dtypes or {}, task.arity, task.steps > 0
   local function convert(r, value, ...)
     local dtype = dtypes[r]
     local element = dtype == "f32" and type(value) == "number" and f32(value) or element_of(value, dtype)

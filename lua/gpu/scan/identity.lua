@@ -23,6 +23,7 @@ local function samples_of(dtype)
   if dtype == "bool" then
     return { false, true }
   end
+  ---@type (number|boolean)[]
   local samples = { extremes(dtype) }
   for _, sample in ipairs(SAMPLES) do
     samples[#samples + 1] = core.element(dtypes.is_float[dtype] and sample / 4 or sample, dtype)

@@ -31,7 +31,7 @@ local function converters(node, counted)
     local constant = node.part
     return function() return constant end, function() end
   end
-  local keys, builders, takers, count = node.keys, {}, {}, #node.keys
+  local keys, builders, takers, count = node.keys or {}, {}, {}, #node.members
   for m, member in ipairs(node.members) do
     builders[m], takers[m] = converters(member, counted)
   end

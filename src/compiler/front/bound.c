@@ -75,8 +75,8 @@ static bool is_looping_operator(const Capture *bound) {
   const Routine *routine = bound->read.seen.kind == SEEN_ROUTINE ? bound->read.seen.object : NULL;
   bool holds = routine && routine->has_loops && routine->input_count == 2 * routine->result_count;
   for (int i = 0; holds && i < routine->result_count; i++) {
-    holds = routine->inputs[i] == routine->results[i] || (dtype_is_integer(routine->inputs[i]) &&
-                                                          routine->results[i] == DTYPE_I64);
+    holds = routine->inputs[i] == routine->results[i] ||
+            (dtype_is_integer(routine->inputs[i]) && routine->results[i] == DTYPE_I64);
   }
   return holds;
 }
