@@ -102,12 +102,12 @@ describe("a host's limit on steps", function()
     ends(gpu.map, { 80 }, tree)
     ends(gpu.map, data, function(x) for i = 1, math.maxinteger do x = x ~ x * i end return x end)
     ends(gpu.map, { 1.5 }, function(x) ::again:: x = x + 1 if x == x then goto again end return x end)
-    local doubling = function(x) return x * x % 1000003 end
-    for _ = 1, 60 do
+    local doubling = load("return function(x) " .. ("x = x + 0.5 "):rep(250) .. "return x end")()
+    for _ = 1, 17 do
       local inner = doubling
-      doubling = function(x) return inner(inner(x) + 1) end
+      doubling = function(x) return inner(inner(x)) end
     end
-    ends(gpu.map, data, doubling)
+    ends(gpu.map, { 0.5 }, doubling)
   ]]
 
   it("ends every kind of endless function on a compiled device", function()
