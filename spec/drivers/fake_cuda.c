@@ -14,7 +14,8 @@
 #include <string.h>
 
 static int setting(const char *name, int otherwise) {
-  return getenv(name) ? (int)strtol(getenv(name), NULL, 10) : otherwise;
+  const char *value = getenv(name);
+  return value ? (int)strtol(value, NULL, 10) : otherwise;
 }
 
 static int attribute(unsigned which) {
@@ -70,10 +71,10 @@ static CudaResult answer(const char *name, void *first, void *second, void *thir
 }
 
 // The parameters that matter are all passed in registers.
-#define DEFINE(name, suffix, ...)                                                      \
+#define DEFINE(name, suffix, ...)                                                       \
   CudaResult fake_##name(void *first, void *second, void *third) __asm__(#name suffix); \
-  CudaResult fake_##name(void *first, void *second, void *third) {                     \
-    return answer(#name, first, second, third);                                        \
+  CudaResult fake_##name(void *first, void *second, void *third) {                      \
+    return answer(#name, first, second, third);                                         \
   }
 CUDA_FUNCTIONS(DEFINE)
 CUDA_OLDER_FUNCTIONS(DEFINE)

@@ -1,5 +1,5 @@
-// A libOpenCL.so.1 in front of the real one, whose devices have the flaw that FAKE_OPENCL names. Functions that
-// are not here are found in the library that this one depends on.
+// A libOpenCL.so.1 in front of the real one, whose devices have the flaw that FAKE_OPENCL names. Functions
+// that are not here are found in the library that this one depends on.
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <stdbool.h>
