@@ -97,6 +97,14 @@ describe("scan", function()
     holds({ 1, 5, math.maxinteger }, gpu.scan({ 1, 5, math.maxinteger }, math.max, { init = -math.huge }))
   end)
 
+  it("is checked under verify #compiled", function()
+    gpu.configure { verify = true }
+    finally(function() gpu.configure { verify = os.getenv "LUAGPU_VERIFY" == "1" } end)
+    holds(scan(slice(maps, 1, 300), compose), array:slice(1, 300):scan(compose))
+    local function fold(s, x) return s + x % 7 end
+    raises(function() gpu.scan(sequence(16384, odd_map), fold, { associative = true }):eval() end, "verify: ")
+  end)
+
   it("refuses a fold, and bad arguments", function()
     local function fold(s, x) return s + x * x end
     raises(function() gpu.scan({ 1, 2, 3 }, fold) end, "scan_spec.lua:", "scan: the function is not associative", "map")
@@ -124,7 +132,7 @@ describe("the faults of a scan", function()
       "scan_spec.lua:", "i32 cannot hold 2147483648 (element 101)")
   end)
 
-  it("end the scan even if the function would never end on a zero", function()
+  it("end it, and a reduction too, even if the function would never end on a zero", function()
     local gcd = check.load [[return function(a, b)
       assert(b ~= 35)
       while a ~= b do if a > b then a = a - b else b = b - a end end
@@ -135,6 +143,7 @@ describe("the faults of a scan", function()
     raises(function() return gpu.scan(values, gcd, options)[1] end, "user:2: assertion failed! (element 200)")
     local checked = check.load "return function(x) return assert(x ~= 35) and x end"
     raises(function() return gpu.map(values, checked):scan(gcd, options)[1] end, "user:1: ", "(element 200)")
+    raises(function() gpu.map(values, checked):reduce(gcd, options) end, "user:1: ", "(element 200)")
     holds({ 12, 6 }, gpu.scan({ 12, 18 }, gcd, options))
   end)
 end)
