@@ -1,6 +1,7 @@
 local gpu = require "gpu"
 local check = require "spec.support.check"
 local child = require "spec.runtime.child"
+local switches = require "spec.support.switches"
 
 local sequence, device = check.sequence, gpu.device()
 local is_gpu = device.kind == "gpu" and device.name ~= "Oclgrind Simulator"
@@ -159,6 +160,8 @@ describe("gpu.matmul", function()
   end)
 
   it("multiplies records by their own operators, and mixed values as Lua would", function()
+    switches.set { gpu_schedule = false } -- which PoCL builds far sooner
+    finally(switches.reset)
     local Complex = {}
     local function complex(re, im) return setmetatable({ re = re, im = im }, Complex) end
     function Complex.__add(a, b) return complex(a.re + b.re, a.im + b.im) end

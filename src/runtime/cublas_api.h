@@ -16,9 +16,11 @@ typedef struct cublasContext *CublasHandle;
 
 enum { CUBLAS_CONSTANTS(CUDA_DEFINE_CONSTANT) };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
 #define CUBLAS_GEMM_PARAMETERS(Real)                                                                   \
   CublasHandle, unsigned, unsigned, int, int, int, const Real *, const Real *, int, const Real *, int, \
       const Real *, Real *, int
+// NOLINTEND(bugprone-macro-parentheses)
 
 // X(result, symbol, parameters)
 #define CUBLAS_FUNCTIONS(X)                                            \
