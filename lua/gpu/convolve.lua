@@ -51,9 +51,11 @@ local function weights_for(array, given, options)
   return weights
 end
 
-local function require_weights(array, weights)
+local function require_numbers(array, weights)
   jagged.refuse("convolve", weights)
-  if weights.dtype == "bool" or core.state(weights) then
+  if array.dtype == "string" then
+    arguments.refuse("convolve", "expected numbers, got an array of string")
+  elseif weights.dtype == "bool" or core.state(weights) then
     arguments.refuse("convolve", "the weights must be numbers, got an array of %s", weights.dtype)
   elseif core.count(weights) == 0 then
     arguments.refuse("convolve", "there are no weights")
@@ -75,7 +77,7 @@ local function convolve(data, given, options)
   local numbers <close> = (copy or data).dtype == "bool" and core.map(copy or data, one_if_true, "u8")
   local array = numbers or copy or data
   local weights <close> = weights_for(array, given, chosen)
-  require_weights(array, weights)
+  require_numbers(array, weights)
   local flat <close> = core.reshape(weights, core.count(weights))
   local terms = { weights = weights, flat = flat,
     is_unrolled = #flat <= MAX_UNROLLED and core.count(array) >= MIN_COUNT }

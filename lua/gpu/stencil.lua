@@ -7,6 +7,8 @@ local neighbours = require "gpu.stencil.neighbours"
 local on_device = require "gpu.on_device"
 local tree = require "gpu.composite.tree"
 
+local apply_at = neighbours.apply
+
 local OPTIONS = arguments.with_function_options("edge", "index", "dtype")
 local NAMED_EDGES = { clamp = true, wrap = true, mirror = true }
 local NO_OPTIONS = {}
@@ -85,13 +87,15 @@ local function apply(name, array, f, options, calls)
   if calls then
     arguments.share_steps(function_options, calls)
   end
+  -- A new closure's code is hashed at each call, so it is kept short.
+  local function at(...) return apply_at(stencil, ...) end
   local _ <close> = on_device(device)
   if not merges then
-    return core.generate(shape, neighbours.of(stencil), function_options)
+    return core.generate(shape, at, function_options)
   end
   local grid = table.move(shape, 1, rank - 1, 1, {})
   grid[rank - 1] = shape[rank - 1] * shape[rank]
-  return reshaped(shape, core.generate_as(shape, grid, neighbours.of(stencil), function_options))
+  return reshaped(shape, core.generate_as(shape, grid, at, function_options))
 end
 
 --- f(n) for each element, where n(...) is the element at those offsets from it along the leading axes.

@@ -102,7 +102,7 @@ static Builder begin(Graph *graph, const Context *context, int64_t count) {
   Chain *chain = &graph->chain;
   chain->link_count = chain->leaf_count = chain->wire_count = chain->output_count = 0;
   chain->is_small = count <= SMALL_COUNT;
-  chain->is_kernel = chain->is_aliased = false;
+  chain->is_kernel = chain->is_aliased = chain->has_long_rows = false;
   graph->count = count;
   graph->memory_count = graph->size = 0;
   graph->private_bytes = 0;
@@ -141,6 +141,19 @@ static bool writes_what_it_also_reads(const Node *node) {
   return false;
 }
 
+static bool has_long_rows(const Graph *graph) {
+  bool are_long = true, has_rows = false;
+  for (int i = 0; i < graph->chain.link_count; i++) {
+    const Routine *routine = graph->chain.links[i];
+    if (routine->reads_around && routine->width_argument) {
+      int64_t width = graph->nodes[i]->arguments[routine->width_argument].scalar.integer;
+      are_long &= width >= LONG_ROW && width % BAND_LANES == 0;
+      has_rows = true;
+    }
+  }
+  return has_rows && are_long;
+}
+
 // A node with no pending input always fits.
 static Content *longest_pending_input(const Node *node) {
   Content *longest = NULL;
@@ -164,6 +177,7 @@ Content *graph_of_node(Graph *graph, const Context *context, Node *node, bool fu
     }
   }
   chain->is_kernel = node->is_kernel;
+  chain->has_long_rows = has_long_rows(graph);
   chain->is_aliased = node->routine->result_count == 0 && writes_what_it_also_reads(node);
   return builder.blocker ? builder.blocker : is_whole && has_room(graph) ? NULL : longest_pending_input(node);
 }

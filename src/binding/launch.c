@@ -23,6 +23,15 @@ static int64_t divide_up(int64_t count, int64_t size) {
   return (count + size - 1) / size;
 }
 
+static int64_t count_threads(const Graph *graph, const Kernel *kernel) {
+  if (!kernel->width_argument) {
+    return divide_up(graph->count, kernel->elements_per_thread);
+  }
+  int64_t width = graph_argument(graph, kernel->width_argument).scalar.integer;
+  return divide_up(graph->count / width, kernel->elements_per_thread / kernel->lanes) *
+         (width / kernel->lanes);
+}
+
 static Geometry choose_geometry(Launch *launch) {
   const Graph *graph = launch->graph;
   const Kernel *kernel = launch->plan->kernel;
@@ -34,9 +43,7 @@ static Geometry choose_geometry(Launch *launch) {
     return geometry;
   }
   if (launch->plan->is_gpu) {
-    int64_t width = kernel->width_argument ? graph_argument(graph, kernel->width_argument).scalar.integer : 1;
-    int64_t groups =
-        divide_up(divide_up(graph->count / width, kernel->elements_per_thread) * width, kernel->threads);
+    int64_t groups = divide_up(count_threads(graph, kernel), kernel->threads);
     return (Geometry){{(uint64_t)groups, 1, 1}, {(unsigned)kernel->threads, 1, 1}};
   }
   int cores = device_info(launch->plan->device)->compute_units;

@@ -48,8 +48,12 @@ static unsigned char *put(unsigned char *next, const void *bytes, size_t size) {
 }
 
 size_t chain_key(const Chain *chain, unsigned char *key) {
-  unsigned char header[] = {(unsigned char)chain->link_count, (unsigned char)chain->leaf_count,
-                            (unsigned char)chain->output_count, chain->is_small, chain->is_aliased};
+  unsigned char header[] = {(unsigned char)chain->link_count,
+                            (unsigned char)chain->leaf_count,
+                            (unsigned char)chain->output_count,
+                            chain->is_small,
+                            chain->is_aliased,
+                            chain->has_long_rows};
   unsigned char *next = put(key, header, sizeof header);
   for (int i = 0; i < chain->link_count; i++) {
     next = put(next, &chain->links[i]->serial, sizeof(int64_t));

@@ -134,6 +134,7 @@ Scalar routine_compute(const Routine *routine, const Argument *formula, const Sc
 
 // Chains
 
+enum { LONG_ROW = 1024, BAND_LANES = 2 };
 enum { MAX_LINKS = 64, MAX_LEAVES = MAX_COLUMNS, MAX_WIRES = 384, LEAF = 255 };
 
 // Result `index` of an earlier link, or leaf `index` if the link is LEAF.
@@ -146,6 +147,8 @@ typedef struct {
 struct Chain {
   int link_count, leaf_count, wire_count, output_count;
   bool is_small;
+  // Some link reads around, and each that does has rows of LONG_ROW or more, in whole BAND_LANES.
+  bool has_long_rows;
   bool is_kernel;  // one link of PURPOSE_KERNEL, and nothing else
   bool is_aliased; // memory that it writes is also another argument
   Routine *links[MAX_LINKS];

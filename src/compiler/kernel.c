@@ -15,7 +15,9 @@ static void optimise(IrModule *module, bool may_vote) {
   simplify(module);
   analyse_ranges(module);
   simplify(module);
-  load_early(module);
+  if (load_early(module)) {
+    simplify(module);
+  }
   ir_verify(module);
 }
 
@@ -47,10 +49,15 @@ static Kernel *translate(Job *job, const Chain *chain, const Target *target, Tex
   if (style == TEXT_IR) {
     text_print(job, &draft.text, "%s", ir_dump(module));
   } else {
+    // Without the size of its groups, ptxas starts on a wide band's arithmetic before all its loads.
+    bool is_wide_band = draft.width_argument > 0 && chain->has_long_rows;
+    const uint16_t band_threads[MAX_DIMENSIONS] = {(uint16_t)draft.threads, 1, 1};
+    const uint16_t *threads = chain->is_kernel ? chain->links[0]->threads
+                              : is_wide_band   ? band_threads
+                                               : NULL;
     emit_kernel(module,
-                &(EmitOptions){target, style == TEXT_WITH_LINES, chain->is_aliased,
-                               chain->is_kernel ? chain->links[0]->threads : NULL, routine != NULL,
-                               draft.takes_turns},
+                &(EmitOptions){target, style == TEXT_WITH_LINES, chain->is_aliased, threads,
+                               routine || is_wide_band, draft.takes_turns, chain->is_kernel},
                 &draft);
   }
   return keep(job, &draft);

@@ -5,8 +5,8 @@
 // A small group frees its place sooner where threads finish at different times, as in loops and at edges.
 enum { THREADS = 256, UNEVEN_THREADS = 128 };
 
-// The most rows that a thread takes in one column, and the most instructions that they may make.
-enum { BAND_ROWS = 8, MAX_BAND_SIZE = 2000 };
+// The most elements that a thread takes of a band, and the most instructions that they may make.
+enum { BAND_ELEMENTS = 8, MAX_BAND_SIZE = 2000 };
 
 typedef struct {
   IrBuilder ir;
@@ -93,39 +93,68 @@ static void compute_stretches(Schedule *schedule, IrValue *first, IrValue *end) 
   ir_jump(ir, start->block, 1, &next);
 }
 
-static IrValue *element_in_row(Schedule *schedule, IrValue *row) {
+static IrValue *element_at(Schedule *schedule, IrValue *row, IrValue *column) {
   IrBuilder *ir = &schedule->ir;
   schedule->grid->row = row;
-  return ir_binary(ir, IR_ADD, ir_binary(ir, IR_MUL, row, schedule->width), schedule->grid->column);
+  schedule->grid->column = column;
+  return ir_binary(ir, IR_ADD, ir_binary(ir, IR_MUL, row, schedule->width), column);
 }
 
-// A thread takes one column of a band of rows. A warp's accesses are then contiguous whatever the width and
-// the offset, many are in flight together, and those above and below an element are the thread's own.
-static void compute_band(Schedule *schedule, IrValue *thread, int height) {
+// `results` has those of each lane in turn.
+static void store_pack(Schedule *schedule, IrValue *pack, int lanes, IrValue *results[][MAX_COLUMNS]) {
+  for (int i = 0; i < schedule->code->chain->output_count; i++) {
+    IrValue *elements[PACK_BYTES];
+    for (int lane = 0; lane < lanes; lane++) {
+      elements[lane] = results[lane][i];
+    }
+    ir_store_pack(&schedule->ir, schedule->outputs[i], pack, lanes, elements);
+  }
+}
+
+static void compute_whole_band(Schedule *schedule, IrValue *top, IrValue *left, int count, int lanes) {
   IrBuilder *ir = &schedule->ir;
-  IrValue *width = schedule->width, *inverse = schedule->inverse, *unused;
-  IrValue *rows = ir_unravel(ir, schedule->code->count, width, inverse, 0, &unused);
-  IrValue *band = ir_unravel(ir, thread, width, inverse, 0, &schedule->grid->column);
-  IrValue *top = ir_binary(ir, IR_MUL, band, ir_integer(ir, height));
-  // The mask changes nothing, but shows the range.
-  top = schedule->code->chain->is_small ? ir_binary(ir, IR_AND, top, ir_integer(ir, INT32_MAX)) : top;
-  IrBlock *cut_short = ir_branch(ir, ir_binary(ir, IR_LE, top, ir_offset(ir, rows, -height)));
-  IrValue *elements[BAND_ROWS], *results[BAND_ROWS][MAX_COLUMNS];
+  IrValue *elements[BAND_ELEMENTS], *results[BAND_ELEMENTS][MAX_COLUMNS];
   ir_indexed(ir, IR_STRAIGHT, IR_VOID, 0, NULL);
-  for (int k = 0; k < height; k++) {
-    elements[k] = element_in_row(schedule, ir_offset(ir, top, k));
+  for (int k = 0; k < count; k++) {
+    IrValue *row = ir_offset(ir, top, k / lanes);
+    elements[k] = element_at(schedule, row, ir_offset(ir, left, k % lanes));
     splice_chain(schedule->code, ir, elements[k], WHOLE_ELEMENT, schedule->done, results[k]);
   }
-  for (int k = 0; k < height; k++) {
-    store_element(schedule, elements[k], results[k]);
+  for (int k = 0; k < count; k += lanes) {
+    if (lanes == 1) {
+      store_element(schedule, elements[k], results[k]);
+    } else {
+      store_pack(schedule, ir_binary(ir, IR_QUOTIENT, elements[k], ir_integer(ir, lanes)), lanes,
+                 results + k);
+    }
   }
+}
+
+// A thread takes `count` elements of a band of rows: a column, or in long rows two columns. A warp's
+// accesses are then contiguous whatever the width and the offset, many are in flight together, and those
+// above and below an element are the thread's own.
+static void compute_band(Schedule *schedule, IrValue *thread, int count, int lanes) {
+  IrBuilder *ir = &schedule->ir;
+  IrValue *width = schedule->width, *inverse = schedule->inverse, *left, *unused;
+  IrValue *across = ir_integer(ir, lanes), *height = ir_integer(ir, count / lanes);
+  IrValue *rows = ir_unravel(ir, schedule->code->count, width, inverse, 0, &unused);
+  IrValue *band = ir_unravel(ir, ir_binary(ir, IR_MUL, thread, across), width, inverse, 0, &left);
+  IrValue *top = ir_binary(ir, IR_MUL, band, height);
+  // The mask changes nothing, but shows the range.
+  top = schedule->code->chain->is_small ? ir_binary(ir, IR_AND, top, ir_integer(ir, INT32_MAX)) : top;
+  IrBlock *cut_short = ir_branch(ir, ir_binary(ir, IR_LE, top, ir_binary(ir, IR_SUB, rows, height)));
+  compute_whole_band(schedule, top, left, count, lanes);
   finish(schedule);
   ir->block = cut_short;
-  if (height > 1) {
+  if (count > lanes) {
     continue_if(schedule, ir_binary(ir, IR_LT, top, rows));
-    IrValue *last = ir_offset(ir, rows, -1), *row = begin_loop(ir, top);
-    compute_element(schedule, element_in_row(schedule, row));
-    end_loop(ir, row, last);
+    IrValue *rest = ir_binary(ir, IR_AND, rows, ir_offset(ir, height, -1));
+    IrValue *last = ir_offset(ir, ir_binary(ir, IR_MUL, rest, across), -1);
+    IrValue *k = begin_loop(ir, ir_integer(ir, 0));
+    IrValue *row = ir_binary(ir, IR_ADD, top, ir_binary(ir, IR_QUOTIENT, k, across));
+    IrValue *column = ir_binary(ir, IR_ADD, left, ir_binary(ir, IR_REMAINDER, k, across));
+    compute_element(schedule, element_at(schedule, row, column));
+    end_loop(ir, k, last);
   }
 }
 
@@ -147,15 +176,15 @@ static void use_grid(Schedule *schedule, int link) {
   schedule->inverse = arguments[routine->inverse_argument];
 }
 
-static int band_height(const Chain *chain) {
-  int height = BAND_ROWS, size = 0;
+static int band_elements(const Chain *chain) {
+  int count = chain->has_long_rows ? BAND_ELEMENTS : BAND_ELEMENTS / 2, size = 0;
   for (int i = 0; i < chain->link_count; i++) {
     size += chain->links[i]->size;
   }
-  while (height > 1 && height * size > MAX_BAND_SIZE) {
-    height /= 2;
+  while (count > 1 && count * size > MAX_BAND_SIZE) {
+    count /= 2;
   }
-  return height;
+  return count;
 }
 
 static void compute_pack(Schedule *schedule, IrValue *pack, int lanes) {
@@ -164,13 +193,7 @@ static void compute_pack(Schedule *schedule, IrValue *pack, int lanes) {
   for (int lane = 0; lane < lanes; lane++) {
     splice_chain(schedule->code, ir, pack, lane, schedule->done, results[lane]);
   }
-  for (int i = 0; i < schedule->code->chain->output_count; i++) {
-    IrValue *elements[PACK_BYTES];
-    for (int lane = 0; lane < lanes; lane++) {
-      elements[lane] = results[lane][i];
-    }
-    ir_store_pack(ir, schedule->outputs[i], pack, lanes, elements);
-  }
+  store_pack(schedule, pack, lanes, results);
 }
 
 // A pack or a band for each thread. The one thread whose pack is cut short takes its elements one by one.
@@ -180,9 +203,10 @@ static void schedule_for_gpu(Schedule *schedule, Kernel *kernel) {
   IrValue *count = schedule->code->count;
   int grid = find_grid(chain);
   bool has_bands = grid >= 0 && chain->links[grid]->reads_around && !kernel->has_loops;
-  int lanes = has_bands ? 1 : chain_lanes(chain);
-  kernel->elements_per_thread = has_bands ? band_height(chain) : lanes;
-  int threads = kernel->threads = kernel->has_loops || has_bands ? UNEVEN_THREADS : THREADS;
+  int elements = kernel->elements_per_thread = has_bands ? band_elements(chain) : chain_lanes(chain);
+  bool has_pairs = chain->has_long_rows && elements > BAND_LANES;
+  int lanes = kernel->lanes = !has_bands ? elements : has_pairs ? BAND_LANES : 1;
+  int threads = kernel->threads = has_bands || kernel->has_loops ? UNEVEN_THREADS : THREADS;
   IrValue *group =
       ir_position(ir, IR_GROUP_ID, chain->is_small ? SMALL_COUNT / (threads * lanes) + 1 : INT32_MAX);
   IrValue *start = ir_binary(ir, IR_MUL, group, ir_integer(ir, threads));
@@ -190,7 +214,7 @@ static void schedule_for_gpu(Schedule *schedule, Kernel *kernel) {
   if (has_bands) {
     use_grid(schedule, grid);
     kernel->width_argument = (int)schedule->width->index;
-    compute_band(schedule, pack, kernel->elements_per_thread);
+    compute_band(schedule, pack, elements, lanes);
   } else if (lanes == 1) {
     continue_if(schedule, ir_binary(ir, IR_LT, pack, count));
     compute_element(schedule, pack);

@@ -53,7 +53,7 @@ local function fold(array, f, options, lines, inspect)
     inspect(source)
   end
   if lines then
-    return lines:combine_values(array, source, f, options)
+    return lines:combine_values(array, source, f, options or {})
   end
   local partials = combine_runs(array, source, f, options)
   while #partials > 1 do

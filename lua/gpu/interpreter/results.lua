@@ -227,11 +227,12 @@ local function inferred(current)
       lists[r][element] = type(value) == "table" and results.copy(value, {}) or value
     end
   end
-  current.postponed = {}
+  local postponed = {}
+  current.postponed = postponed
   return {
     put = keep,
     finish = function()
-      for element, otherwise in pairs(current.postponed) do
+      for element, otherwise in pairs(postponed) do
         keep(element, otherwise(math.max(#lists, 1)))
       end
       if #lists == 0 and task.count > 0 then

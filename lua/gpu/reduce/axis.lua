@@ -192,7 +192,8 @@ end
 function Lines:of_nothing(array, value, dtype, lack)
   if value ~= nil then
     local _ <close> = on_device(array.device)
-    return construct.full(self.shape, value, { dtype = dtype })
+    local is_single = array.dtype == "f32" and type(value) == "number"
+    return construct.full(self.shape, value, { dtype = dtype --[[@as any]] or is_single and "f32" or nil })
   elseif self.extent == 0 or select(2, core.shape(self.shape)) > 0 then
     arguments.refuse(self.name, "the axis is empty%s", lack or "")
   end

@@ -84,8 +84,9 @@ local function add_merged_axes(axes, shape, channels, k, ...)
 end
 
 local function as_offset(offset, k)
-  return math_type(offset) and tointeger(offset)
-    or checks.fail("stencil: offset " .. k .. " must be an integer, got " .. tostring(offset))
+  local is_number = math_type(offset)
+  return is_number and tointeger(offset)
+    or checks.fail("stencil: offset " .. k .. " must be an integer, got " .. (is_number and offset or type(offset)))
 end
 
 --- Moves `index` by the offsets from axis `k` on. Also says whether that needs no value from outside.
@@ -98,7 +99,8 @@ local function move(stencil, axes, k, index, is_inside, ...)
   if is_known and offset == 0 then
     return move(stencil, axes, k + 1, index, is_inside, select(2, ...))
   end
-  local is_near, is_within = is_known and offset >= -NEAR and offset <= NEAR
+  local is_near = is_known and offset >= -NEAR and offset <= NEAR
+  local is_within
   if is_near and axis.column then
     is_within = ult(axis.column + offset * axis.stride, axis.extent * axis.stride)
   else
@@ -128,50 +130,50 @@ local function repeated(value, count, ...)
   return repeated(value, count, value, ...)
 end
 
---- The function to generate with.
+--- The `count` results of an element that reads outside, for the edge {result = value}.
+local function instead(value, count)
+  if count > 1 and type(value) == "table" and static(#value) == count then
+    return unpack(value, 1, count)
+  end
+  return repeated(value, count)
+end
+
+local function call(stencil, ...)
+  if stencil.edge == "result" then
+    return attempt(function(count) return instead(stencil.value, count) end, stencil.f, ...)
+  end
+  return stencil.f(...)
+end
+
+--- The stencil's results at a position.
 ---@param stencil gpu.Stencil
----@return function
-function neighbours.of(stencil)
-  local function otherwise(count)
-    local value = stencil.value
-    if count > 1 and type(value) == "table" and static(#value) == count then
-      return unpack(value, 1, count)
-    end
-    return repeated(value, count)
+---@param ... integer
+---@return any ...
+function neighbours.apply(stencil, ...)
+  local axes, shape = {}, stencil.array.shape
+  local _, before
+  if stencil.channels then
+    _, before = add_merged_axes(axes, shape, static(stencil.channels), 1, ...)
+  else
+    _, before = add_axes(axes, shape, 1, ...)
   end
-
-  local function call(...)
-    if stencil.edge == "result" then
-      return attempt(otherwise, stencil.f, ...)
+  local element = stencil.convert and stencil.convert(stencil.value)
+  local function n(...)
+    if select("#", ...) > #axes then
+      checks.fail("stencil: " .. select("#", ...) .. " offsets are too many for the array's " .. #axes .. "-D shape")
     end
-    return stencil.f(...)
+    local index, is_inside = move(stencil, axes, 1, before + 1, true, ...)
+    if is_inside then
+      return copy_element(stencil.flat, index)
+    elseif stencil.edge == "result" then
+      give_up()
+    end
+    return element or copy_value(stencil.value)
   end
-
-  return function(...)
-    local axes, shape, _, before = {}, stencil.array.shape
-    if stencil.channels then
-      _, before = add_merged_axes(axes, shape, static(stencil.channels), 1, ...)
-    else
-      _, before = add_axes(axes, shape, 1, ...)
-    end
-    local element = stencil.convert and stencil.convert(stencil.value)
-    local function n(...)
-      if select("#", ...) > #axes then
-        checks.fail("stencil: " .. select("#", ...) .. " offsets are too many for the array's " .. #axes .. "-D shape")
-      end
-      local index, is_inside = move(stencil, axes, 1, before + 1, true, ...)
-      if is_inside then
-        return copy_element(stencil.flat, index)
-      elseif stencil.edge == "result" then
-        give_up()
-      end
-      return element or copy_value(stencil.value)
-    end
-    if stencil.index then
-      return call(n, indices(axes, 1))
-    end
-    return call(n)
+  if stencil.index then
+    return call(stencil, n, indices(axes, 1))
   end
+  return call(stencil, n)
 end
 
 return neighbours

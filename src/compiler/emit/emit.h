@@ -10,6 +10,7 @@ typedef struct {
   const uint16_t *threads; // of a group, if they are fixed; else NULL
   bool is_bounded;         // told that size, ptxas trades loads in flight for occupancy
   bool takes_turns;
+  bool is_explicit; // a kernel that was written as one, and not a schedule of elements
 } EmitOptions;
 
 // Fills in the kernel's text, parameters and sites.

@@ -48,7 +48,7 @@ static const Argument *argument_of(const Emitter *emitter, const IrValue *memory
 static void emit_subscript(Emitter *emitter, const IrValue *access) {
   const Argument *argument = argument_of(emitter, access->operands[0]);
   // The vendor's compiler then works the whole offset out in 32 bits.
-  bool cuts_offset = emitter->options->threads && emitter->options->target->is_gpu && argument &&
+  bool cuts_offset = emitter->options->is_explicit && emitter->options->target->is_gpu && argument &&
                      (argument->is_small || argument->is_shared) && !is_narrow(access->operands[1]);
   EMIT(emitter, "[%s", cuts_offset ? "(int)" : "");
   emit_operand(emitter, access->operands[1]);

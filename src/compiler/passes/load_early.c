@@ -24,7 +24,7 @@ static void reorder(IrBuilder *builder) {
     LIST_APPEND(job, *list, value);
   }
   for (int i = 0, early = instructions->count; i < early; i++) {
-    if (instructions->items[i]->op == IR_LOAD) {
+    if (instructions->items[i]->op == IR_LOAD && !instructions->items[i]->replacement) {
       ir_indexed(builder, IR_NEEDED, IR_VOID, 0, instructions->items[i]);
     }
   }
@@ -33,12 +33,15 @@ static void reorder(IrBuilder *builder) {
   }
 }
 
-void load_early(IrModule *module) {
+bool load_early(IrModule *module) {
   const IrBlocks *blocks = &module->functions.items[0]->blocks;
   for (int b = 0; b < blocks->count; b++) {
     const IrBlock *block = blocks->items[b];
     if (block->exit->op == IR_BRANCH && block->exit->operands[0]->op == IR_AGREED) {
+      share_loads(module, block->targets[0]);
       reorder(&(IrBuilder){module, module->functions.items[0], block->targets[0]});
+      return true;
     }
   }
+  return false;
 }

@@ -14,8 +14,11 @@ Range evident_range(IrValue *value);
 // Gives counted inner loops a copy without range checks, taken when both ends of the count pass them.
 // With `may_vote`, loops that have barriers too.
 void hoist_checks(IrModule *module, bool may_vote);
-// Puts the loads first in what hoist_checks has copied for a band of rows.
-void load_early(IrModule *module);
+// Gives a replacement to each load that repeats an earlier one, in a block of the main function.
+void share_loads(IrModule *module, const IrBlock *block);
+// Puts the loads first, each once, in what hoist_checks has copied for a band of rows. Returns whether there
+// is any, and simplify must then follow.
+bool load_early(IrModule *module);
 // Turns float work that is the same for every element into arguments that the host computes.
 void hoist_formulas(IrModule *module);
 // Turns each cycle of calls into a loop over a stack. A `depth` of 0 leaves the limit to it. Returns the
