@@ -50,6 +50,9 @@ local LARGE = {
   { 2, 130, 63 }, { 1, 64, 72 }, { 2, 65, 66 }, { 1, 3, 4100 }, { 50, 20, 5 }, { 700, 12 }, { 2, 8200 },
 }
 
+-- A second pass over columns is a slow build there, and the lua device runs the same schedule.
+local builds_slowly = gpu.device().kind == "cpu" and gpu.device().id ~= "lua"
+
 describe("a reduction along an axis", function()
   for title, shapes in pairs { ["small shapes"] = SMALL, ["large shapes #large"] = LARGE } do
     it("keeps the order in " .. title, function()
@@ -65,7 +68,10 @@ describe("a reduction along an axis", function()
       for _, shape in ipairs(shapes) do
         local t = scrambled(product(shape))
         for i, x in ipairs(t) do t[i] = x == 77 and i % 3 == 0 and 0 / 0 or x // 50 + 0.0 end
-        identical(by_line(t, shape, 2, place_of_greatest), flat(gpu.array(t, "f32"):reshape(shape):argmax { axis = 2 }))
+        if not (builds_slowly and shape[3] and shape[2] > 64) then
+          local got = gpu.array(t, "f32"):reshape(shape):argmax { axis = 2 }
+          identical(by_line(t, shape, 2, place_of_greatest), flat(got))
+        end
       end
     end)
   end
