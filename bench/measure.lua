@@ -1,7 +1,7 @@
 -- Times and checks workloads on the device that LUAGPU_DEVICE names, and prints records for report.lua.
 --   lua5.4 bench/measure.lua [--once] ROW...
--- A row is a workload's name, "matmul in Lua", "fft in Lua", "memory", "500 lines", or one of streams.lua, kernels.lua
--- or costs.lua.
+-- A row is a workload's name, "matmul in Lua", "fft in Lua", "memory", "soak", "500 lines", or one of streams.lua,
+-- kernels.lua or costs.lua.
 -- --once makes one unchecked call of each workload, for a profiler.
 local folder = arg[0]:match("^(.*/)") or "./"
 package.path = folder .. "?.lua;" .. folder .. "../examples/?.lua;" .. package.path
@@ -12,6 +12,7 @@ local algorithms = require "algorithms"
 local costs = require "costs"
 local kernels = require "kernels"
 local memory = require "memory"
+local soak = require "soak"
 local streams = require "streams"
 local translation = require "translation"
 local verify = require "verify"
@@ -68,7 +69,7 @@ local function without_libraries(name, workload)
   measure(name, workload)
 end
 
-local rows = { memory = function() memory(scale, record) end }
+local rows = { memory = function() memory(scale, record) end, soak = function() soak(record) end }
 rows["500 lines"] = function() translation(record) end
 for _, group in ipairs { streams, kernels, costs } do
   for name, row in pairs(group) do

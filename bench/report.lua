@@ -118,6 +118,7 @@ local function print_times(who)
   }
   for _, entry in ipairs(TARGETS) do print_time(who, entry) end
   print_time(who, { "memory" })
+  print_time(who, { "soak" })
 end
 
 local function print_memory(who)
@@ -138,6 +139,16 @@ local function print_memory(who)
       local first_half, second_half = table.unpack(samples(who, loop, measure))
       if second_half then compare(loop .. ", second half", measure, second_half, "its first half", first_half) end
     end
+  end
+end
+
+local function print_soak(who)
+  if not text(who, "soak", "host RSS") then return end
+  print_header { "soak: MiB after operations", "200,000", "400,000", "600,000", "800,000", "1,000,000" }
+  for _, measure in ipairs { "host RSS", "Lua's heap", "bytes_live", "bytes_reserved", "bytes_pinned", "nvidia-smi" } do
+    local cells = { measure }
+    for _, bytes in ipairs(samples(who, "soak", measure)) do cells[#cells + 1] = ("%.2f"):format(bytes / 2 ^ 20) end
+    if #cells > 1 then print_row(cells) end
   end
 end
 
@@ -177,6 +188,7 @@ for _, ours in ipairs(OURS) do
     print_times(who)
     print_costs(who)
     print_memory(who)
+    print_soak(who)
     print()
   end
 end

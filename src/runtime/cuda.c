@@ -42,7 +42,7 @@ static Status fail_on(Connection *connection, const char *function, CudaResult r
 
 // Contexts
 
-// A thread with no context keeps the primary one, which makes its later calls cheap. Any other is put back.
+// The thread's own context, or its lack of one, comes back with cuda_leave.
 bool cuda_enter(Connection *connection) {
   CudaContext current;
   if (cuda.cuCtxGetCurrent(&current) != 0) {
@@ -51,11 +51,27 @@ bool cuda_enter(Connection *connection) {
   if (current == connection->context) {
     return true;
   }
-  if (!current && !connection->is_hosts) {
-    return cuda.cuCtxSetCurrent(connection->context) == 0;
-  }
   connection->pushed = cuda.cuCtxPushCurrent(connection->context) == 0;
   return connection->pushed;
+}
+
+bool cuda_catch_up(Connection *connection) {
+  return relay_drain(connection->relay) && !connection->has_lost_launches;
+}
+
+Status cuda_fail_late(Connection *connection) {
+  fail_on(connection, "an earlier cuLaunchKernel", connection->relay_failure);
+  return STATUS_FAILED;
+}
+
+// Launches that still fail may use what is about to be released, so they can never be made.
+void cuda_prepare_release(Connection *connection) {
+  connection->burst_length = 0;
+  if (!relay_drain(connection->relay)) {
+    connection->has_lost_launches = true;
+    relay_free(connection->relay);
+    connection->relay = NULL;
+  }
 }
 
 Status cuda_leave(Connection *connection, const char *function, CudaResult result) {
@@ -68,7 +84,7 @@ Status cuda_leave(Connection *connection, const char *function, CudaResult resul
 }
 
 // The primary context is shared with other CUDA code in the process. Like the CUDA runtime, we hold it
-// until the process ends: it may be left current on any thread, and destroying it slows the exit.
+// until the process ends: making it again is slow, and so is destroying it at the exit.
 static Status connect_device(int number, Message *error, Connection **connection) {
   CudaContext context;
   CudaResult result = cuda.cuDevicePrimaryCtxRetain(&context, cuda_gpus[number].handle);
@@ -114,7 +130,7 @@ static Status stream_new(Connection *connection, Stream **result) {
 
 static void stream_free(Stream *stream) {
   if (!stream->is_hosts) {
-    CALL(stream->connection, cuStreamDestroy, stream->handle);
+    RELEASE(stream->connection, cuStreamDestroy, stream->handle);
   }
   free(stream);
 }
@@ -140,7 +156,7 @@ static Status event_record(Stream *stream, Moment moment, Event **event) {
 }
 
 static void event_free(Connection *connection, Event *event) {
-  CALL(connection, cuEventDestroy, (CudaEvent)event);
+  RELEASE(connection, cuEventDestroy, (CudaEvent)event);
 }
 
 static Status event_wait(Connection *connection, Event *event) {
@@ -183,7 +199,7 @@ static Status memory_new(Stream *stream, size_t bytes, Memory *memory) {
 }
 
 static void memory_free(Connection *connection, Memory memory) {
-  CALL(connection, cuMemFree, memory.address);
+  RELEASE(connection, cuMemFree, memory.address);
 }
 
 static Status pinned_new(Stream *stream, size_t bytes, Pinned *pinned) {
@@ -194,7 +210,7 @@ static Status pinned_new(Stream *stream, size_t bytes, Pinned *pinned) {
 }
 
 static void pinned_free(Stream *stream, Pinned pinned) {
-  CALL(stream->connection, cuMemFreeHost, pinned.bytes);
+  RELEASE(stream->connection, cuMemFreeHost, pinned.bytes);
 }
 
 static Status pinned_upload(Stream *stream, Location target, const void *source, size_t bytes) {

@@ -27,7 +27,8 @@ struct Connection {
   Message *error;
   Relay *relay; // NULL until the first burst, or for good if there can be none
   bool has_sought_relay;
-  CudaResult relay_failure; // lasts, since results that were promised are missing
+  CudaResult relay_failure;   // of the launch at which the relay has stalled
+  bool has_lost_launches; // lasts, since results that were promised are missing
   int burst_length;
   double last_launch;
 };
@@ -55,15 +56,22 @@ const char *cuda_error_advice(CudaResult result);
 // cuda.c
 
 Status cuda_connect_in(int number, void *context, Message *error, Connection **connection);
+// Whether the relay has made all its launches. If not, cuda_fail_late says why.
+bool cuda_catch_up(Connection *connection);
+Status cuda_fail_late(Connection *connection);
+void cuda_prepare_release(Connection *connection);
 bool cuda_enter(Connection *connection);
 Status cuda_leave(Connection *connection, const char *function, CudaResult result);
 
+#define IN_CONTEXT(connection, call) (cuda_enter(connection) ? (call) : CUDA_INVALID_CONTEXT)
+
 // Makes a call in the connection's context, after the launches that the relay still has.
-#define IN_TURN(connection, name, call)                                                                   \
-  (relay_drain((connection)->relay), cuda_leave(connection, name,                                         \
-                                                (connection)->relay_failure ? (connection)->relay_failure \
-                                                : cuda_enter(connection)    ? (call)                      \
-                                                                            : CUDA_INVALID_CONTEXT))
+#define IN_TURN(connection, name, call) \
+  (cuda_catch_up(connection) ? cuda_leave(connection, name, IN_CONTEXT(connection, call)) : cuda_fail_late(connection))
+
+// Gives something back to the driver, whatever has failed.
+#define RELEASE(connection, function, handle) \
+  (cuda_prepare_release(connection), cuda_leave(connection, #function, IN_CONTEXT(connection, cuda.function(handle))))
 
 // Calls the driver, which ends a burst, and gives a Status.
 #define CALL(connection, function, ...) \

@@ -98,6 +98,7 @@ static void *context_of(const Connection *connection) {
 // The host's next call would overtake a launch that the relay still has.
 static void *stream_expose(Stream *stream) {
   Connection *connection = stream->connection;
+  cuda_prepare_release(connection);
   relay_free(connection->relay);
   connection->relay = NULL;
   connection->has_sought_relay = true;

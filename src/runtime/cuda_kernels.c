@@ -26,7 +26,7 @@ struct Kernel {
 
 void cuda_kernel_free(Connection *connection, Kernel *kernel) {
   if (kernel->module) {
-    CALL(connection, cuModuleUnload, kernel->module);
+    RELEASE(connection, cuModuleUnload, kernel->module);
   }
   free(kernel->binary);
   free(kernel);
@@ -182,17 +182,18 @@ static CudaResult launch_now(const Launch *launch, uint64_t *values) {
                              launch->count ? parameters : NULL, NULL);
 }
 
-// Runs on the relay's thread, where no other context is ever current.
-static void launch_relayed(void *task) {
+// Runs on the relay's thread, which keeps the context.
+static bool launch_relayed(void *task) {
   RelayedLaunch *relayed = task;
   Connection *connection = relayed->launch.stream->connection;
-  if (connection->relay_failure == 0) {
-    CudaResult result =
-        cuda_enter(connection) ? launch_now(&relayed->launch, relayed->values) : CUDA_INVALID_CONTEXT;
-    if (result != 0) {
-      connection->relay_failure = result;
-    }
+  CudaContext current = NULL;
+  CudaResult result = cuda.cuCtxGetCurrent(&current);
+  result = result || current ? result : cuda.cuCtxSetCurrent(connection->context);
+  result = result ? result : launch_now(&relayed->launch, relayed->values);
+  if (result != 0) {
+    connection->relay_failure = result;
   }
+  return result == 0;
 }
 
 // Counts a launch, and says whether the relay should make it.
@@ -232,8 +233,7 @@ Status cuda_launch(Stream *stream, Kernel *kernel, const Geometry *geometry, con
   for (int i = 0; i < count; i++) {
     values[i] = arguments[i].bits + (arguments[i].size ? 0 : arguments[i].memory.address);
   }
-  if (relays) {
-    relay_add(connection->relay, &relayed);
+  if (relays && relay_add(connection->relay, &relayed)) {
     return STATUS_OK;
   }
   Status status = IN_TURN(connection, "cuLaunchKernel", launch_now(&relayed.launch, values));

@@ -261,9 +261,11 @@ static Status event_record(Stream *stream, Moment moment, Event **result) {
     if (!watcher) { // after opencl_begin_several
       return record_time(stream, event);
     }
-    event->handle = watcher->handle;
-    return event->handle ? opencl_check(connection, "clRetainEvent", opencl.clRetainEvent(event->handle))
-                         : STATUS_OK;
+    if (watcher->handle) {
+      status = opencl_check(connection, "clRetainEvent", opencl.clRetainEvent(watcher->handle));
+    }
+    event->handle = status == STATUS_OK ? watcher->handle : NULL;
+    return status;
   case MOMENT_NOW:
     status = record_time(stream, event);
     break;

@@ -102,6 +102,8 @@ Status queue_follow(Queue *queue, Point point) {
 Status queue_wait(Queue *queue) {
   Status status = queue->device->driver->wait(queue->stream);
   if (status != STATUS_OK) {
+    // The caller may now free memory that the queue is still copying to.
+    queue->device->driver->wait(queue->stream);
     return status;
   }
   queue->finished = queue->tick;

@@ -17,13 +17,13 @@ static const double PATIENCE = 100e-6;
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each thread's counter has its own cache line
 struct Relay {
-  void (*run)(void *task);
+  bool (*run)(void *task);
   size_t task_size;
   char *tasks;
   pthread_t thread;
   pthread_mutex_t lock;
   pthread_cond_t woken;
-  atomic_bool is_asleep, must_stop;
+  atomic_bool is_asleep, is_stalled, must_stop;
   LIST_ENTRY(Relay) in_process;
   alignas(CACHE_LINE) atomic_size_t added;
   alignas(CACHE_LINE) atomic_size_t done;
@@ -36,26 +36,33 @@ static char *task_at(const Relay *relay, size_t number) {
   return relay->tasks + number % CAPACITY * relay->task_size;
 }
 
+static bool can_run(const Relay *relay, size_t number) {
+  return relay->added != number && !relay->is_stalled;
+}
+
 // False when it is time to stop.
 static bool await_task(Relay *relay, size_t number) {
-  for (double since = runtime_clock(); relay->added == number && runtime_clock() - since < PATIENCE;) {
+  for (double since = runtime_clock(); !can_run(relay, number) && runtime_clock() - since < PATIENCE;) {
     sched_yield();
   }
   pthread_mutex_lock(&relay->lock);
   relay->is_asleep = true;
-  while (relay->added == number && !relay->must_stop) {
+  while (!can_run(relay, number) && !relay->must_stop) {
     pthread_cond_wait(&relay->woken, &relay->lock);
   }
   relay->is_asleep = false;
   pthread_mutex_unlock(&relay->lock);
-  return relay->added != number;
+  return can_run(relay, number);
 }
 
 static void *serve(void *data) {
   Relay *relay = data;
-  for (size_t number = 0; relay->added != number || await_task(relay, number); number++) {
-    relay->run(task_at(relay, number));
-    atomic_store_explicit(&relay->done, number + 1, memory_order_release);
+  for (size_t number = 0; can_run(relay, number) || await_task(relay, number);) {
+    if (relay->run(task_at(relay, number))) {
+      atomic_store_explicit(&relay->done, ++number, memory_order_release);
+    } else {
+      relay->is_stalled = true;
+    }
   }
   return NULL;
 }
@@ -66,29 +73,40 @@ static void wake(Relay *relay) {
   pthread_mutex_unlock(&relay->lock);
 }
 
-static void await_fewer_than(Relay *relay, size_t count) {
-  while (relay->added - relay->done >= count) {
+// False if the relay stalls.
+static bool await_fewer_than(const Relay *relay, size_t count) {
+  while (!relay->is_stalled) {
+    if (relay->added - relay->done < count) {
+      return true;
+    }
     sched_yield();
   }
+  return false;
 }
 
-void relay_add(Relay *relay, const void *task) {
-  await_fewer_than(relay, CAPACITY);
+bool relay_add(Relay *relay, const void *task) {
+  if (!await_fewer_than(relay, CAPACITY)) {
+    return false;
+  }
   memcpy(task_at(relay, relay->added), task, relay->task_size);
   relay->added++;
   if (relay->is_asleep) {
     wake(relay);
   }
+  return true;
 }
 
 bool relay_is_idle(const Relay *relay) {
   return relay->added == relay->done;
 }
 
-void relay_drain(Relay *relay) {
-  if (relay) {
-    await_fewer_than(relay, 1);
+bool relay_drain(Relay *relay) {
+  if (!relay || await_fewer_than(relay, 1)) {
+    return true;
   }
+  relay->is_stalled = false;
+  wake(relay);
+  return await_fewer_than(relay, 1);
 }
 
 // A process that exits without closing its Lua state must not tear a driver down under a task.
@@ -98,7 +116,10 @@ static void drain_all(void) {
   }
   pthread_mutex_lock(&relays_lock);
   for (Relay *relay = LIST_FIRST(&relays); relay; relay = LIST_NEXT(relay, in_process)) {
-    relay_drain(relay);
+    // Another thread may go on adding tasks.
+    for (size_t added = relay->added; relay->done < added && !relay->is_stalled;) {
+      sched_yield();
+    }
   }
   pthread_mutex_unlock(&relays_lock);
 }
@@ -107,7 +128,7 @@ static void drain_at_exit(void) {
   (void)atexit(drain_all);
 }
 
-Relay *relay_new(void (*run)(void *task), size_t task_size) {
+Relay *relay_new(bool (*run)(void *task), size_t task_size) {
   Relay *relay = system_processor_count() > 1 ? aligned_alloc(alignof(Relay), sizeof(Relay)) : NULL;
   if (!relay) {
     return NULL;

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
+#include <link.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -138,22 +139,43 @@ bool system_is_forked(void) {
 enum { STANDARD_SIGNALS = 32 };
 static pthread_mutex_t handlers_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sigaction host_handlers[STANDARD_SIGNALS];
+static stack_t host_stack;
 
 void system_save_signal_handlers(void) {
   pthread_mutex_lock(&handlers_lock);
   for (int number = 1; number < STANDARD_SIGNALS; number++) {
     sigaction(number, NULL, &host_handlers[number]);
   }
+  sigaltstack(NULL, &host_stack);
+}
+
+// The program or library that holds the handler.
+static const struct link_map *owner_of(void (*handler)(int)) {
+  void *address, *owner = NULL;
+  memcpy(&address, &handler, sizeof address);
+  return dladdr1(address, &(Dl_info){0}, &owner, RTLD_DL_LINKMAP) ? owner : NULL;
+}
+
+// Another thread of the host's may have made the change. A driver's handler is in a library that has none of
+// the host's.
+static bool is_drivers(void (*handler)(int)) {
+  const struct link_map *owner = owner_of(handler);
+  bool is_foreign = owner && *owner->l_name;
+  for (int number = 1; is_foreign && number < STANDARD_SIGNALS; number++) {
+    is_foreign = owner_of(host_handlers[number].sa_handler) != owner;
+  }
+  return is_foreign;
 }
 
 void system_restore_signal_handlers(void) {
   for (int number = 1; number < STANDARD_SIGNALS; number++) {
     // Setting an unchanged action is not idle: it can discard a pending signal.
     struct sigaction now;
-    if (sigaction(number, NULL, &now) == 0 && now.sa_handler != host_handlers[number].sa_handler) {
+    if (sigaction(number, NULL, &now) == 0 && now.sa_handler != host_handlers[number].sa_handler && is_drivers(now.sa_handler)) {
       sigaction(number, &host_handlers[number], NULL);
     }
   }
+  sigaltstack(&host_stack, NULL);
   pthread_mutex_unlock(&handlers_lock);
 }
 
