@@ -1,10 +1,10 @@
 -- soak(record) makes a million mixed operations, checks their answers, and raises if memory grows. Needs a fresh
--- process, and the card to itself.
+-- process.
 local gpu = require "gpu"
 
 local OPERATIONS, STAGES, LENGTH = 1000000, 5, 256
 local TRIANGLE = LENGTH * (LENGTH + 1) // 2
--- From the first stage to the last: about five bytes an operation.
+-- From the second stage, by which the pools are full, to the last: seven bytes an operation.
 local MOST_GROWTH = 4 << 20
 
 local function raises(words, call, ...)
@@ -60,7 +60,8 @@ local function shuffled_round()
   return round
 end
 
--- It counts what the library cannot: the driver's own memory for programs, streams and events.
+-- It counts what the library cannot: the driver's own memory for programs, streams and events. It counts other
+-- processes' too, so it is shown but not judged.
 local function bytes_on_cards()
   local smi <close> = assert(io.popen("nvidia-smi --query-gpu=memory.used --format=csv,noheader,nounits"))
   local total = 0
@@ -86,18 +87,18 @@ end
 return function(record)
   math.randomseed(1)
   local round, start = shuffled_round(), gpu.clock()
-  local first, last
+  local stages = {}
   for n = 1, OPERATIONS do
     round[n % #round + 1](n)
     if n % (OPERATIONS // STAGES) == 0 then
-      last = measure()
-      first = first or last
-      for name, bytes in pairs(last) do record("soak", name, bytes) end
+      stages[#stages + 1] = measure()
+      for name, bytes in pairs(stages[#stages]) do record("soak", name, bytes) end
     end
   end
   record("soak", "ms", (gpu.clock() - start) * 1e3)
-  for name, bytes in pairs(last) do
-    if bytes > first[name] + MOST_GROWTH then error(("%s grew from %.0f to %.0f"):format(name, first[name], bytes)) end
+  for name, bytes in pairs(stages[STAGES]) do
+    local growth = bytes - stages[2][name]
+    if growth > MOST_GROWTH and name ~= "nvidia-smi" then error(("%s grew by %.0f bytes"):format(name, growth)) end
   end
   record("soak", "check", "ok")
 end

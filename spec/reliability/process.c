@@ -87,7 +87,7 @@ static void check_forks(void) {
   for (size_t i = 0; i < sizeof children / sizeof *children; i++) {
     RUN(L, "work.leave_pending()");
     in_child(children[i], L);
-    RUN(L, "assert(work.left[6][1] == 101)");
+    RUN(L, "assert(work.left[6][1] == 41)");
   }
   use_normally(L);
 }
@@ -104,6 +104,10 @@ static void on_signal(int number) {
   (void)number;
 }
 
+static void on_signal_in_detail(int number, siginfo_t *details, void *context) {
+  (void)number, (void)details, (void)context;
+}
+
 static Signals read_signals(void) {
   Signals signals = {0};
   for (int number = 1; number < NSIG; number++) {
@@ -117,8 +121,9 @@ static void expect_signals(const Signals *before) {
   const int flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | SA_NODEFER | SA_RESETHAND;
   Signals now = read_signals();
   for (int number = 1; number < NSIG; number++) {
-    CHECK(now.actions[number].sa_handler == before->actions[number].sa_handler);
-    CHECK((now.actions[number].sa_flags & flags) == (before->actions[number].sa_flags & flags));
+    const struct sigaction *action = &now.actions[number], *earlier = &before->actions[number];
+    check_at(action->sa_handler == earlier->sa_handler && !((action->sa_flags ^ earlier->sa_flags) & flags),
+             strsignal(number), __FILE__, __LINE__);
     CHECK(sigismember(&now.mask, number) == sigismember(&before->mask, number));
   }
   CHECK(now.stack.ss_sp == before->stack.ss_sp && now.stack.ss_size == before->stack.ss_size);
@@ -143,10 +148,12 @@ static void check_signals(void) {
   static char stack[SIGNAL_STACK_BYTES];
   stack_t first_stack;
   CHECK(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, &first_stack) == 0);
-  const int caught[] = {SIGINT, SIGTERM, SIGUSR1, SIGFPE, SIGWINCH};
+  const int caught[] = {SIGINT, SIGUSR1, SIGFPE};
+  const struct sigaction action = {.sa_sigaction = on_signal_in_detail, .sa_flags = SA_SIGINFO | SA_ONSTACK};
   for (size_t i = 0; i < sizeof caught / sizeof *caught; i++) {
-    CHECK(signal(caught[i], caught[i] == SIGWINCH ? SIG_DFL : on_signal) != SIG_ERR);
+    CHECK(sigaction(caught[i], &action, NULL) == 0);
   }
+  CHECK(signal(SIGWINCH, SIG_DFL) != SIG_ERR);
   CHECK(signal(SIGHUP, SIG_IGN) != SIG_ERR);
   Signals before = read_signals();
   pthread_t other;

@@ -11,9 +11,14 @@ describe("the host's process #compiled", function()
     assert.matches("^the heap went from", host.run(injecting "spec/reliability/closing.c"))
   end)
 
-  it("ends cleanly at os.exit with work pending, a hundred times", function() check "exits" end)
+  -- These end without freeing what the driver holds.
+  local LEAKING = { LSAN_OPTIONS = "detect_leaks=0" }
 
-  it("may fork: first, for a child that works; or later, for one that gets errors", function() check "forks" end)
+  it("ends cleanly at os.exit with work pending, a hundred times", function() check("exits", LEAKING) end)
+
+  it("may fork: first, for a child that works; or later, for one that gets errors", function()
+    check("forks", LEAKING)
+  end)
 
   it("keeps its signal handlers, mask and stack, and its own changes to them", function()
     check("signals", { LUAGPU_CACHE = "off", POCL_KERNEL_CACHE = "0" })

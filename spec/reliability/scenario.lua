@@ -3,9 +3,19 @@
 local steps = {}
 local host, try, gpu
 
+local function facts_of(device)
+  return table.concat({ device.name, device.kind, device.max_threads, device.shared_memory, tostring(device.fp64) }, " ")
+end
+
 local function expect(expected, array)
   local found = table.concat(try(array.totable, array), " ")
   if found ~= expected then error(("expected %s, got %s"):format(expected, found), 2) end
+end
+
+-- LUAGPU_DEVICE names the device, and SPEC_DEVICE_FACTS says what a process with no failure knows of it.
+function steps.loading()
+  local facts = facts_of(try(gpu.device))
+  assert(facts == os.getenv "SPEC_DEVICE_FACTS", facts)
 end
 
 function steps.opening()
@@ -61,6 +71,26 @@ function steps.kernels()
   expect("3 7", out)
   try(gpu.each, 2, function(i) written[i] = i * i end)
   assert(written[1] == 1 and written[2] == 4)
+end
+
+-- A page that the host has read must not outlive a write that has started, even if its call then fails.
+function steps.writes()
+  local a = try(gpu.array, { 1, 2, 3 })
+  try(function()
+    assert(a[1] == a:totable()[1])
+    gpu.each(3, function(i) a[i] = 7 end)
+  end)
+  expect("7 7 7", a)
+end
+
+function steps.objects()
+  local shapes = { { sides = 3, name = "three" }, { sides = 4, name = "four" } }
+  local function count(list) return list and list.value + count(list.next) or 0 end
+  expect("11 14", try(gpu.generate, 2, function(i)
+    local list
+    for side = 1, shapes[i].sides do list = { value = side, next = list } end
+    return count(list) + #shapes[i].name
+  end))
 end
 
 function steps.records()
@@ -124,10 +154,20 @@ function steps.building()
   expect("2 4 6", a + a)
 end
 
+-- The type of these parameters has to be asked of the compiler.
+function steps.probing()
+  try(gpu.configure, { cache_dir = false })
+  local program = try(gpu.program, {
+    opencl = "typedef long number; kernel void set(global number *o, number x) { *o = x; }",
+    cuda = "typedef long number; __global__ void set(number *o, number x) { *o = x; }",
+  })
+  expect("5", try(program.set, try(gpu.out, "i64", 1), 5))
+end
+
 local function run(step, functions)
   host, try = functions, functions.try
   gpu = step == "opening" and try(host.open) or host.open()
   steps[step]()
 end
 
-return { run = run }
+return { run = run, facts_of = facts_of }

@@ -4,6 +4,7 @@
 //
 // With a DEPTH of 0 every call fails in turn, both briefly and for as long as the script's call lasts. With
 // another, only those that come by a new path through that many of the library's frames, and a few more.
+// With -1, only those few.
 #include "../embedding/host.h"
 #include "injection.h"
 
@@ -11,8 +12,17 @@
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-enum { MAX_CALLS = 1 << 20, MAX_FRAMES = 32, PATH_BUCKETS = 1 << 20, EXTRA_TRIALS = 4, LENGTH = 5 };
+enum {
+  MAX_CALLS = 1 << 20,
+  MAX_FRAMES = 32,
+  PATH_BUCKETS = 1 << 20,
+  EXTRA_TRIALS = 5,
+  LOADING_STRIDE = 9,
+  LENGTH = 5
+};
 
 extern const char __executable_start[], etext[]; // NOLINT(bugprone-reserved-identifier): the linker's
 
@@ -68,7 +78,7 @@ bool should_fail(Occasion occasion, const char *name) {
   long call = run.calls++;
   if (run.is_survey) {
     CHECK(call < MAX_CALLS);
-    is_chosen[call] = depth == 0 || is_new_path();
+    is_chosen[call] = depth == 0 || (depth > 0 && is_new_path());
   }
   if (call == run.first) {
     run.failed = name;
@@ -88,6 +98,13 @@ static void *allocate(void *unused, void *block, size_t old_size, size_t size) {
 
 // For the script
 
+static bool blames_failure(const char *message) {
+  return strcasestr(message, "memory") ||
+         (strcmp(run.step, "loading") == 0 && strstr(message, "no device")) ||
+         (swept == LUA_ALLOCATION && strstr(message, "stack overflow")) || // luaL_checkstack's words for it
+         (swept == DRIVER_CALL && strstr(message, "failed"));
+}
+
 // (f, ...): calls f with failures switched on. If it raises, it must blame the failure, and then succeed.
 static int try(lua_State *L) {
   int count = lua_gettop(L);
@@ -105,8 +122,7 @@ static int try(lua_State *L) {
   if (!run.failed || run.errors++ > 0) {
     return luaL_error(L, "a later call failed: %s", message);
   }
-  // luaL_checkstack has its own words for a lack of memory.
-  if (!strstr(message, "memory") && !strstr(message, swept == DRIVER_CALL ? "failed" : "stack overflow")) {
+  if (!blames_failure(message)) {
     report("a misleading error: ", message);
   }
   lua_settop(L, count);
@@ -119,7 +135,8 @@ static int results_of(lua_State *L, int status, int count) {
 }
 
 static int push_array(lua_State *L) {
-  return results_of(L, luagpu_push_array(L, LUAGPU_I64, 1, &(int64_t){LENGTH}, (int64_t[]){1, 2, 3, 4, 5}), 1);
+  return results_of(L, luagpu_push_array(L, LUAGPU_I64, 1, &(int64_t){LENGTH}, (int64_t[]){1, 2, 3, 4, 5}),
+                    1);
 }
 
 static int read_last(lua_State *L) {
@@ -151,7 +168,8 @@ static int lend_and_wrap(lua_State *L) {
   } else {
     struct _cl_mem *memory;
     size_t offset;
-    results_of(L, luagpu_get_opencl(L, &(struct _cl_context *){NULL}, &(struct _cl_command_queue *){NULL}), 0);
+    results_of(L, luagpu_get_opencl(L, &(struct _cl_context *){NULL}, &(struct _cl_command_queue *){NULL}),
+               0);
     results_of(L, luagpu_lend_opencl(L, 1, 0, &memory, &offset, &loan), 0);
     status = luagpu_wrap_opencl(L, memory, offset, info.dtype, info.rank, info.shape, 0, end_loan, loan);
   }
@@ -165,9 +183,10 @@ static int lend_and_wrap(lua_State *L) {
 
 // Returns how many calls could have failed.
 static long run_step(const char *step, long first, long end) {
-  static const luaL_Reg functions[] = {{"try", try},       {"open", luaopen_gpu},   {"push_array", push_array},
-                                       {"sync", sync_all}, {"read_last", read_last}, {"lend_and_wrap", lend_and_wrap},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"try", try},       {"open", luaopen_gpu},    {"push_array", push_array},
+      {"sync", sync_all}, {"read_last", read_last}, {"lend_and_wrap", lend_and_wrap},
+      {NULL, NULL}};
   run = (Run){.step = step, .first = first, .end = end, .is_survey = first == SURVEY};
   failed_waits_finish = end == LONG_MAX;
   long allocations = live_allocations(), objects = live_driver_objects();
@@ -183,7 +202,7 @@ static long run_step(const char *step, long first, long end) {
   run.is_armed = swept != LUA_ALLOCATION && run.errors == 0;
   lua_close(L);
   run.is_armed = false;
-  if (first != REHEARSAL && live_allocations() != allocations) {
+  if (first != REHEARSAL && strcmp(step, "loading") != 0 && live_allocations() != allocations) {
     report("host memory has leaked", "");
   }
   if (live_driver_objects() != objects) {
@@ -192,17 +211,21 @@ static long run_step(const char *step, long first, long end) {
   return run.calls;
 }
 
+// Lua asks again, after a collection.
+static long briefly(void) {
+  return swept == LUA_ALLOCATION ? 2 : 1;
+}
+
 static long sweep(const char *step) {
   run_step(step, REHEARSAL, REHEARSAL); // loads the driver, and fills the disk cache
   long calls = run_step(step, SURVEY, SURVEY), trials = 0;
-  // Lua asks again, after a collection.
-  long briefly = swept == LUA_ALLOCATION ? 2 : 1, stride = calls / EXTRA_TRIALS + 1;
+  long stride = calls / EXTRA_TRIALS + 1;
   for (long call = 0; call < calls; call++) {
     if (is_chosen[call] || call % stride == stride / 2) {
       bool lasts = trials++ % 2;
-      run_step(step, call, lasts ? LONG_MAX : call + briefly);
+      run_step(step, call, lasts ? LONG_MAX : call + briefly());
       if (depth == 0) {
-        run_step(step, call, lasts ? call + briefly : LONG_MAX);
+        run_step(step, call, lasts ? call + briefly() : LONG_MAX);
       }
     }
   }
@@ -211,13 +234,36 @@ static long sweep(const char *step) {
   return trials;
 }
 
+// A driver is loaded once, so each trial is a child of a process that has loaded none.
+static long sweep_loading(void) {
+  enum { PASSED, FAILED, HAS_RUN_OUT };
+  long trials = 0;
+  for (long call = 0;; call += depth == 0 ? 1 : LOADING_STRIDE) {
+    pid_t child = fork();
+    if (child == 0) {
+      run_step("loading", call, trials % 2 ? LONG_MAX : call + briefly());
+      exit(problems > 0 ? FAILED : run.failed ? PASSED : HAS_RUN_OUT);
+    }
+    int status;
+    CHECK(child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status));
+    if (WEXITSTATUS(status) != PASSED) {
+      problems += WEXITSTATUS(status) == FAILED;
+      printf("loading: failed %ld of about %ld calls\n", trials, call);
+      return trials;
+    }
+    trials++;
+  }
+}
+
 int main(int count, char **arguments) {
   CHECK(count >= 4);
-  swept = strcmp(arguments[1], "lua") == 0 ? LUA_ALLOCATION : strcmp(arguments[1], "c") == 0 ? C_ALLOCATION : DRIVER_CALL;
+  swept = strcmp(arguments[1], "lua") == 0 ? LUA_ALLOCATION
+          : strcmp(arguments[1], "c") == 0 ? C_ALLOCATION
+                                           : DRIVER_CALL;
   depth = (int)strtol(arguments[2], NULL, 10);
   long trials = 0;
   for (int i = 3; i < count; i++) {
-    trials += sweep(arguments[i]);
+    trials += strcmp(arguments[i], "loading") == 0 ? sweep_loading() : sweep(arguments[i]);
   }
   return problems > 0 || trials == 0;
 }

@@ -2,20 +2,32 @@
 local gpu = require "gpu"
 local host = require "spec.embedding.host"
 local injecting = require "spec.reliability.injecting"
+local scenario = require "spec.reliability.scenario"
 
+local IS_EXHAUSTIVE = os.getenv "LUAGPU_SPEC_SWEEP" == "all"
 local STEPS = {
-  "opening", "marshalling", "fusion", "faults", "reductions", "kernels", "records", "streams", "bursts", "programs",
-  "algorithms", "api", "building",
+  "opening", "marshalling", "fusion", "faults", "reductions", "kernels", "writes", "objects", "records", "streams",
+  "bursts", "programs", "algorithms", "api",
 }
+local SLOW_STEPS = { "loading", "building", "probing" }
 
-local function sweep(calls, depth)
-  if os.getenv "LUAGPU_SPEC_SWEEP" == "all" then depth = 0 end
-  local output = host.run(injecting "spec/reliability/sweep.c", { calls, depth, table.unpack(STEPS) })
-  assert.equal(#STEPS, select(2, output:gsub("failed %d+ of", "")))
+local device = gpu.device()
+
+local function sweep(calls, depth, steps)
+  local output = host.run(injecting "spec/reliability/sweep.c", { calls, IS_EXHAUSTIVE and 0 or depth, table.unpack(steps) },
+    { LUAGPU_DEVICE = device.id, SPEC_DEVICE_FACTS = scenario.facts_of(device) })
+  assert.equal(#steps, select(2, output:gsub("failed %d+ of", "")))
 end
 
 describe("a failure is an error that leaks nothing, after which the same call works #compiled", function()
-  it("for Lua's allocations", function() sweep("lua", 1) end)
-  it("for the library's own allocations", function() sweep("c", 1) end)
-  it("for calls of the driver on " .. gpu.device().backend, function() sweep("driver", 2) end)
+  -- Each trial makes a context, which takes a GPU's OpenCL a third of a second.
+  local it = device.backend == "opencl" and device.kind == "gpu" and not IS_EXHAUSTIVE and pending or it
+
+  it("for Lua's allocations", function() sweep("lua", 1, STEPS) end)
+  it("for the library's own allocations", function() sweep("c", 2, STEPS) end)
+  it("for the driver's calls", function() sweep("driver", 2, STEPS) end)
+  it("for the calls that load a driver or build a program", function()
+    sweep("driver", -1, SLOW_STEPS)
+    if IS_EXHAUSTIVE then sweep("c", 0, SLOW_STEPS) end
+  end)
 end)

@@ -1,7 +1,13 @@
 local host = require "spec.embedding.host"
 
-describe("a host with threads", function()
-  it("uses many states at once, and moves states with work in flight from thread to thread", function()
+describe("threads", function()
+  it("use many states at once, and hand each other states with work in flight", function()
     assert.equal("many states\nmoved states", host.run(host.build "spec/reliability/threads.c"))
+  end)
+
+  it("get their relayed tasks done in order, with those that fail tried again", function()
+    local output = host.run(host.build("spec/reliability/relay.c", "-Isrc src/runtime/relay.c src/runtime/system.c"))
+    if output == "one processor" then return pending "there is no processor for a relay" end
+    assert.equal("in order", output)
   end)
 end)

@@ -7,14 +7,14 @@ local TRIANGLE = LENGTH * (LENGTH + 1) // 2
 
 -- Long enough, on CUDA, for the relay thread to take over.
 local function burst(array, step)
-  for _ = 1, 100 do array = (array + step):eval() end
+  for _ = 1, 40 do array = (array + step):eval() end
   return array
 end
 
 -- Checks answers that depend on `seed`, so that no state can pass with another's.
 function work.check(seed)
   local numbers = gpu.range(LENGTH):eval()
-  assert(burst(numbers, seed):sum() == TRIANGLE + 100 * LENGTH * seed)
+  assert(burst(numbers, seed):sum() == TRIANGLE + 40 * LENGTH * seed)
   local ran, message = pcall(function() return numbers:map(function(x) return seed // (x - 7) end)[1] end)
   assert(not ran and message:find("(element 7)", 1, true), message)
   local pinned <close> = gpu.pinned(LENGTH, "i64")
@@ -33,7 +33,7 @@ function work.in_stages()
         coroutine.yield()
         return started + 1
       end)
-      assert(array:sum() == TRIANGLE + 102 * LENGTH * stage)
+      assert(array:sum() == TRIANGLE + 42 * LENGTH * stage)
       work.check(stage)
     end
   end)

@@ -193,13 +193,15 @@ static void launch(lua_State *L, Context *context, Node *node, const Graph *grap
   context->launching = &graph->chain;
   Status status = plan ? graph_launch(graph, plan, outputs, &verdict) : STATUS_OK;
   context->launching = NULL;
-  context_check(L, context, status);
-  graph_mark_fused(graph);
   for (int i = 0; node->routine->result_count == 0 && i < node->routine->argument_count; i++) {
-    if (node->routine->arguments[i].is_written && node->arguments[i].content) {
-      content_note_write(node->arguments[i].content, verdict_retain(verdict));
+    Content *content = node->arguments[i].content;
+    // A kernel may have started even though its call has failed.
+    if (node->routine->arguments[i].is_written && content) {
+      content_note_write(content, verdict_retain(status == STATUS_OK ? verdict : content->verdict));
     }
   }
+  context_check(L, context, status);
+  graph_mark_fused(graph);
   for (int i = 0; i < count; i++) {
     content_note_write(outputs[i], verdict_retain(verdict));
     node_detach(outputs[i]);

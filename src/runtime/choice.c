@@ -33,7 +33,8 @@ static Status add_devices(Runtime *runtime, Backend backend, const Inventory *in
 }
 
 static Status load_backend(Runtime *runtime, Backend backend) {
-  if (runtime->inventories[backend]) {
+  const Inventory *known = runtime->inventories[backend];
+  if (known && (known->count > 0 || system_is_forked())) {
     return STATUS_OK;
   }
   Status status = runtime_refuse_fork(runtime);

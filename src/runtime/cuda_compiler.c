@@ -2,9 +2,9 @@
 
 #include "embedded.h"
 #include "runtime/nvrtc_loader.h"
+#include "runtime/system.h"
 
 #include <locale.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,25 +105,24 @@ static Status fetch(NvrtcProgram program, NvrtcResult (*get_size)(NvrtcProgram, 
   if (result != 0) {
     free(*output);
     *output = NULL;
-    return FAIL(error, STATUS_FAILED, "NVRTC gave no output: %s", compiler.api.nvrtcGetErrorString(result));
+    return FAIL(error, STATUS_FAILED, "NVRTC failed to give its output: %s",
+                compiler.api.nvrtcGetErrorString(result));
   }
   return STATUS_OK;
 }
 
-// Older releases set the process's LC_NUMERIC to "C", and leave it so.
-static NvrtcResult compile_keeping_locale(NvrtcProgram program, const Options *options) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  if (compiler.major >= 13) {
-    return compiler.api.nvrtcCompileProgram(program, options->count, options->list);
-  }
-  pthread_mutex_lock(&lock);
+// NVRTC swaps signal handlers while it works, and puts them back without their flags. Older releases also set
+// the process's LC_NUMERIC to "C", and leave it so.
+static NvrtcResult compile_keeping_process(NvrtcProgram program, const Options *options) {
+  bool sets_locale = compiler.major < 13;
   char before[LOCALE_NAME_BYTES];
-  snprintf(before, sizeof before, "%s", setlocale(LC_ALL, NULL));
+  system_save_signal_handlers(); // which also keeps other threads' compilations out
+  snprintf(before, sizeof before, "%s", sets_locale ? setlocale(LC_ALL, NULL) : "");
   NvrtcResult result = compiler.api.nvrtcCompileProgram(program, options->count, options->list);
-  if (strcmp(before, setlocale(LC_ALL, NULL)) != 0) {
+  if (sets_locale && strcmp(before, setlocale(LC_ALL, NULL)) != 0) {
     (void)setlocale(LC_ALL, before);
   }
-  pthread_mutex_unlock(&lock);
+  system_restore_signal_handlers();
   return result;
 }
 
@@ -149,7 +148,7 @@ static Status fail_build(NvrtcProgram program, NvrtcResult result, Message *erro
 
 static Status compile_program(NvrtcProgram program, const Options *options, Message *error, Outputs outputs) {
   const NvrtcApi *api = &compiler.api;
-  NvrtcResult result = compile_keeping_locale(program, options);
+  NvrtcResult result = compile_keeping_process(program, options);
   if (result != 0) {
     return fail_build(program, result, error);
   }

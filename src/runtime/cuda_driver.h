@@ -27,8 +27,8 @@ struct Connection {
   Message *error;
   Relay *relay; // NULL until the first burst, or for good if there can be none
   bool has_sought_relay;
-  CudaResult relay_failure;   // of the launch at which the relay has stalled
-  bool has_lost_launches; // lasts, since results that were promised are missing
+  CudaResult relay_failure; // of the launch at which the relay has stalled
+  bool has_lost_launches;   // lasts, since results that were promised are missing
   int burst_length;
   double last_launch;
 };
@@ -48,7 +48,6 @@ extern CudaGpu cuda_gpus[MAX_DEVICES];
 const Inventory *cuda_load(void);
 // The newest toolkit that the driver supports: 13 for CUDA 13.x.
 int cuda_driver_major(void);
-int cuda_attribute(CudaDevice device, unsigned which);
 const char *cuda_error_text(CudaResult (*get)(CudaResult, const char **), CudaResult result);
 // What to do about it, after a semicolon; or "".
 const char *cuda_error_advice(CudaResult result);
@@ -66,12 +65,14 @@ Status cuda_leave(Connection *connection, const char *function, CudaResult resul
 #define IN_CONTEXT(connection, call) (cuda_enter(connection) ? (call) : CUDA_INVALID_CONTEXT)
 
 // Makes a call in the connection's context, after the launches that the relay still has.
-#define IN_TURN(connection, name, call) \
-  (cuda_catch_up(connection) ? cuda_leave(connection, name, IN_CONTEXT(connection, call)) : cuda_fail_late(connection))
+#define IN_TURN(connection, name, call)                                                   \
+  (cuda_catch_up(connection) ? cuda_leave(connection, name, IN_CONTEXT(connection, call)) \
+                             : cuda_fail_late(connection))
 
 // Gives something back to the driver, whatever has failed.
 #define RELEASE(connection, function, handle) \
-  (cuda_prepare_release(connection), cuda_leave(connection, #function, IN_CONTEXT(connection, cuda.function(handle))))
+  (cuda_prepare_release(connection),          \
+   cuda_leave(connection, #function, IN_CONTEXT(connection, cuda.function(handle))))
 
 // Calls the driver, which ends a burst, and gives a Status.
 #define CALL(connection, function, ...) \

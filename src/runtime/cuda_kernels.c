@@ -98,17 +98,22 @@ static CudaResult find_function(Kernel *kernel, CudaModule module, int *max_thre
                 : cuda.cuFuncGetAttribute(static_shared, CUDA_KERNEL_STATIC_SHARED, kernel->function);
 }
 
+static Status ask_device(Connection *connection, unsigned attribute, int *value) {
+  return CALL(connection, cuDeviceGetAttribute, value, attribute, connection->device);
+}
+
 Status cuda_module_kernel(Connection *connection, Kernel *module, const char *symbol, Kernel **result,
                           EntryLimits *limits) {
   Kernel found = {.symbol = symbol};
   int max_threads = 0, static_shared = 0;
   Status status = IN_TURN(connection, "cuModuleGetFunction",
                           find_function(&found, module->module, &max_threads, &static_shared));
+  int usual = 0, most = 0;
+  status = status == STATUS_OK ? ask_device(connection, CUDA_SHARED_MEMORY, &usual) : status;
+  status = status == STATUS_OK ? ask_device(connection, CUDA_MOST_SHARED_MEMORY, &most) : status;
   if (status != STATUS_OK) {
     return status;
   }
-  int usual = cuda_attribute(connection->device, CUDA_SHARED_MEMORY),
-      most = cuda_attribute(connection->device, CUDA_MOST_SHARED_MEMORY);
   found.shared_allowance = usual - static_shared;
   *limits =
       (EntryLimits){(unsigned)max_threads, {0}, (uint64_t)((most > usual ? most : usual) - static_shared), 1};

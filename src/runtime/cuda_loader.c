@@ -15,10 +15,11 @@ enum { MAX_PARAMETER_BYTES = 4096 };
 CudaApi cuda;
 CudaGpu cuda_gpus[MAX_DEVICES];
 
-static Inventory inventory;
+static Inventory inventory, first_failure;
 static struct {
   int version; // 13000 for 13.0
   CudaResult started;
+  bool is_bound, has_sought_compiler;
 } driver;
 
 const char *cuda_error_text(CudaResult (*get)(CudaResult, const char **), CudaResult result) {
@@ -47,12 +48,6 @@ const char *cuda_error_advice(CudaResult result) {
 
 int cuda_driver_major(void) {
   return driver.version / 1000;
-}
-
-int cuda_attribute(CudaDevice device, unsigned which) {
-  int value = 0;
-  cuda.cuDeviceGetAttribute(&value, which, device);
-  return value;
 }
 
 static CudaResult describe_device(int number) {
@@ -115,14 +110,17 @@ static void add_devices(int count) {
 }
 
 static void load_compiler(void) {
-  cuda_compiler_load(cuda_driver_major());
+  if (!driver.has_sought_compiler) {
+    driver.has_sought_compiler = true;
+    cuda_compiler_load(cuda_driver_major());
+  }
 }
 
 static void start_driver(void) {
   driver.started = cuda.cuInit(0);
 }
 
-static void load_once(void) {
+static void bind_once(void) {
   void *library = library_open("libcuda.so.1");
   if (!library) {
     inventory_report(&inventory, "no driver (%s); if there is an NVIDIA GPU, install NVIDIA's driver",
@@ -134,6 +132,11 @@ static void load_once(void) {
     inventory_report(&inventory, "libcuda.so.1 has no %s; update NVIDIA's driver", missing);
     return;
   }
+  system_watch_forks();
+  driver.is_bound = true;
+}
+
+static void find_devices(void) {
   CudaResult asked = cuda.cuDriverGetVersion(&driver.version);
   if (asked != 0) {
     report_failure("libcuda.so.1 does not work", asked);
@@ -145,9 +148,10 @@ static void load_once(void) {
                      cuda_driver_major(), OLDEST_CUDA_MAJOR);
     return;
   }
-  system_watch_forks();
   // NVRTC takes 12 ms to load, and even a cache hit needs its version. The driver takes longer to start.
+  system_save_signal_handlers();
   system_run_together(load_compiler, start_driver);
+  system_restore_signal_handlers();
   inventory_report(&inventory, "driver %d.%d; ", driver.version / 1000, driver.version % 1000 / 10);
   int count = 0;
   CudaResult result = driver.started ? driver.started : cuda.cuDeviceGetCount(&count);
@@ -160,6 +164,7 @@ static void load_once(void) {
 
 const Inventory *cuda_load(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, load_once);
-  return &inventory;
+  static DeviceSearch search = {&inventory, find_devices, PTHREAD_MUTEX_INITIALIZER, &first_failure};
+  pthread_once(&once, bind_once);
+  return driver.is_bound ? inventory_search(&search) : &inventory;
 }

@@ -11,3 +11,20 @@ void inventory_report(Inventory *inventory, const char *format, ...) {
   vsnprintf(inventory->report + used, sizeof inventory->report - used, format, arguments);
   va_end(arguments);
 }
+
+const Inventory *inventory_search(DeviceSearch *search) {
+  Inventory *inventory = search->inventory;
+  pthread_mutex_lock(&search->lock);
+  if (inventory->count == 0) {
+    *inventory->report = '\0';
+    search->fill();
+  }
+  if (inventory->count == 0) {
+    if (!*search->first_failure->report) {
+      inventory_report(search->first_failure, "%s", inventory->report);
+    }
+    inventory = search->first_failure;
+  }
+  pthread_mutex_unlock(&search->lock);
+  return inventory;
+}

@@ -5,6 +5,8 @@
 #include "runtime/hand_written.h"
 #include "runtime/signatures.h"
 
+#include <pthread.h>
+
 #define KERNEL_NAME "luagpu_main"
 
 // Each driver defines these for itself.
@@ -69,7 +71,8 @@ typedef struct {
 typedef struct {
   const char *name;  // as in device ids
   const char *title; // as in prose
-  // Loads the driver, once in a process, whatever the thread.
+  // Loads the driver, whatever the thread. What it returns never changes, but one with no devices may be
+  // followed by one with some.
   const Inventory *(*load)(void);
 
   Status (*connect)(int number, Message *error, Connection **connection);
@@ -128,5 +131,16 @@ extern const Driver cuda_driver, opencl_driver, host_driver;
 
 // Adds to the inventory's report, as far as there is room.
 __attribute__((format(printf, 2, 3))) void inventory_report(Inventory *inventory, const char *format, ...);
+
+// Keeps a driver that has failed for a moment from being lost to the whole process.
+typedef struct {
+  Inventory *inventory;
+  void (*fill)(void);
+  pthread_mutex_t lock;
+  Inventory *first_failure; // zeroed, until there is one
+} DeviceSearch;
+
+// Fills the inventory afresh, unless it has devices.
+const Inventory *inventory_search(DeviceSearch *search);
 
 #endif

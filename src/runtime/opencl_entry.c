@@ -4,22 +4,23 @@
 // Every device takes this much as a `constant` argument, and some no more.
 enum { CONSTANT_BYTES = 64 << 10 };
 
-EntryLimits opencl_entry_limits(const OpenclDevice *device, cl_kernel kernel) {
+cl_int opencl_entry_limits(const OpenclDevice *device, cl_kernel kernel, EntryLimits *limits) {
   size_t max_threads = 1, required[3] = {0};
   cl_ulong own_shared = 0, all_shared = 0;
   cl_uint alignment_bits = 0;
-#define ASK(what, answer) \
+#define ASK_KERNEL(what, answer) \
   opencl.clGetKernelWorkGroupInfo(kernel, device->id, what, sizeof(answer), &(answer), NULL)
-  ASK(CL_KERNEL_WORK_GROUP_SIZE, max_threads);
-  ASK(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, required);
-  ASK(CL_KERNEL_LOCAL_MEM_SIZE, own_shared);
-  opencl.clGetDeviceInfo(device->id, CL_DEVICE_LOCAL_MEM_SIZE, sizeof all_shared, &all_shared, NULL);
-  opencl.clGetDeviceInfo(device->id, CL_DEVICE_MEM_BASE_ADDR_ALIGN, sizeof alignment_bits, &alignment_bits,
-                         NULL);
-  return (EntryLimits){(unsigned)max_threads,
-                       {(unsigned)required[0], (unsigned)required[1], (unsigned)required[2]},
-                       all_shared > own_shared ? all_shared - own_shared : 0,
-                       alignment_bits >= 8 ? alignment_bits / 8 : 1};
+#define ASK_DEVICE(what, answer) opencl.clGetDeviceInfo(device->id, what, sizeof(answer), &(answer), NULL)
+  cl_int code = ASK_KERNEL(CL_KERNEL_WORK_GROUP_SIZE, max_threads);
+  code = code ? code : ASK_KERNEL(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, required);
+  code = code ? code : ASK_KERNEL(CL_KERNEL_LOCAL_MEM_SIZE, own_shared);
+  code = code ? code : ASK_DEVICE(CL_DEVICE_LOCAL_MEM_SIZE, all_shared);
+  code = code ? code : ASK_DEVICE(CL_DEVICE_MEM_BASE_ADDR_ALIGN, alignment_bits);
+  *limits = (EntryLimits){(unsigned)max_threads,
+                          {(unsigned)required[0], (unsigned)required[1], (unsigned)required[2]},
+                          all_shared > own_shared ? all_shared - own_shared : 0,
+                          alignment_bits >= 8 ? alignment_bits / 8 : 1};
+  return code;
 }
 
 // The pool cuts buffers from larger allocations, and these kernels take no offsets.

@@ -19,7 +19,7 @@ typedef struct {
 } Windows;
 
 // Before any argument is set.
-EntryLimits opencl_entry_limits(const OpenclDevice *device, cl_kernel kernel);
+cl_int opencl_entry_limits(const OpenclDevice *device, cl_kernel kernel, EntryLimits *limits);
 cl_int opencl_set_entry_arguments(cl_kernel kernel, const KernelArgument *arguments, int count,
                                   Windows *windows);
 

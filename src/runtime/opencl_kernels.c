@@ -159,7 +159,8 @@ Status opencl_module_compile(Connection *connection, const char *text, Compiled 
   if (status == STATUS_OK && compiled->length > 0 &&
       !(compiled->binary =
             opencl_kernel_take_binary(&(Kernel){program, connection->device->id}, &compiled->size))) {
-    status = FAIL(connection->error, STATUS_FAILED, "the OpenCL driver gave no binary for the program");
+    status = FAIL(connection->error, STATUS_FAILED,
+                  "fetching the program's binary failed, in the driver or for lack of memory");
   }
   opencl.clReleaseProgram(program);
   return status;
@@ -178,7 +179,12 @@ Status opencl_module_kernel(Connection *connection, Kernel *module, const char *
     free(kernel);
     return status;
   }
-  *limits = opencl_entry_limits(connection->device, kernel->handle);
+  status = opencl_check(connection, "reading a kernel's limits",
+                        opencl_entry_limits(connection->device, kernel->handle, limits));
+  if (status != STATUS_OK) {
+    opencl_kernel_free(connection, kernel);
+    return status;
+  }
   *result = kernel;
   return STATUS_OK;
 }

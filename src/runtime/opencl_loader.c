@@ -16,25 +16,29 @@ enum { MAX_PLATFORMS = 16, TEXT_BYTES = 256, MAX_DIMENSIONS = 16 };
 
 OpenclApi opencl;
 OpenclDevice opencl_devices[MAX_DEVICES];
-static Inventory inventory;
+static Inventory inventory, first_failure;
+static bool is_bound;
+static cl_int unanswered; // why the platform or device that is being described has left a question open
 
 typedef struct {
   cl_platform_id id;
   char name[TEXT_BYTES], version[TEXT_BYTES];
 } Platform;
 
+// Of the device, or with NULL for that of the platform. CL_INVALID_VALUE says that it has no such property.
+static cl_int ask(cl_platform_id platform, cl_device_id device, cl_uint property, size_t room, void *answer,
+                  size_t *size) {
+  cl_int code = device ? opencl.clGetDeviceInfo(device, property, room, answer, size)
+                       : opencl.clGetPlatformInfo(platform, property, room, answer, size);
+  unanswered = code == CL_SUCCESS || code == CL_INVALID_VALUE ? unanswered : code;
+  return code;
+}
+
 // An unsigned property of up to 64 bits, on a little-endian host; 0 if the device does not have it.
 static uint64_t device_number(cl_device_id device, cl_device_info property) {
   uint64_t value = 0;
-  opencl.clGetDeviceInfo(device, property, sizeof value, &value, NULL);
+  ask(NULL, device, property, sizeof value, &value, NULL);
   return value;
-}
-
-// Of the device, or with NULL for that of the platform.
-static cl_int ask(cl_platform_id platform, cl_device_id device, cl_uint property, size_t room, void *answer,
-                  size_t *size) {
-  return device ? opencl.clGetDeviceInfo(device, property, room, answer, size)
-                : opencl.clGetPlatformInfo(platform, property, room, answer, size);
 }
 
 // To be freed; NULL if there is none. A driver refuses a buffer that is too short, rather than cut the text.
@@ -43,6 +47,8 @@ static char *whole_text(cl_platform_id platform, cl_device_id device, cl_uint pr
   char *text = ask(platform, device, property, 0, NULL, &size) == CL_SUCCESS ? calloc(size + 1, 1) : NULL;
   if (text) {
     ask(platform, device, property, size, text, NULL);
+  } else if (size > 0) {
+    unanswered = CL_OUT_OF_HOST_MEMORY;
   }
   return text;
 }
@@ -87,7 +93,7 @@ static const char *find_obstacle(cl_device_id device) {
 // The module's own groups have one dimension, which may have a lower limit than a group as a whole.
 static int max_threads_of(cl_device_id device) {
   size_t along[MAX_DIMENSIONS] = {SIZE_MAX};
-  opencl.clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof along, along, NULL);
+  ask(NULL, device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof along, along, NULL);
   uint64_t in_all = device_number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
   return (int)(along[0] < in_all ? along[0] : in_all);
 }
@@ -142,11 +148,18 @@ static void add_device(const Platform *platform, cl_device_id device) {
   device_text(device, CL_DRIVER_VERSION, driver_version);
   snprintf(description->identity, sizeof description->identity, "%s\n%s\n%s\n%s\n%s", platform->name,
            platform->version, device_version, driver_version, options);
-  opencl_devices[inventory.count++] = (OpenclDevice){platform->id, device, info->is_gpu, options};
+  opencl_devices[inventory.count] = (OpenclDevice){platform->id, device, info->is_gpu, options};
+  // A guess could cost a correct rounding.
+  if (unanswered) {
+    inventory_report(&inventory, " has a device that did not answer (error %d)", unanswered);
+  } else {
+    inventory.count++;
+  }
 }
 
 static void add_platform(cl_platform_id id) {
   Platform platform = {.id = id};
+  unanswered = CL_SUCCESS;
   read_text(id, NULL, CL_PLATFORM_NAME, platform.name);
   read_text(id, NULL, CL_PLATFORM_VERSION, platform.version);
   inventory_report(&inventory, "%s%s (%s)", *inventory.report ? "; " : "", platform.name, platform.version);
@@ -163,12 +176,14 @@ static void add_platform(cl_platform_id id) {
     }
     return;
   }
+  cl_int of_platform = unanswered;
   for (cl_uint i = 0; i < count && inventory.count < MAX_DEVICES; i++) {
+    unanswered = of_platform;
     add_device(&platform, devices[i]);
   }
 }
 
-static void find_devices(void) {
+static void bind_once(void) {
   void *library = library_open("libOpenCL.so.1");
   if (!library) {
     inventory_report(&inventory, "no loader (%s); with the loader (ocl-icd-libopencl1), " INSTALL_ADVICE,
@@ -181,6 +196,10 @@ static void find_devices(void) {
     return;
   }
   system_watch_forks();
+  is_bound = true;
+}
+
+static void add_platforms(void) {
   cl_platform_id platforms[MAX_PLATFORMS];
   cl_uint count = 0;
   if (opencl.clGetPlatformIDs(MAX_PLATFORMS, platforms, &count) != CL_SUCCESS || count == 0) {
@@ -192,12 +211,12 @@ static void find_devices(void) {
   }
 }
 
-static void load_once(void) {
+static void find_devices(void) {
   // Khronos's loader splits this variable in place, which would hide platforms from child processes.
   char *filenames = getenv("OCL_ICD_FILENAMES");
   size_t length = filenames ? strlen(filenames) : 0;
   system_save_signal_handlers();
-  find_devices();
+  add_platforms();
   system_restore_signal_handlers();
   for (size_t i = 0; i < length; i++) {
     if (filenames[i] == '\0') {
@@ -208,6 +227,7 @@ static void load_once(void) {
 
 const Inventory *opencl_load(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, load_once);
-  return &inventory;
+  static DeviceSearch search = {&inventory, find_devices, PTHREAD_MUTEX_INITIALIZER, &first_failure};
+  pthread_once(&once, bind_once);
+  return is_bound ? inventory_search(&search) : &inventory;
 }

@@ -57,8 +57,8 @@ static bool find_builtin(const char *name, ParameterType *type) {
   return false;
 }
 
-// Adds it, with no facts, if it is new.
-static void find_own(OwnTypes *own, const char *name, ParameterType *type) {
+// Adds it, with no facts, if it is new. False without memory.
+static bool find_own(OwnTypes *own, const char *name, ParameterType *type) {
   char expression[NAME_BYTES + 32];
   // The star follows any type, as in "float[4]*", unless a typedef hides it.
   int length = (int)strlen(name);
@@ -70,7 +70,11 @@ static void find_own(OwnTypes *own, const char *name, ParameterType *type) {
   while (i < own->count && strcmp(own->expressions[i], expression) != 0) {
     i++;
   }
-  if (i == own->count && i < MAX_OWN_TYPES && (own->expressions[i] = strdup(expression))) {
+  if (i == own->count && i < MAX_OWN_TYPES) {
+    own->expressions[i] = strdup(expression);
+    if (!own->expressions[i]) {
+      return false;
+    }
     own->count++;
   }
   if (i < own->count && own->facts[i].code / LANE_CODES < SCALAR_COUNT) {
@@ -80,6 +84,7 @@ static void find_own(OwnTypes *own, const char *name, ParameterType *type) {
     type->bytes = facts->bytes;
     type->alignment = facts->alignment;
   }
+  return true;
 }
 
 static cl_int describe_parameter(cl_kernel kernel, cl_uint index, OwnTypes *own, FILE *signatures) {
@@ -105,8 +110,8 @@ static cl_int describe_parameter(cl_kernel kernel, cl_uint index, OwnTypes *own,
   bool is_image = !is_builtin && access != CL_KERNEL_ARG_ACCESS_NONE && !strchr(type_name, '*');
   if (is_image || (qualifiers & TYPE_PIPE) || strcmp(type_name, "sampler_t") == 0) {
     type.space = SPACE_UNSUPPORTED;
-  } else if (!is_builtin) {
-    find_own(own, type_name, &type);
+  } else if (!is_builtin && !find_own(own, type_name, &type)) {
+    return CL_OUT_OF_HOST_MEMORY;
   }
   if (signatures) {
     write_parameter(signatures, &type, name);
@@ -163,58 +168,63 @@ static void write_probe(FILE *probe, const char *text, Batch batch) {
   fputs("}\n", probe);
 }
 
-static void run_probe(cl_context context, const OpenclDevice *device, cl_kernel kernel, Batch batch) {
+static cl_int run_probe(cl_context context, const OpenclDevice *device, cl_kernel kernel, Batch batch) {
   const size_t one = 1, bytes = (size_t)batch.count * sizeof(Facts);
-  cl_command_queue queue = opencl.clCreateCommandQueue(context, device->id, 0, NULL);
-  if (!queue) {
-    return;
+  cl_int code;
+  cl_command_queue queue = opencl.clCreateCommandQueue(context, device->id, 0, &code);
+  if (code != CL_SUCCESS) {
+    return code;
   }
-  cl_mem facts = opencl.clCreateBuffer(context, CL_MEM_WRITE_ONLY, bytes, NULL, NULL);
-  if (facts && opencl.clSetKernelArg(kernel, 0, sizeof(cl_mem), &facts) == CL_SUCCESS &&
-      opencl.clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 0, NULL, NULL) == CL_SUCCESS) {
-    opencl.clEnqueueReadBuffer(queue, facts, CL_TRUE, 0, bytes, batch.facts, 0, NULL, NULL);
-  }
+  cl_mem facts = opencl.clCreateBuffer(context, CL_MEM_WRITE_ONLY, bytes, NULL, &code);
+  code = code ? code : opencl.clSetKernelArg(kernel, 0, sizeof(cl_mem), &facts);
+  code = code ? code : opencl.clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 0, NULL, NULL);
+  code =
+      code ? code : opencl.clEnqueueReadBuffer(queue, facts, CL_TRUE, 0, bytes, batch.facts, 0, NULL, NULL);
   opencl.clFinish(queue);
   if (facts) {
     opencl.clReleaseMemObject(facts);
   }
   opencl.clReleaseCommandQueue(queue);
+  return code;
 }
 
 // A type that cannot be measured, such as an incomplete one, is found by halves, and stays bytes of unknown
-// size.
-static void measure(cl_context context, const OpenclDevice *device, const char *text, Batch batch) {
+// size. Any other failure is reported, since what is found goes in the cache.
+static cl_int measure(cl_context context, const OpenclDevice *device, const char *text, Batch batch) {
   char *source = NULL;
   size_t length = 0;
   FILE *probe = open_memstream(&source, &length);
   if (!probe) {
-    return;
+    return CL_OUT_OF_HOST_MEMORY;
   }
   write_probe(probe, text, batch);
+  cl_int code = CL_OUT_OF_HOST_MEMORY;
   cl_program program =
       fclose(probe) == 0
-          ? opencl.clCreateProgramWithSource(context, 1, (const char *[]){source}, &length, NULL)
+          ? opencl.clCreateProgramWithSource(context, 1, (const char *[]){source}, &length, &code)
           : NULL;
   free(source);
   if (!program) {
-    return;
+    return code;
   }
   system_save_signal_handlers();
-  cl_kernel kernel =
-      opencl.clBuildProgram(program, 1, &device->id, device->build_options, NULL, NULL) == CL_SUCCESS
-          ? opencl.clCreateKernel(program, "luagpu_probe", NULL)
-          : NULL;
+  code = opencl.clBuildProgram(program, 1, &device->id, device->build_options, NULL, NULL);
+  bool is_refused = code != CL_SUCCESS && code != CL_OUT_OF_HOST_MEMORY && code != CL_OUT_OF_RESOURCES;
+  cl_kernel kernel = code == CL_SUCCESS ? opencl.clCreateKernel(program, "luagpu_probe", &code) : NULL;
   if (kernel) {
-    run_probe(context, device, kernel, batch);
+    code = run_probe(context, device, kernel, batch);
     opencl.clReleaseKernel(kernel);
   }
   system_restore_signal_handlers();
   opencl.clReleaseProgram(program);
   int half = batch.count / 2;
-  if (!kernel && half > 0) {
-    measure(context, device, text, (Batch){batch.expressions, batch.facts, half});
-    measure(context, device, text, (Batch){batch.expressions + half, batch.facts + half, batch.count - half});
+  if (!is_refused || half == 0) {
+    return is_refused ? CL_SUCCESS : code;
   }
+  code = measure(context, device, text, (Batch){batch.expressions, batch.facts, half});
+  return code ? code
+              : measure(context, device, text,
+                        (Batch){batch.expressions + half, batch.facts + half, batch.count - half});
 }
 
 cl_int opencl_write_signatures(cl_context context, const OpenclDevice *device, cl_program program,
@@ -232,7 +242,7 @@ cl_int opencl_write_signatures(cl_context context, const OpenclDevice *device, c
     code = describe_kernel(kernels[i], &own, NULL);
   }
   if (code == CL_SUCCESS && own.count > 0) {
-    measure(context, device, text, (Batch){own.expressions, own.facts, own.count});
+    code = measure(context, device, text, (Batch){own.expressions, own.facts, own.count});
   }
   for (cl_uint i = 0; i < count; i++) {
     code = code ? code : describe_kernel(kernels[i], &own, signatures);

@@ -210,7 +210,10 @@ Status profile_open(Runtime *runtime, Labeller labeller, size_t *first_span) {
 static void forget_origin(Device *device) {
   device_free_event(device, device->origin.event);
   Queue *main = &device->queues.main;
-  if (device->origin.event && device_is_usable(device) && queue_wait(main) == STATUS_OK) {
+  // The host's own stream comes back whatever has failed.
+  bool has_left_hosts = device->interop.stream && main->stream != device->interop.stream;
+  if ((device->origin.event || has_left_hosts) && device_is_usable(device) &&
+      (queue_wait(main) == STATUS_OK || has_left_hosts)) {
     queue_set_timed(main, false);
   }
   device->origin = (Origin){0};

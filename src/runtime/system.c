@@ -167,11 +167,17 @@ static bool is_drivers(void (*handler)(int)) {
   return is_foreign;
 }
 
+static bool is_disturbed(const struct sigaction *now, const struct sigaction *before) {
+  const unsigned flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | SA_NODEFER | SA_RESETHAND;
+  return now->sa_handler == before->sa_handler ? ((unsigned)(now->sa_flags ^ before->sa_flags) & flags) != 0
+                                               : is_drivers(now->sa_handler);
+}
+
 void system_restore_signal_handlers(void) {
   for (int number = 1; number < STANDARD_SIGNALS; number++) {
     // Setting an unchanged action is not idle: it can discard a pending signal.
     struct sigaction now;
-    if (sigaction(number, NULL, &now) == 0 && now.sa_handler != host_handlers[number].sa_handler && is_drivers(now.sa_handler)) {
+    if (sigaction(number, NULL, &now) == 0 && is_disturbed(&now, &host_handlers[number])) {
       sigaction(number, &host_handlers[number], NULL);
     }
   }
