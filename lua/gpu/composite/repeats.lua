@@ -53,16 +53,17 @@ end
 
 --- Of the innermost rows that these lead to: their items, and those of the different ones.
 local function expand(rows, count, rank)
-  local inner, times = {}, nil
+  local times = {}
   for i = 1, count do
-    inner[rows[i]] = (inner[rows[i]] or 0.0) + 1
+    times[rows[i]] = (times[rows[i]] or 0.0) + 1
   end
-  while inner do
+  repeat
     if rank == MAX_RANK then
       repeats.refuse_depth()
     end
-    times, inner, rank = inner, rows_within(inner), rank + 1
-  end
+    local inner = rows_within(times)
+    times, rank = inner or times, rank + 1
+  until not inner
   local total, distinct = 0.0, 0
   for row, occurrences in next, times do
     total, distinct = total + occurrences * math.max(rawlen(row), 1), distinct + math.max(rawlen(row), 1)
