@@ -6,7 +6,7 @@
 #include <malloc.h>
 
 // The drivers keep a little for themselves.
-enum { CLOSINGS = 100, WARM_UP = 10, DRIVERS_BYTES_EACH = 16 << 10 };
+enum { WARM_UP = 4, DRIVERS_BYTES_EACH = 4 << 10 };
 
 bool should_fail(Occasion occasion, const char *name) {
   (void)occasion, (void)name;
@@ -40,10 +40,10 @@ int main(void) {
   open_and_close(WARM_UP);
   size_t files = count_files("/proc/self/fd/*"), threads = count_files("/proc/self/task/*");
   size_t bytes = heap_bytes();
-  open_and_close(CLOSINGS);
+  open_and_close(REPEATS);
   printf("the heap went from %zu to %zu bytes\n", bytes, heap_bytes());
   CHECK(count_files("/proc/self/fd/*") <= files);
   CHECK(count_files("/proc/self/task/*") <= threads + 1); // one that has been joined may still be listed
-  CHECK(heap_bytes() <= bytes + (size_t)CLOSINGS * DRIVERS_BYTES_EACH);
+  CHECK(heap_bytes() <= bytes + (size_t)REPEATS * DRIVERS_BYTES_EACH);
   return 0;
 }

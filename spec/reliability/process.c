@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { EXITS = 100, EXITS_AT_ONCE = 4, PATIENCE_SECONDS = 120, SIGNAL_STACK_BYTES = 32 << 10 };
+enum { EXITS_AT_ONCE = 4, PATIENCE_SECONDS = 120, SIGNAL_STACK_BYTES = 32 << 10 };
 
 static void start_child(void (*run)(lua_State *L), lua_State *L) {
   pid_t child = fork();
@@ -43,11 +43,11 @@ static void check_exits(void) {
   lua_State *L = new_worker();
   // The first has the programs to build.
   in_child(exit_at_once, L);
-  for (int i = 0; i < EXITS + EXITS_AT_ONCE; i++) {
+  for (int i = 0; i < REPEATS + EXITS_AT_ONCE; i++) {
     if (i >= EXITS_AT_ONCE) {
       await_child();
     }
-    if (i < EXITS) {
+    if (i < REPEATS) {
       lua_pushboolean(L, i % 4 == 0);
       lua_setglobal(L, "closes");
       start_child(exit_at_once, L);

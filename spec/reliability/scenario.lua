@@ -45,15 +45,18 @@ function steps.fusion()
 end
 
 function steps.faults()
-  local quotients = try(gpu.map, { 1, 0, 3 }, function(x) return x ~= 0 and 6 // x or error("got " .. x) end)
-  try(function()
-    local ran, message = pcall(quotients.totable, quotients)
-    if ran or not message:find("got 0 (element 2)", 1, true) then error(message, 0) end
+  local function raises(words, call)
+    local ran, message = pcall(call)
+    if ran or not message:find(words, 1, true) then error(message, 0) end
+  end
+  local quotients
+  try(raises, "got 0 (element 2)", function()
+    quotients = quotients or gpu.map({ 1, 0, 3 }, function(x) return x ~= 0 and 6 // x or error("got " .. x) end)
+    return quotients[1]
   end)
-  try(function()
-    local ran, message = pcall(gpu.map, { 1 }, function(x) return os.time() + x end)
-    if ran or not message:find("os.time", 1, true) then error(message, 0) end
-  end)
+  if gpu.device().backend ~= "lua" then
+    try(raises, "os.time", function() return gpu.map({ 1 }, function(x) return os.time() + x end) end)
+  end
 end
 
 function steps.reductions()
@@ -135,6 +138,30 @@ function steps.algorithms()
   local a = try(gpu.array, { 3, 1, 2 }, "i32")
   expect("3 4 6", try(function() return a:scan(function(x, y) return x + y end) end))
   expect("3 2", try(function() return a:filter(function(x) return x > 1 end) end))
+end
+
+-- Too many programs to build in every run of the specs.
+function steps.assortment()
+  local a, grid = gpu.array { 3, 1, 2, 2 }, gpu.array { { 1.0, 2.0 }, { 3.0, 4.0 } }
+  local function gives(expected, call)
+    expect(expected, try(function()
+      local result = call()
+      return result:reshape(#result * (result.shape[2] or 1))
+    end))
+  end
+  gives("1 2 2 3", function() return a:sort() end)
+  gives("1 3 4 2", function() return a:argsort(function(x, y) return x > y end) end)
+  gives("2 3 1 1", function() return a:gather(a) end)
+  gives("7.0 10.0 15.0 22.0", function() return grid:matmul(grid) end)
+  gives("4.0 6.0", function() return grid:sum { axis = 1 } end)
+  gives("1.0 3.0 2.0 4.0", function() return grid:transpose() end)
+  gives("3.0 -1.0", function() return (gpu.fft(grid[1])) end)
+  gives("1 2", function() return gpu.array({ { 5 }, { 6, 7 } }):rows():map(function(row) return #row end) end)
+  gives("4 2 3 3", function() return gpu.zip({ x = a }):map(function(p) return { y = p.x + 1 } end):field "y" end)
+  gives("1 2", function() return gpu.array({ "a", "bc" }):map(function(s) return #s end) end)
+  assert(try(a.argmax, a) == 1)
+  try(gpu.configure, { verify = true })
+  gives("9 1 4 4", function() return a * a end)
 end
 
 function steps.api()

@@ -20,7 +20,7 @@ enum {
   MAX_FRAMES = 32,
   PATH_BUCKETS = 1 << 20,
   EXTRA_TRIALS = 5,
-  LOADING_STRIDE = 9,
+  LOADING_STRIDE = 9, PARSERS_ALLOCATIONS = 2,
   LENGTH = 5
 };
 
@@ -86,13 +86,26 @@ bool should_fail(Occasion occasion, const char *name) {
   return call >= run.first && call < run.end;
 }
 
+// Most allocations are those of Lua's parser, and all are alike to the library. So only its first few count.
+static long allocations_to_count = LONG_MAX;
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
+__typeof__(luaL_loadbufferx) __real_luaL_loadbufferx;
+int __wrap_luaL_loadbufferx(lua_State *L, const char *text, size_t size, const char *name, const char *mode) {
+  allocations_to_count = PARSERS_ALLOCATIONS;
+  int status = __real_luaL_loadbufferx(L, text, size, name, mode);
+  allocations_to_count = LONG_MAX;
+  return status;
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
 static void *allocate(void *unused, void *block, size_t old_size, size_t size) {
   (void)unused;
   if (size == 0) {
     free(block);
     return NULL;
   }
-  bool fails = (!block || size > old_size) && should_fail(LUA_ALLOCATION, "Lua's allocator");
+  bool fails = (!block || size > old_size) && allocations_to_count-- > 0 && should_fail(LUA_ALLOCATION, "Lua's allocator");
   return fails ? NULL : reallocarray(block, 1, size); // realloc would count as the library's
 }
 
@@ -198,8 +211,7 @@ static long run_step(const char *step, long first, long end) {
   if (lua_pcall(L, 2, 0, 0) != LUA_OK) {
     report("", lua_tostring(L, -1));
   }
-  // Lua skips a finalizer that it has no memory to call.
-  run.is_armed = swept != LUA_ALLOCATION && run.errors == 0;
+  run.is_armed = run.errors == 0 || end == LONG_MAX;
   lua_close(L);
   run.is_armed = false;
   if (first != REHEARSAL && strcmp(step, "loading") != 0 && live_allocations() != allocations) {

@@ -9,13 +9,15 @@ local STEPS = {
   "opening", "marshalling", "fusion", "faults", "reductions", "kernels", "writes", "objects", "records", "streams",
   "bursts", "programs", "algorithms", "api",
 }
+if IS_EXHAUSTIVE then table.insert(STEPS, "assortment") end
 local SLOW_STEPS = { "loading", "building", "probing" }
 
 local device = gpu.device()
 
-local function sweep(calls, depth, steps)
-  local output = host.run(injecting "spec/reliability/sweep.c", { calls, IS_EXHAUSTIVE and 0 or depth, table.unpack(steps) },
-    { LUAGPU_DEVICE = device.id, SPEC_DEVICE_FACTS = scenario.facts_of(device) })
+local function sweep(calls, depth, steps, device_id)
+  local program = injecting("spec/reliability/sweep.c", "-Wl,--wrap=luaL_loadbufferx")
+  local output = host.run(program, { calls, IS_EXHAUSTIVE and 0 or depth, table.unpack(steps) },
+    { LUAGPU_DEVICE = device_id or device.id, SPEC_DEVICE_FACTS = scenario.facts_of(device) })
   assert.equal(#steps, select(2, output:gsub("failed %d+ of", "")))
 end
 
@@ -26,6 +28,9 @@ describe("a failure is an error that leaks nothing, after which the same call wo
   it("for Lua's allocations", function() sweep("lua", 1, STEPS) end)
   it("for the library's own allocations", function() sweep("c", 2, STEPS) end)
   it("for the driver's calls", function() sweep("driver", 2, STEPS) end)
+  it("for the interpreter's allocations", function()
+    sweep("lua", -1, { "fusion", "faults", "kernels", "records", "assortment" }, "lua")
+  end)
   it("for the calls that load a driver or build a program", function()
     sweep("driver", -1, SLOW_STEPS)
     if IS_EXHAUSTIVE then sweep("c", 0, SLOW_STEPS) end

@@ -45,10 +45,7 @@ static Status fail_on(Connection *connection, const char *function, CudaResult r
 // The thread's own context, or its lack of one, comes back with cuda_leave.
 bool cuda_enter(Connection *connection) {
   CudaContext current;
-  if (cuda.cuCtxGetCurrent(&current) != 0) {
-    return false;
-  }
-  if (current == connection->context) {
+  if (cuda.cuCtxGetCurrent(&current) == 0 && current == connection->context) {
     return true;
   }
   connection->pushed = cuda.cuCtxPushCurrent(connection->context) == 0;
