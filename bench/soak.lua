@@ -6,6 +6,7 @@ local OPERATIONS, STAGES, LENGTH = 1000000, 5, 256
 local TRIANGLE = LENGTH * (LENGTH + 1) // 2
 -- From the second stage, by which the pools are full, to the last: seven bytes an operation.
 local MOST_GROWTH = 4 << 20
+local FRESH_CODE = "local n = ... return function(x) return x - n end"
 
 local function raises(words, call, ...)
   local ran, message = pcall(call, ...)
@@ -32,7 +33,7 @@ local function make_mix()
     { 15, function(n) assert(shifted(n):sum() == TRIANGLE + n * LENGTH) end },
     { 10, function(n) raises("(element 7)", numbers.totable, divided(n)) end },
     { 10, function(n) assert(gpu.array({ n, 2, 3 }):totable()[1] == n) end },
-    { 5, function(n) coroutine.wrap(function() stream:run(function() coroutine.yield(shifted(n):eval()) end) end)() end },
+    { 5, function(n) coroutine.wrap(stream.run)(stream, function() coroutine.yield(shifted(n):eval()) end) end },
     { 5, function(n)
       stream:run(function() pinned:assign(shifted(n)) end)
       assert(pinned[1] == n + 1)
@@ -46,7 +47,7 @@ local function make_mix()
     end },
     { 2, function(n) assert(shifted(n):scan(function(a, b) return a + b end)[2] == 2 * n + 3) end },
     { 2, function(n) raises("os.time", gpu.map, numbers, function(x) return os.time() + x + n end) end },
-    { 1, function(n) assert(numbers:map(load("local n = ... return function(x) return x - n end")(n))[1] == 1 - n) end },
+    { 1, function(n) assert(numbers:map(load(FRESH_CODE)(n))[1] == 1 - n) end },
     { 1, function(n) assert(numbers:filter(function(x) return x > n % LENGTH end)[1] == n % LENGTH + 1) end },
     { 1, function() return pcall(gpu.sync) end },
   }

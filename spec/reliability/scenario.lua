@@ -4,7 +4,7 @@ local steps = {}
 local host, try, gpu
 
 local function facts_of(device)
-  return table.concat({ device.name, device.kind, device.max_threads, device.shared_memory, tostring(device.fp64) }, " ")
+  return ("%s %s %d %d %s"):format(device.name, device.kind, device.max_threads, device.shared_memory, device.fp64)
 end
 
 local function expect(expected, array)
@@ -98,7 +98,8 @@ end
 
 function steps.records()
   local Point = { __index = { twice = function(p) return 2 * p.x end } }
-  local points = try(gpu.array, { setmetatable({ x = 1, name = "a" }, Point), setmetatable({ x = 2, name = "b" }, Point) })
+  local function point(x, name) return setmetatable({ x = x, name = name }, Point) end
+  local points = try(gpu.array, { point(1, "a"), point(2, "b") })
   local moved = try(points.map, points, function(p) return { x = p:twice(), name = p.name } end)
   local list = try(moved.totable, moved)
   assert(list[1].x == 2 and list[2].x == 4 and list[2].name == "b")
@@ -128,7 +129,7 @@ end
 
 function steps.programs()
   local program = try(gpu.program, {
-    opencl = "kernel void twice(global long *o, global const long *a) { o[get_global_id(0)] = 2 * a[get_global_id(0)]; }",
+    opencl = "kernel void twice(global long *o, global const long *a) { int i = get_global_id(0); o[i] = 2 * a[i]; }",
     cuda = "__global__ void twice(long *o, const long *a) { o[threadIdx.x] = 2 * a[threadIdx.x]; }",
   })
   expect("2 4 6", try(program.twice, { groups = 1, threads = 3 }, try(gpu.out, "i64", 3), { 1, 2, 3 }))
@@ -137,7 +138,7 @@ end
 function steps.algorithms()
   local a = try(gpu.array, { 3, 1, 2 }, "i32")
   expect("3 4 6", try(function() return a:scan(function(x, y) return x + y end) end))
-  expect("3 2", try(function() return a:filter(function(x) return x > 1 end) end))
+  expect("3 1 2 3 1 2", try(gpu.concat, a, a))
 end
 
 -- Too many programs to build in every run of the specs.
@@ -151,6 +152,7 @@ function steps.assortment()
   end
   gives("1 2 2 3", function() return a:sort() end)
   gives("1 3 4 2", function() return a:argsort(function(x, y) return x > y end) end)
+  gives("3 2 2", function() return a:filter(function(x) return x > 1 end) end)
   gives("2 3 1 1", function() return a:gather(a) end)
   gives("7.0 10.0 15.0 22.0", function() return grid:matmul(grid) end)
   gives("4.0 6.0", function() return grid:sum { axis = 1 } end)

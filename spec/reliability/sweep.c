@@ -20,7 +20,8 @@ enum {
   MAX_FRAMES = 32,
   PATH_BUCKETS = 1 << 20,
   EXTRA_TRIALS = 5,
-  LOADING_STRIDE = 9, PARSERS_ALLOCATIONS = 2,
+  LOADING_STRIDE = 9,
+  PARSERS_ALLOCATIONS = 2,
   LENGTH = 5
 };
 
@@ -105,7 +106,8 @@ static void *allocate(void *unused, void *block, size_t old_size, size_t size) {
     free(block);
     return NULL;
   }
-  bool fails = (!block || size > old_size) && allocations_to_count-- > 0 && should_fail(LUA_ALLOCATION, "Lua's allocator");
+  bool fails = (!block || size > old_size) && allocations_to_count-- > 0 &&
+               should_fail(LUA_ALLOCATION, "Lua's allocator");
   return fails ? NULL : reallocarray(block, 1, size); // realloc would count as the library's
 }
 

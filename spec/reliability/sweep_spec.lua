@@ -6,10 +6,10 @@ local scenario = require "spec.reliability.scenario"
 
 local IS_EXHAUSTIVE = os.getenv "LUAGPU_SPEC_SWEEP" == "all"
 local STEPS = {
-  "opening", "marshalling", "fusion", "faults", "reductions", "kernels", "writes", "objects", "records", "streams",
-  "bursts", "programs", "algorithms", "api",
+  "opening", "marshalling", "fusion", "faults", "reductions", "kernels", "writes", "records", "streams", "bursts",
+  "programs", "algorithms", "api",
 }
-if IS_EXHAUSTIVE then table.insert(STEPS, "assortment") end
+if IS_EXHAUSTIVE then table.move({ "objects", "assortment" }, 1, 2, #STEPS + 1, STEPS) end
 local SLOW_STEPS = { "loading", "building", "probing" }
 
 local device = gpu.device()

@@ -63,12 +63,15 @@ bool cuda_enter(Connection *connection);
 Status cuda_leave(Connection *connection, const char *function, CudaResult result);
 
 // Makes a call in the connection's context, after the launches that the relay still has.
-#define IN_TURN(connection, name, call) \
-  (cuda_catch_up(connection) ? cuda_leave(connection, name, cuda_enter(connection) ? (call) : CUDA_INVALID_CONTEXT) : cuda_fail_late(connection))
+#define IN_TURN(connection, name, call)                                                       \
+  (cuda_catch_up(connection)                                                                  \
+       ? cuda_leave(connection, name, cuda_enter(connection) ? (call) : CUDA_INVALID_CONTEXT) \
+       : cuda_fail_late(connection))
 
 // Gives something back to the driver, whatever has failed.
-#define RELEASE(connection, function, handle) \
-  (cuda_prepare_release(connection), cuda_enter(connection), cuda_leave(connection, #function, cuda.function(handle)))
+#define RELEASE(connection, function, handle)                \
+  (cuda_prepare_release(connection), cuda_enter(connection), \
+   cuda_leave(connection, #function, cuda.function(handle)))
 
 // Calls the driver, which ends a burst, and gives a Status.
 #define CALL(connection, function, ...) \
