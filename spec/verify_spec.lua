@@ -54,6 +54,7 @@ describe("verify #compiled", function()
     assert.is_true(math.abs(waves:sum() - 98.3) < 0.5)
     assert.equal(10, x:count(function(v) return v <= 0.1 end))
     assert.equal(3000, #x:astype("f64"):map(function(v) return math.tan(v) ^ 1.5 end))
+    assert.equal(1, #gpu.array { 1.0 }:map(function(v) return v + 0.1 end, { precision = "f32" }))
   end)
 
   it("leaves the program's state as it found it", function()

@@ -30,6 +30,24 @@ function arguments.array(name, value, like)
   return core.array(value, nil, like)
 end
 
+--- Raises unless the two are on one device.
+---@param name string
+---@param a gpu.Array
+---@param b gpu.Array
+function arguments.same_device(name, a, b)
+  if a.device ~= b.device then
+    arguments.refuse(name, "arrays on %s and %s cannot be used together: move one with its method 'to'",
+      a.device.id, b.device.id)
+  end
+end
+
+--- Whether the last argument is the options, where it could also be an optional argument before them.
+---@param value any
+---@return boolean
+function arguments.is_options(value)
+  return type(value) == "string" or type(value) == "table" and rawget(value, 1) == nil and not getmetatable(value)
+end
+
 --- An integer from 1 to `last`.
 ---@param name string
 ---@param what string

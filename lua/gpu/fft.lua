@@ -16,10 +16,6 @@ local NOT_NUMBERS = { record = "records", string = "strings", bool = "booleans" 
 ---@field dtype? "f32"|"f64" of the results, and of the arithmetic
 ---@field precision? "f32"|"f64" what tables and integers become
 
-local function is_options(value)
-  return type(value) == "string" or type(value) == "table" and rawget(value, 1) == nil and not getmetatable(value)
-end
-
 ---@return gpu.FftOptions
 local function read_options(name, given)
   local options = core.options(given, OPTIONS) or NO_OPTIONS
@@ -34,8 +30,7 @@ end
 
 --- A table as an array of floats if they hold it, which spares the build of a kernel that converts it.
 local function upload(data, float, like)
-  local sample <close> = core.array({}, float, like)
-  local fits, array = pcall(core.array, data, sample.dtype, like)
+  local fits, array = pcall(core.array, data, float or core.precision(NO_OPTIONS), like)
   return fits and array or core.array(data, nil, like)
 end
 
@@ -81,20 +76,13 @@ local function read_parts(name, data, re, im, options)
     return
   end
   data.im = read_part(name, im, options, data.re)
+  arguments.same_device(name, data.re, data.im)
   local re_shape, im_shape = table.concat(data.re.shape, " x "), table.concat(data.im.shape, " x ")
   if re_shape ~= im_shape then
     arguments.refuse(name, "the real parts have the shape %s, and the imaginary parts %s", re_shape, im_shape)
-  elseif data.re.device ~= data.im.device then
-    arguments.refuse(name, "the real parts are on %s, and the imaginary parts on %s: move one with 'to'",
-      data.re.device.id, data.im.device.id)
   elseif data.re.dtype ~= data.im.dtype then
     widen(name, data, data.re.dtype == "f32" and "re" or "im")
   end
-end
-
---- Of no element, or of one, which is its own transform.
-local function unchanged(data, shape)
-  data.im = data.im or core.zeroed(shape, data.re.dtype, data.re.device)
 end
 
 local function along_axes(data, shape, is_inverse)
@@ -121,7 +109,8 @@ local function transform(name, re, im, options)
   read_parts(name, data, re, im, read_options(name, options))
   local shape = data.re.shape
   if core.count(data.re) <= 1 then
-    unchanged(data, shape)
+    -- One element is its own transform.
+    data.im = data.im or core.zeroed(shape, data.re.dtype, data.re.device)
   elseif is_inverse then
     -- Swapping the parts before and after turns the roots the other way.
     swap_parts(data)
@@ -141,7 +130,7 @@ end
 ---@return gpu.Array im
 ---@overload fun(re: gpu.Array|table, options: gpu.Dtype|gpu.FftOptions): gpu.Array, gpu.Array
 local function fft(re, im, options)
-  if options == nil and is_options(im) then
+  if options == nil and arguments.is_options(im) then
     return transform("fft", re, nil, im)
   end
   return transform("fft", re, im, options)
@@ -154,7 +143,7 @@ end
 ---@return gpu.Array re
 ---@return gpu.Array im
 local function ifft(re, im, options)
-  if im == nil or is_options(im) and (type(im) == "string" or next(im) ~= nil) then
+  if im == nil or arguments.is_options(im) and (type(im) == "string" or next(im) ~= nil) then
     arguments.refuse("ifft", "expected the imaginary parts after the real ones: pass gpu.zeros if there are none")
   end
   return transform("ifft", re, im, options)

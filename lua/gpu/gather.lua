@@ -32,7 +32,7 @@ local function of_column(column, at, locate)
   end
   local elements <close>, length = core.reshape(column, core.count(column)), #column
   local flat <close> = tree.reshape(at, count)
-  local rows <close> = core.generate({ count, width }, function(i, k)
+  local rows <close> = core.generate_as(result_shape, { count, width }, function(i, k)
     return elements[(locate(flat[i], length) - 1) * width + k]
   end, options)
   return core.reshape(rows, result_shape)

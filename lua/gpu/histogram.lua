@@ -3,6 +3,7 @@ local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 local bins_of = require "gpu.histogram.bins"
 local composite = require "gpu.composite.reduce"
+local dtypes = require "gpu.dtypes"
 local reduce = require "gpu.reduce"
 
 local SCHEDULES = { [true] = require "gpu.histogram.gpu", [false] = require "gpu.histogram.cpu" }
@@ -19,11 +20,7 @@ local NUMBER_OF_BYTE = {
   bool = function(x) return x and 1 or 0 end,
 }
 
--- Both pass over NaN.
-local EXTREME = {
-  min = function(a, b) return (b < a or a ~= a) and b or a end,
-  max = function(a, b) return (b > a or a ~= a) and b or a end,
-}
+local EXTREME = { min = reduce.least, max = reduce.greatest }
 
 --- How many elements `bin_of` puts in each bin. It counts them from 0, and gives `bins` itself for none.
 ---@return gpu.Array
@@ -33,22 +30,26 @@ local function count(array, bins, bin_of)
 end
 
 --- The bounds that are given, and the data's for the others. Nil if nothing lies within them.
+---@param dtype gpu.Dtype of the data
 ---@param extreme fun(which: "min"|"max"): number? of the data
 ---@return gpu.HistogramRange?
-local function complete_range(options, extreme)
+local function complete_range(options, dtype, extreme)
   local low = options.min or extreme "min"
   local high = low and (options.max or extreme "max")
-  if not high or high < low then
+  local round = dtype == "f32" and core.intrinsics.f32 or dtypes.identity
+  if not high or round(high) < round(low) then
     return nil
   elseif low == -math.huge or high == math.huge then
     arguments.refuse("histogram", "the data's range, %s to %s, is not finite: give the options 'min' and 'max'",
       low, high)
   end
-  return { low = low, high = high, is_given = options.min ~= nil and options.max ~= nil }
+  local is_half_given = (options.min == nil) ~= (options.max == nil)
+  return { low = low, high = high, is_given = options.min ~= nil and options.max ~= nil,
+    is_point = is_half_given and round(low) == round(high) }
 end
 
 local function of_numbers(array, bins, options)
-  local range = complete_range(options, function(which)
+  local range = complete_range(options, array.dtype, function(which)
     local value = reduce.deliver(reduce.fold(array, EXTREME[which], array.dtype))
     return value == value and value or nil
   end)
@@ -62,7 +63,7 @@ end
 local function of_bytes(array, bins, options)
   local least = LEAST_BYTE[array.dtype]
   local tallies <close> = count(array, BYTE_VALUES, NUMBER_OF_BYTE[array.dtype])
-  local range = complete_range(options, function(which)
+  local range = complete_range(options, array.dtype, function(which)
     local value, step = which == "min" and 1 or BYTE_VALUES, which == "min" and 1 or -1
     while tallies[value] == 0 do
       value = value + step

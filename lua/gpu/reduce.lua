@@ -158,6 +158,7 @@ local function bind_operator(name, array, f, options)
   return operator, behaviour, dtype
 end
 
+-- Both pass over NaN.
 local function least(a, b) return (b < a or a ~= a) and b or a end
 local function greatest(a, b) return (b > a or a ~= a) and b or a end
 
@@ -278,5 +279,5 @@ end
 return {
   reduce = reduce, fold = fold, read_options = read_options, lines_of = lines_of, deliver = deliver,
   kind_of = kind_of, bind_operator = bind_operator, require_associative = require_associative,
-  as_init_makes_them = as_init_makes_them, bind_operands = bind_operands,
+  as_init_makes_them = as_init_makes_them, bind_operands = bind_operands, least = least, greatest = greatest,
 }

@@ -32,16 +32,22 @@ local function as_array(owned, data, options)
   return array
 end
 
+local function as_values(owned, given, keys, options)
+  local kind = math.type(given) or type(given)
+  if kind == "integer" or kind == "float" or kind == "boolean" or kind == "string" then
+    return own(owned, construct.full(keys.shape, given, kind == "float" and core.precision(options) or nil))
+  end
+  return as_array(owned, given, options)
+end
+
 --- The shape of one key's value.
 local function row_shape(keys, values)
   local key_shape, shape = keys.shape, values.shape
   if #shape < #key_shape or table.concat(shape, "x", 1, #key_shape) ~= table.concat(key_shape, "x") then
     arguments.refuse(NAME, "the keys have the shape %s, but the values %s: each key needs a value, or a row of them",
       table.concat(key_shape, "x"), table.concat(shape, "x"))
-  elseif keys.device ~= values.device then
-    arguments.refuse(NAME, "arrays on %s and %s cannot be used together: move one with its method 'to'",
-      keys.device.id, values.device.id)
   end
+  arguments.same_device(NAME, keys, values)
   local root = tree.of(keys)
   if root.kind == schema.LIST or root.keys and root.members[1].kind == schema.NIL then
     arguments.refuse(NAME, "the keys are tables with no order: map them to numbers or strings, or give them an __lt")
@@ -113,9 +119,7 @@ local function reduce_by(given_keys, given_values, f, given)
   local _ <close> = on_device(like and like.device or nil)
   local owned <close> = columns.owner()
   local keys = as_array(owned, given_keys, {})
-  local is_one = type(given_values) == "number" or type(given_values) == "boolean" or type(given_values) == "string"
-  local values = is_one and own(owned, construct.full(keys.shape, given_values))
-    or as_array(owned, given_values, options)
+  local values = as_values(owned, given_values, keys, options)
   local shape, count = row_shape(keys, values), core.count(keys)
   local dtype, init
   keys = own(owned, tree.reshape(keys, count))

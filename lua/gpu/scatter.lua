@@ -17,7 +17,7 @@ local combine = on_first_use "gpu.scatter.combine" ---@module "gpu.scatter.combi
 
 local checked = indices.checked
 
-local OPTIONS = arguments.with_function_options()
+local OPTIONS = arguments.with_function_options("dtype")
 
 --- One call. Its arrays have one dimension, and a row of the target is `width` of its elements.
 ---@class gpu.Scattering
@@ -42,17 +42,17 @@ local function checked_indices(job, at, options)
   return narrowed
 end
 
-local function is_one_value(given, target)
+local function is_one_value(given, target, f)
   if type(given) == "table" then
-    return target.dtype == "record" and core.is_record(given)
+    return (target.dtype == "record" or f and given[1] == nil) and core.is_record(given)
   end
   return not core.is_array(given)
 end
 
---- A table's copy. If it is to be stored as it is, nothing may change its numbers on the way.
+--- A table's copy. If it is to be stored as it is, or among mixed values, nothing may change its numbers on the way.
 local function copy_of(given, target, is_stored, options)
   local dtype, first = target.dtype, given[1]
-  if is_stored and (dtype == "any" or not core.state(target))
+  if dtype == "any" or is_stored and not core.state(target)
     or dtype == "record" and #target.shape == 1 and type(first) == "table" and not tree.of(target).is_jagged then
     return construct.convert("scatter", given, dtype)
   end
@@ -98,7 +98,7 @@ local function matching_items(job, rows, values)
 end
 
 local function read_function(f, options)
-  if type(f) == "table" and options == nil then
+  if options == nil and type(f) == "table" and arguments.is_options(f) then
     f, options = nil, f
   elseif f ~= nil and type(f) ~= "function" then
     arguments.refuse("scatter", "expected a function that combines two values, got %s", core.describe(f))
@@ -108,39 +108,24 @@ local function read_function(f, options)
   return f, options
 end
 
---- As `for i, j in ipairs(indices) do target[j] = values[i] end`, or with `f(target[j], values[i])`.
----@param target gpu.Array
----@param given_indices gpu.Array|table
----@param values any an array, a table, or one value
----@param f? fun(old: any, value: any): any
----@param options? table those of any function
----@return gpu.Array target
-local function scatter(target, given_indices, values, f, options)
-  f, options = read_function(f, options)
-  if not core.is_array(target) then
-    arguments.refuse("scatter", "expected an array to write to, got %s", core.describe(target))
-  elseif values == nil or type(values) == "function" then
-    arguments.refuse("scatter", "expected the values after the indices, got %s", core.describe(values))
-  end
-  local _ <close> = on_device(target.device)
-  local owned <close> = columns.owner()
+---@param owned gpu.Array[]
+---@return gpu.Array at the indices, in one dimension
+local function into_array(owned, target, given_indices, values, f, options)
   local job = { owned = owned, rows = #target, width = 1 }
   local at = indices.array("scatter", given_indices, target)
   local _ <close> = at ~= given_indices and at
-  for _, array in ipairs { at, core.is_array(values) and values or nil } do
-    if array.device ~= target.device then
-      arguments.refuse("scatter", "arrays on %s and %s cannot be used together: move one with its method 'to'",
-        target.device.id, array.device.id)
-    end
+  arguments.same_device("scatter", target, at)
+  if core.is_array(values) then
+    arguments.same_device("scatter", target, values)
   end
   job.at = checked_indices(job, at, options)
-  local is_one = is_one_value(values, target)
+  local is_one = is_one_value(values, target, f)
   local array = not is_one and (type(values) == "table" and own(job, copy_of(values, target, not f, options)) or values)
   if jagged.is(target) then
     local rows = tree.of(target)
     local items = array and #job.at > 0 and matching_items(job, rows, array)
-    scatter(rows.part, own(job, gather.places_of_items(rows, job.at, 1)), items or values, f, options)
-    return target
+    into_array(owned, rows.part, own(job, gather.places_of_items(rows, job.at, 1)), items or values, f, options)
+    return job.at
   end
   for axis = 2, #target.shape do
     job.width = job.width * target.shape[axis]
@@ -151,13 +136,45 @@ local function scatter(target, given_indices, values, f, options)
   else
     job.value = values
   end
-  if #job.at * job.width == 0 then
-    return target
-  elseif f then
-    combine.run(job, f, options)
-  else
-    replace.run(job)
+  if #job.at * job.width > 0 then
+    (f and combine or replace).run(job, f, options)
   end
+  return job.at
+end
+
+--- Works on a copy that takes numbers of either kind, as the table does, and stores back the elements at the indices.
+local function into_table(owned, target, given_indices, values, f, options)
+  local copy = columns.own(owned, construct.convert("scatter", target, options.dtype or "any"))
+  local at = into_array(owned, copy, given_indices, values, f, options)
+  local results = columns.own(owned, gather.pick(copy, at)):totable()
+  for i, index in ipairs(core.totable(at)) do
+    target[index] = results[i]
+  end
+end
+
+--- As `for i, j in ipairs(indices) do target[j] = values[i] end`, or with `f(target[j], values[i])`.
+---@param target gpu.Array|table
+---@param given_indices gpu.Array|table
+---@param values any an array, a table, or one value
+---@param f? fun(old: any, value: any): any
+---@param options? gpu.Dtype|table those of any function
+---@return gpu.Array|table target
+local function scatter(target, given_indices, values, f, options)
+  f, options = read_function(f, options)
+  local dtype, is_table = arguments.dtype { dtype = options.dtype }, type(target) == "table"
+  if not is_table and not core.is_array(target) then
+    arguments.refuse("scatter", "expected an array or a table to write to, got %s", core.describe(target))
+  elseif values == nil or type(values) == "function" then
+    arguments.refuse("scatter", "expected the values after the indices, got %s", core.describe(values))
+  elseif not is_table and dtype and dtype ~= target.dtype then
+    arguments.refuse("scatter", "the array keeps its dtype, %s: convert it first with 'astype'", target.dtype)
+  end
+  local like = not is_table and target or core.is_array(given_indices) and given_indices
+    or core.is_array(values) and values
+  local _ <close> = on_device(like and like.device or nil)
+  local owned <close> = columns.owner()
+  local write = is_table and into_table or into_array
+  write(owned, target, given_indices, values, f, options)
   return target
 end
 

@@ -77,6 +77,16 @@ describe("gather", function()
     check.raises(function() a:gather(2) end, "write {2}")
   end)
 
+  it("names a bad index of a row by its place among the indices #compiled", function()
+    check.raises(function() gpu.gather({ { 1, 2 } }, { { 1, 1 }, { 1, 7 } }):totable() end, "(element 2, 2, ")
+  end)
+
+  it("does not round a table of indices to the configured precision", check.without_builds(function()
+    finally(function() gpu.configure { precision = "f64" } end)
+    gpu.configure { precision = "f32" }
+    check.raises(function() gpu.gather({ 5, 6, 7 }, { 2 ^ 24 + 1 }):totable() end, "index 16777217 is")
+  end))
+
   it("may overwrite its own input", function()
     local a = gpu.array { 2, 3, 1 }
     local before = a:gather(a)

@@ -98,6 +98,11 @@ describe("histogram", function()
     assert.same({ 1 }, gpu.histogram({ -math.huge, 1, math.huge }, 1, { min = 0, max = 1 }):totable())
   end)
 
+  it("counts just what equals the one bound given, if the data ends there", check.without_builds(function()
+    assert.same({ 0, 1 }, gpu.histogram({ 4.75, 5 }, 2, { min = 5 }):totable())
+    assert.same({ 0, 2 }, gpu.array({ 0.7, 0.7 }, "f32"):histogram(2, { min = 0.7 }):totable())
+  end))
+
   it("is exact on integers past 2^53", function()
     local far, least, most = 1 << 62, math.mininteger, math.maxinteger
     local values = sequence(13, function(i) return far + i - 2 end)

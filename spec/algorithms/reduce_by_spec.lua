@@ -73,6 +73,10 @@ describe("reduce_by", function()
     assert.same({ 1, 2 }, select(2, gpu.reduce_by({ 2, 1, 2 }, 1, add)):totable())
   end)
 
+  it("takes one float at the precision asked for", check.without_builds(function()
+    assert.equal("f32", select(2, gpu.reduce_by({ 1 }, 0.5, add, { precision = "f32" })).dtype)
+  end))
+
   it("names the element at which the function faults", function()
     local checked = check.load "return function(a, b) assert(b ~= -77, 'no') return a + b end"
     local keys, values = { 2, 1, 2, 1 }, { 1, 2, -77, 4 }

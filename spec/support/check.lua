@@ -187,4 +187,14 @@ function check.counted(counter, fn)
   return gpu.stats()[counter] - before
 end
 
+-- A test of what the host decides, which runs on the lua device and so builds nothing.
+function check.without_builds(test)
+  return function()
+    local previous = gpu.device()
+    local _ <close> = setmetatable({}, { __close = function() gpu.use(previous) end })
+    gpu.use "lua"
+    test()
+  end
+end
+
 return check

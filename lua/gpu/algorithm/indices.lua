@@ -1,4 +1,5 @@
 -- Indices that users give: whole numbers of either kind, as a table's keys are.
+local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 
 local indices = {}
@@ -16,7 +17,11 @@ function indices.array(name, value, like)
   end
   local array = arguments.array(name, value, like)
   local dtype = array.dtype
-  if dtype == "bool" or dtype == "string" or dtype == "record" then
+  if dtype == "f32" and array ~= value then
+    -- The configured precision must not round them.
+    local _ <close> = array
+    return core.array(value, "i64", like)
+  elseif dtype == "bool" or dtype == "string" or dtype == "record" then
     local _ <close> = array ~= value and array
     arguments.refuse(name, "the indices must be numbers, got an array of %s%s", dtype,
       dtype == "bool" and ": use filter to choose elements by a test" or "")

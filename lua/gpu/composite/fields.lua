@@ -45,10 +45,8 @@ function fields.zip(...)
     local shape, other = table.concat(like.shape, "x"), table.concat(column.shape, "x")
     if shape ~= other then
       arguments.refuse("zip", "the shapes %s and %s do not match", shape, other)
-    elseif column.device ~= like.device then
-      arguments.refuse("zip", "arrays on %s and %s cannot be used together: move one with its method 'to'",
-        like.device.id, column.device.id)
     end
+    arguments.same_device("zip", like, column)
     tree.walk(member, function(node) columns = columns + #node end)
     members[i + 1], member.is_jagged = member, nil
   end

@@ -13,6 +13,7 @@ local MAX_RATIONAL_BINS = 1 << 31 -- whose square is an integer
 ---@field low number
 ---@field high number
 ---@field is_given boolean neither bound is the data's
+---@field is_point boolean the data ends at the one bound that is given, so a wider range would take in outliers
 
 --- Bins as one type of element sees them.
 ---@class gpu.Bins
@@ -166,11 +167,11 @@ end
 ---@return gpu.Array? edges that it reads, for the caller to free
 return function(dtype, count, range, like)
   local low, high, is_single = range.low, range.high, dtype == "f32"
-  if low == high then
-    if abs(low + 0.0) >= (is_single and 0x1p23 or 0x1p52) then
-      -- No float is half a unit away.
-      return function(x) return x == low and count // 2 or count end
-    end
+  -- Past that size no float is half a unit away.
+  if range.is_point or low == high and abs(low + 0.0) >= (is_single and 0x1p23 or 0x1p52) then
+    local point = is_single and f32(low) or low
+    return function(x) return x == point and count // 2 or count end
+  elseif low == high then
     low, high = low - 0.5, high + 0.5
   end
   local bins, width

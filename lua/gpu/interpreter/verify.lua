@@ -195,7 +195,7 @@ end
 ---@param task gpu.Task
 ---@return gpu.Tolerance
 local function tolerance_of(task, is_single, is_regrouped)
-  is_single = is_single or task.has_singles
+  is_single = is_single or task.has_singles or task.is_single
   local is_close = task.approximates or is_regrouped or task.builtins.pairs or task.builtins.next
   return { share = is_single and SINGLE_TOLERANCE or is_close and DOUBLE_TOLERANCE or 0, is_single = is_single }
 end

@@ -19,13 +19,13 @@ local LEAST = { i64 = math.mininteger, i32 = -(1 << 31), u32 = 0 }
 local GREATEST = { i64 = math.maxinteger, i32 = (1 << 31) - 1, u32 = (1 << 32) - 1 }
 
 --- For each operation and dtype, the old element of which the function gives just its other operand. An i32 has none
---- for `&`, whose operand need not fit it.
+--- for `&` and `|`, whose operand need not fit it.
 local NEUTRAL = {
   add = { i64 = 0, i32 = 0, u32 = 0, f64 = -0.0, f32 = -0.0 },
   min = GREATEST,
   max = LEAST,
   band = { i64 = -1, u32 = GREATEST.u32 },
-  bor = { i64 = 0, i32 = 0, u32 = 0 },
+  bor = { i64 = 0, u32 = 0 },
   bxor = { i64 = 0, i32 = 0, u32 = 0 },
 }
 

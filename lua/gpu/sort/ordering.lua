@@ -30,8 +30,7 @@ ordering.NATURAL = { options = { steps = false } }
 ---@param names string[] of the options
 ---@return gpu.Ordering
 function ordering.read(name, less, options, names)
-  local is_options = type(less) == "string" or type(less) == "table" and less[1] == nil and not getmetatable(less)
-  if is_options and options == nil then
+  if arguments.is_options(less) and options == nil then
     less, options = nil, less
   elseif less ~= nil and type(less) ~= "function" then
     arguments.refuse(name, "expected a function that compares two elements, or options, got %s", core.describe(less))
