@@ -2,6 +2,7 @@
 -- tree depends only on the length, the element type and the device.
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
+local columns = require "gpu.algorithm.columns"
 local jagged = require "gpu.composite.jagged"
 local schema = require "gpu.composite.schema"
 local dtypes = require "gpu.dtypes"
@@ -35,23 +36,6 @@ local function as_accumulator(array, dtype)
   return not fits and dtypes.convert("reduce", array, dtype)
 end
 
---- As core.bind_array. A source gives zeros after a fault, on which an operator that loops might never end; so its
---- arrays are then stored first, and a launch that finds them faulted is skipped.
----@param operator gpu.Bound
----@param ... gpu.Array
----@return gpu.Bound, integer
-local function bind_operands(operator, ...)
-  local source, lanes = core.bind_array(...)
-  if not (select(2, core.effects(operator)) and select(3, core.effects(source))) then
-    return source, lanes
-  end
-  local _ <close> = source
-  for _, array in ipairs { ... } do
-    core.eval(array)
-  end
-  return core.bind_array(...)
-end
-
 --- Takes a bound operator on `dtype`, and returns a one-element array without waiting.
 ---@return gpu.Array
 local function combine(array, operator, dtype)
@@ -59,7 +43,7 @@ local function combine(array, operator, dtype)
   local converted <close> = as_accumulator(array, dtype)
   local input = converted or array
   repeat
-    local source <close>, lanes = bind_operands(operator, input)
+    local source <close>, lanes = columns.bind_operands(operator, input)
     local tile = schedule.tile(lanes)
     local groups = (core.count(input) + tile - 1) // tile
     local partials = core.empty(groups, dtype, array)
@@ -279,5 +263,5 @@ end
 return {
   reduce = reduce, fold = fold, read_options = read_options, lines_of = lines_of, deliver = deliver,
   kind_of = kind_of, bind_operator = bind_operator, require_associative = require_associative,
-  as_init_makes_them = as_init_makes_them, bind_operands = bind_operands, least = least, greatest = greatest,
+  as_init_makes_them = as_init_makes_them, least = least, greatest = greatest,
 }

@@ -9,6 +9,7 @@ local passes = require "gpu.scan.passes"
 local reduce = require "gpu.reduce"
 local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
+local trial = require "gpu.reduce.trial"
 
 local kind_of, is_float = reduce.kind_of, dtypes.is_float
 
@@ -42,18 +43,25 @@ local function with(options, key, value)
   return changed
 end
 
+--- Whether f(init, a[1]) is that integer. Since f is associative, `init` then changes no prefix.
+local function leaves_first(array, f, init)
+  local first = array[1]
+  local value = first and trial.call(f, init, first)
+  return not first or math.type(value) == "integer" and value == first
+end
+
 --- The elements as the operator must get them for `init`, and `init` itself unless it changes nothing.
 local function suit_init(array, f, options, owned)
   local init = options.init
   if math.type(init) ~= "float" or kind_of(array.dtype) ~= "integer" or is_float[options.dtype] then
     return array, init
-  elseif not options.exclusive and identity.holds(f, init, "i64") then
+  end
+  local floats = reduce.as_init_makes_them(array, f, options)
+  if not floats and not options.exclusive and leaves_first(array, f, init) then
     -- So a maximum from -math.huge gives integers, as it does in Lua.
     return array, nil
   elseif not options.dtype then
-    array = reduce.as_init_makes_them(array, f, options)
-      or core.map(array, dtypes.identity, dtypes.options[core.precision(options)])
-    owned[#owned + 1] = array
+    array = columns.own(owned, floats or core.map(array, dtypes.identity, dtypes.options[core.precision(options)]))
   end
   return array, init
 end
@@ -85,7 +93,7 @@ local function of_plain(name, array, f, options, owned)
     end
   end
   local outputs <close> = columns.owner()
-  local source <close> = reduce.bind_operands(operator, array)
+  local source <close> = columns.bind_operands(operator, array)
   local plan = { accumulators = { accumulator }, results = { result }, is_exclusive = options.exclusive == true }
   local first = init ~= nil and { passes.start(name, init, accumulator) } or nil
   passes.run(outputs, { array }, source, operator, plan, first)

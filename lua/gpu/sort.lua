@@ -112,7 +112,9 @@ end
 local function sort(data, less, options)
   local order = ordering.read("sort", less, options, OPTIONS)
   local dtype = order.options.dtype
-  local copy <close> = type(data) == "table" and dtype and construct.convert("sort", data, dtype)
+  -- A table is copied as that dtype, unless the user's functions would then see other numbers than it holds.
+  local copy <close> = type(data) == "table" and dtype and not (schema.is_plain(dtype) and (order.less or order.key))
+    and construct.convert("sort", data, dtype)
   local owned <close> = columns.owner()
   local array = columns.sequence("sort", copy or data, order.options, owned)
   dtype = not copy and dtype or nil

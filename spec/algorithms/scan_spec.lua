@@ -95,6 +95,8 @@ describe("scan", function()
   it("gives floats for integers where a loop in Lua does", function()
     holds({ 1.5, 3.5, 0x1p63 }, gpu.scan({ 1, 2, math.maxinteger }, add, { init = 0.5 }))
     holds({ 1, 5, math.maxinteger }, gpu.scan({ 1, 5, math.maxinteger }, math.max, { init = -math.huge }))
+    local function last_known(a, b) return b == -999 and a or b end
+    holds({ 0.5, 4.0, 4.0 }, gpu.scan({ -999, 4, -999 }, last_known, { init = 0.5 }))
   end)
 
   it("is checked under verify #compiled", function()
@@ -132,7 +134,7 @@ describe("the faults of a scan", function()
       "scan_spec.lua:", "i32 cannot hold 2147483648 (element 101)")
   end)
 
-  it("end it, and a reduction too, even if the function would never end on a zero", function()
+  it("end it, and reductions too, even if the function would never end on a zero", function()
     local gcd = check.load [[return function(a, b)
       assert(b ~= 35)
       while a ~= b do if a > b then a = a - b else b = b - a end end
@@ -144,6 +146,8 @@ describe("the faults of a scan", function()
     local checked = check.load "return function(x) return assert(x ~= 35) and x end"
     raises(function() return gpu.map(values, checked):scan(gcd, options)[1] end, "user:1: ", "(element 200)")
     raises(function() gpu.map(values, checked):reduce(gcd, options) end, "user:1: ", "(element 200)")
+    raises(function() return gpu.map(values, checked):reduce(gcd, { axis = 1, associative = true })[1] end,
+      "user:1: ", "(element 200)")
     holds({ 12, 6 }, gpu.scan({ 12, 18 }, gcd, options))
   end)
 end)

@@ -187,6 +187,9 @@ describe("sort", function()
     check.raises(function() gpu.map({ 3, 0, 1 }, key):argsort():totable() end, "user:2:", "(element 2)")
     local endless = check.load "return function(a, b) while a ~= b do a = a + 2 end end"
     check.raises(function() gpu.sort({ 1, 2 }, endless, { steps = 100 }):totable() end, "'steps'")
+    -- It would never end on the zero that stands for an element at fault.
+    local by_twos = check.load "return function(a, b) while a % 2 == 0 do a = a // 2 end return a < b end"
+    check.raises(function() gpu.map({ 3, 0, 1 }, key):sort(by_twos):totable() end, "user:2:", "(element 2)")
   end)
 
   it("refuses what it cannot sort", function()
@@ -259,6 +262,8 @@ describe("sorting Lua values", function()
   it("compares integers and floats exactly", function()
     local mixed = { (1 << 53) + 1, 0x1p53, 1 << 53, 0 / 0, 0.0, 0, -0.0, math.maxinteger, 0x1p63, -1.5 }
     identical(sorting.sorted(mixed), gpu.sort(mixed, "any"):totable())
+    local by_fraction = { key = function(x) return x % 1 end, dtype = "f32" }
+    identical({ 1.0, 2.0 }, gpu.sort({ 2 + 2 ^ -40, 1 }, by_fraction):totable())
     of(mixed, "any", nil, { key = function(x) return -x end })
     of({ 3, 1, 2 }, "any")
     check.raises(function() gpu.sort({ 1, true, 2 }):totable() end, "sort_spec.lua:", "attempt to compare")

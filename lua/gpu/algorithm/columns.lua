@@ -96,6 +96,23 @@ function columns.source_if_pending(array)
   return false
 end
 
+--- As core.bind_array. A source gives zeros after a fault, on which an operator that loops might never end; so its
+--- arrays are then stored first, and a launch that finds them faulted is skipped.
+---@param operator gpu.Bound|function one of the module's own ends on any values
+---@param ... gpu.Array
+---@return gpu.Bound, integer
+function columns.bind_operands(operator, ...)
+  local source, lanes = core.bind_array(...)
+  if not (select(2, core.effects(operator)) and select(3, core.effects(source))) then
+    return source, lanes
+  end
+  local _ <close> = source
+  for _, array in ipairs { ... } do
+    core.eval(array)
+  end
+  return core.bind_array(...)
+end
+
 local copy_element = core.intrinsics.copy_element
 
 --- A device function that gives a copy of element i.

@@ -3,6 +3,7 @@
 -- depends only on the shape, the element type and the device.
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
+local bind_operands = require("gpu.algorithm.columns").bind_operands
 local construct = require "gpu.construct"
 local dtypes = require "gpu.dtypes"
 local jagged = require "gpu.composite.jagged"
@@ -61,7 +62,7 @@ local function run_passes(lines, array, combine, dtype, is_ranking)
     local values <close>, earlier = scratch.values, scratch.places
     local _ <close> = earlier
     scratch.values, scratch.places = nil, nil
-    local source <close>, lanes = core.bind_array(values or array)
+    local source <close>, lanes = bind_operands(combine, values or array)
     pass.lanes, pass.dtype = lanes, (values or array).dtype
     local launch = schedule.plan(pass)
     local count = pass.blocks * pass.tiles * pass.columns

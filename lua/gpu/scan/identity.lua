@@ -44,15 +44,6 @@ local function leaves(f, candidate, samples)
   return tried >= math.min(#samples - 1, 3)
 end
 
---- Whether f(candidate, x) is x for a sample of the dtype's values.
----@param f function
----@param candidate any
----@param dtype gpu.Dtype
----@return boolean
-function identity.holds(f, candidate, dtype)
-  return leaves(f, candidate, samples_of(dtype))
-end
-
 --- The first of the usual identities that is one of f's.
 ---@param f function
 ---@param dtype gpu.Dtype

@@ -6,7 +6,6 @@ local columns = require "gpu.algorithm.columns"
 local composite = require "gpu.composite.reduce"
 local dtypes = require "gpu.dtypes"
 local passes = require "gpu.scan.passes"
-local reduce = require "gpu.reduce"
 local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
 
@@ -145,7 +144,7 @@ return function(name, array, f, options, init)
     take_apart(f(build(given, 0), build(given, count)), items)
     return unpack(items)
   end, both, 2 * count, arguments.function_options(options, accumulators))
-  local source <close> = reduce.bind_operands(operator, unpack(inputs))
+  local source <close> = columns.bind_operands(operator, unpack(inputs))
   if not options.associative then
     local is_fused = #converted == 0 and core.is_pending(inputs[count])
     composite.require_associative(name, array, is_fused and source, f, init)

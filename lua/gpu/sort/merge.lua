@@ -1,6 +1,7 @@
 -- Sorting by merging. One kernel sorts each tile. Then each pass merges pairs of runs: one kernel finds how much of
 -- the earlier run goes before each tile of the result, and another merges the tiles.
 local core = require "gpu.core"
+local columns = require "gpu.algorithm.columns"
 local device = require "gpu.kernel"
 local BYTES = require("gpu.sort.elements").BYTES
 local path = require "gpu.sort.merge.path"
@@ -47,7 +48,7 @@ function merge.sort(keys, precedes, index_dtype)
   local indices <close> = index_dtype and core.empty(count, index_dtype, keys) or false
   local from = { keys = sorted, indices = indices }
   do
-    local source <close> = core.bind_array(keys)
+    local source <close> = columns.bind_operands(precedes, keys)
     core.launch(keys, tiles, schedule.threads, schedule.sort_tiles, precedes, source, from, size)
   end
   if tiles == 1 then
