@@ -6,8 +6,9 @@
 //
 // Errors. A function that returns a status reports as lua_pcall does, and never raises: it returns LUA_OK, or
 // it returns another status and pushes one value, the message, in place of any result. Outputs that are
-// pointers are then NULL. Each needs one free stack slot, and opens the module if need be. Only luaopen_gpu
-// and the functions under "Limits" raise.
+// pointers are then NULL. A NULL argument is an error unless it is said to be allowed, or stands for no
+// elements. Each needs one free stack slot, and opens the module if need be. Only luaopen_gpu and the
+// functions under "Limits" raise.
 //
 // Threads. As with Lua itself, one thread at a time uses a state, and `L` must not be a suspended coroutine.
 #ifndef LUAGPU_H
@@ -122,6 +123,9 @@ LUAGPU_API int luagpu_get_cuda(lua_State *L, struct CUctx_st **context, struct C
 // bytes. Of two wrappings that overlap, one operation other than `assign` must not write one and read the
 // other.
 //
+// A fault in a write leaves the elements undefined. The array then raises it at every read, whatever the host
+// writes, until the script replaces all the elements; a new wrapping of the same memory has no fault.
+//
 // `flags` may have LUAGPU_READ_ONLY, which makes a write an error.
 //
 // If the call succeeds, `release(data)` is called exactly once: after the array, its views and its loans are
@@ -153,9 +157,8 @@ LUAGPU_API int luagpu_wrap_cuda(lua_State *L, void *pointer, luagpu_dtype dtype,
 
 typedef struct luagpu_loan luagpu_loan;
 
-// Lends the array at `index`. `*offset`, in bytes, is 0 unless it is a slice or a row, or was wrapped with
-// one.
-// `*memory` is not retained for the host.
+// Lends the array at `index`. `*offset`, in bytes, is 0 unless the array is a slice or a row, or was wrapped
+// at an offset. `*memory` is not retained for the host, and may hold other arrays too.
 LUAGPU_API int luagpu_lend_opencl(lua_State *L, int index, unsigned flags, struct _cl_mem **memory,
                                   size_t *offset, luagpu_loan **loan);
 LUAGPU_API int luagpu_lend_cuda(lua_State *L, int index, unsigned flags, void **pointer, luagpu_loan **loan);
@@ -190,7 +193,7 @@ LUAGPU_API void luagpu_limit_steps(lua_State *L, uint64_t steps);
 
 #define LUAGPU_FORBID_PROGRAMS 1U  // gpu.program
 #define LUAGPU_FORBID_UNCHECKED 2U // the option `checks = false`
-#define LUAGPU_FORBID_FILES 4U     // whatever takes a path, and the cache's settings
+#define LUAGPU_FORBID_FILES 4U     // whatever takes a path, and the cache's size
 #define LUAGPU_FORBID_ALL (~0U)    // those, and any that a later version adds
 
 // Takes any of those, joined with `|`; 0 allows everything.

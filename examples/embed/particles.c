@@ -187,6 +187,10 @@ static void stop_script(lua_State *L, lua_Debug *unused) {
 // Pushes the rule that the script returns, or a message.
 static int load_rule(const Simulation *simulation) {
   lua_State *L = simulation->L;
+  if (simulation->script_length == MAX_SCRIPT_BYTES) {
+    lua_pushliteral(L, "the script is too long");
+    return LUA_ERRRUN;
+  }
   int status = luaL_loadbufferx(L, simulation->script, simulation->script_length, "=rule", "t");
   lua_sethook(L, stop_script, LUA_MASKCOUNT, MAX_INSTRUCTIONS);
   status = status == LUA_OK ? lua_pcall(L, 0, 1, 0) : status;

@@ -27,6 +27,7 @@ describe("examples/embed #compiled", function()
     local broken = {
       { "return function(", "rule:1: " },
       { "while true do end", "runs for too long" },
+      { drift .. (" "):rep(1 << 16) .. "+", "script is too long" },
       { "return 1", "must return a function" },
       { "return function(x) return x + 1, x end", "result" },
       { "return function(x, y, vx, vy) return io.read(), y, vx, vy end", "global 'io'" },

@@ -48,6 +48,28 @@ static int synchronize(lua_State *L) {
   return succeed(L);
 }
 
+static int sync_on_full_stack(lua_State *L) {
+  while (lua_checkstack(L, 2)) {
+    lua_pushnil(L);
+  }
+  return synchronize(L);
+}
+
+// (array): the message of each call.
+static int null_outputs(lua_State *L) {
+  struct _cl_mem *memory;
+  size_t offset;
+  void *pointer;
+  luagpu_loan *loan;
+  CHECK(luagpu_describe(L, 1, NULL) && luagpu_lend_opencl(L, 1, 0, NULL, &offset, &loan) &&
+        luagpu_lend_opencl(L, 1, 0, &memory, NULL, &loan) &&
+        luagpu_lend_opencl(L, 1, 0, &memory, &offset, NULL) && luagpu_lend_cuda(L, 1, 0, NULL, &loan) &&
+        luagpu_lend_cuda(L, 1, 0, &pointer, NULL) && luagpu_export_dlpack(L, 1, 0, NULL) &&
+        luagpu_export_dlpack_versioned(L, 1, 0, NULL));
+  CHECK(!memory && !pointer && !loan);
+  return lua_gettop(L) - 1;
+}
+
 // (["another" | "out-of-order"])
 static int adopt(lua_State *L) {
   int which = luaL_checkoption(L, 1, "own", (const char *[]){"own", "another", "out-of-order", NULL});
@@ -139,6 +161,8 @@ const luaL_Reg api_functions[] = {{"push", push},
                                   {"read", read_array},
                                   {"describe", describe},
                                   {"sync", synchronize},
+                                  {"sync_on_full_stack", sync_on_full_stack},
+                                  {"null_outputs", null_outputs},
                                   {"adopt", adopt},
                                   {"borrow_queue", borrow_queue},
                                   {"wrap", wrap},

@@ -35,7 +35,7 @@ static int run_call(lua_State *L) {
 
 int api_call(lua_State *L, int index, ApiBody *body, void *request, bool has_result) {
   if (!lua_checkstack(L, 3)) {
-    lua_pushnil(L);
+    lua_pushliteral(L, "not enough memory"); // which every state has ready, so this cannot raise
     return LUA_ERRMEM;
   }
   if (index == 0) {
@@ -62,9 +62,7 @@ Dtype check_host_layout(lua_State *L, const HostLayout *layout, Shape *shape) {
   if (layout->rank < 1 || layout->rank > MAX_RANK) {
     raise_error(L, "a shape has 1 to %d dimensions, got %d", MAX_RANK, layout->rank);
   }
-  if (!layout->shape) {
-    raise_error(L, "the shape is NULL");
-  }
+  check_host_pointer(L, layout->shape, "shape");
   shape->rank = layout->rank;
   for (int axis = 0; axis < shape->rank; axis++) {
     shape->extent[axis] = layout->shape[axis];
@@ -79,6 +77,12 @@ Dtype check_host_layout(lua_State *L, const HostLayout *layout, Shape *shape) {
 void check_host_flags(lua_State *L, unsigned flags, unsigned known) {
   if (flags & ~known) {
     raise_error(L, "the flags %I mean nothing here", (lua_Integer)(flags & ~known));
+  }
+}
+
+void check_host_pointer(lua_State *L, const void *pointer, const char *name) {
+  if (!pointer) {
+    raise_error(L, "'%s' is NULL", name);
   }
 }
 
@@ -109,8 +113,8 @@ static void push_array(lua_State *L, Context *context, void *data) {
   const PushRequest *request = data;
   Shape shape;
   Dtype dtype = check_host_layout(L, &request->layout, &shape);
-  if (!request->elements && shape.count > 0) {
-    raise_error(L, "the elements are NULL");
+  if (shape.count > 0) {
+    check_host_pointer(L, request->elements, "elements");
   }
   Content *content = array_content(array_push(L, context, context_device(L, context), dtype, &shape));
   content_upload(L, context, content, 0, shape.count, request->elements);
@@ -140,8 +144,8 @@ static void read_array(lua_State *L, Context *context, void *data) {
     raise_error(L, "expected an array of %I %s elements, got %I of %s", (lua_Integer)request->count,
                 dtype_info[dtype].name, (lua_Integer)array->count, dtype_info[content->dtype].name);
   }
-  if (!request->elements && array->count > 0) {
-    raise_error(L, "the elements are NULL");
+  if (array->count > 0) {
+    check_host_pointer(L, request->elements, "elements");
   }
   content_download(L, context, content, array->offset, array->count, request->elements);
 }
@@ -151,6 +155,7 @@ int luagpu_read(lua_State *L, int index, luagpu_dtype dtype, size_t count, void 
 }
 
 static void describe(lua_State *L, Context *context, void *data) {
+  check_host_pointer(L, data, "info");
   const Array *array = check_host_array(L, context);
   const Content *content = array_content(array);
   luagpu_info *info = data;
@@ -211,23 +216,15 @@ static void get_queue(lua_State *L, Context *context, void *data) {
 int luagpu_get_opencl(lua_State *L, struct _cl_context **context, struct _cl_command_queue **queue) {
   QueueRequest request = {BACKEND_OPENCL};
   int status = api_call(L, 0, get_queue, &request, false);
-  if (context) {
-    *context = request.queue.context;
-  }
-  if (queue) {
-    *queue = request.queue.queue;
-  }
+  SET_OUTPUT(context, request.queue.context);
+  SET_OUTPUT(queue, request.queue.queue);
   return status;
 }
 
 int luagpu_get_cuda(lua_State *L, struct CUctx_st **context, struct CUstream_st **stream) {
   QueueRequest request = {BACKEND_CUDA};
   int status = api_call(L, 0, get_queue, &request, false);
-  if (context) {
-    *context = request.queue.context;
-  }
-  if (stream) {
-    *stream = request.queue.queue;
-  }
+  SET_OUTPUT(context, request.queue.context);
+  SET_OUTPUT(stream, request.queue.queue);
   return status;
 }

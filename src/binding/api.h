@@ -15,6 +15,8 @@ typedef void ApiBody(lua_State *L, Context *context, void *request);
 // value that it leaves at the top is pushed.
 int api_call(lua_State *L, int index, ApiBody *body, void *request, bool has_result);
 
+#define SET_OUTPUT(output, value) ((output) ? (void)(*(output) = (value)) : (void)0)
+
 // An array as the host describes it.
 typedef struct {
   luagpu_dtype dtype;
@@ -24,6 +26,8 @@ typedef struct {
 
 Dtype check_host_layout(lua_State *L, const HostLayout *layout, Shape *shape);
 void check_host_flags(lua_State *L, unsigned flags, unsigned known);
+// `name` is its name in luagpu.h.
+void check_host_pointer(lua_State *L, const void *pointer, const char *name);
 // The array at index 1, which must have a plain dtype.
 Array *check_host_array(lua_State *L, Context *context);
 // NULL if none has been chosen yet.

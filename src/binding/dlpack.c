@@ -87,12 +87,6 @@ static void import(lua_State *L, Context *context, const Tensor *tensor, WrapReq
   wrap_push(L, context, &request);
 }
 
-static void check_given(lua_State *L, const void *tensor) {
-  if (!tensor) {
-    raise_error(L, "the tensor is NULL");
-  }
-}
-
 static void delete_legacy(void *data) {
   LegacyTensor *managed = data;
   managed->deleter(managed);
@@ -100,7 +94,7 @@ static void delete_legacy(void *data) {
 
 static void import_legacy(lua_State *L, Context *context, void *data) {
   LegacyTensor *managed = data;
-  check_given(L, managed);
+  check_host_pointer(L, managed, "tensor");
   import(L, context, &managed->tensor,
          (WrapRequest){.release = managed->deleter ? delete_legacy : NULL, .data = managed});
 }
@@ -116,7 +110,7 @@ static void delete_versioned(void *data) {
 
 static void import_versioned(lua_State *L, Context *context, void *data) {
   VersionedTensor *managed = data;
-  check_given(L, managed);
+  check_host_pointer(L, managed, "tensor");
   if (managed->major != DLPACK_MAJOR) {
     raise_error(L, "the tensor's version, %I.%I, is not supported: it must be %d.x",
                 (lua_Integer)managed->major, (lua_Integer)managed->minor, DLPACK_MAJOR);
@@ -145,6 +139,7 @@ typedef struct {
 typedef struct {
   bool is_versioned;
   unsigned flags;
+  const void *output;
   Export *export;
 } ExportRequest;
 
@@ -180,6 +175,7 @@ static Tensor describe(const Array *array, HostMemory memory, Export *export) {
 
 static void export_array(lua_State *L, Context *context, void *data) {
   ExportRequest *request = data;
+  check_host_pointer(L, request->output, "tensor");
   Array *array = check_host_array(L, context);
   const Exposure *exposure = array_content(array)->exposure;
   bool is_read_only = exposure && exposure->is_read_only;
@@ -201,16 +197,16 @@ static void export_array(lua_State *L, Context *context, void *data) {
 }
 
 int luagpu_export_dlpack(lua_State *L, int index, unsigned flags, struct DLManagedTensor **tensor) {
-  ExportRequest request = {false, flags};
+  ExportRequest request = {false, flags, tensor};
   int status = api_call(L, index, export_array, &request, false);
-  *tensor = request.export ? &request.export->legacy : NULL;
+  SET_OUTPUT(tensor, request.export ? &request.export->legacy : NULL);
   return status;
 }
 
 int luagpu_export_dlpack_versioned(lua_State *L, int index, unsigned flags,
                                    struct DLManagedTensorVersioned **tensor) {
-  ExportRequest request = {true, flags};
+  ExportRequest request = {true, flags, tensor};
   int status = api_call(L, index, export_array, &request, false);
-  *tensor = request.export ? &request.export->versioned : NULL;
+  SET_OUTPUT(tensor, request.export ? &request.export->versioned : NULL);
   return status;
 }

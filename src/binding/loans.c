@@ -176,12 +176,16 @@ void *loan_extra(luagpu_loan *loan) {
 typedef struct {
   Backend backend;
   unsigned flags;
+  const char *null_output; // the name of one, if any
   HostMemory memory;
   luagpu_loan *loan;
 } LendRequest;
 
 static void lend(lua_State *L, Context *context, void *data) {
   LendRequest *request = data;
+  if (request->null_output) {
+    check_host_pointer(L, NULL, request->null_output);
+  }
   Array *array = check_host_array(L, context);
   const DeviceInfo *device = device_info(array_content(array)->device);
   if (device->backend != request->backend) {
@@ -193,18 +197,22 @@ static void lend(lua_State *L, Context *context, void *data) {
 
 int luagpu_lend_opencl(lua_State *L, int index, unsigned flags, struct _cl_mem **memory, size_t *offset,
                        luagpu_loan **loan) {
-  LendRequest request = {BACKEND_OPENCL, flags};
+  LendRequest request = {BACKEND_OPENCL, flags,
+                         !memory   ? "memory"
+                         : !offset ? "offset"
+                         : !loan   ? "loan"
+                                   : NULL};
   int status = api_call(L, index, lend, &request, false);
-  *memory = request.memory.handle;
-  *offset = request.memory.offset;
-  *loan = request.loan;
+  SET_OUTPUT(memory, request.memory.handle);
+  SET_OUTPUT(offset, request.memory.offset);
+  SET_OUTPUT(loan, request.loan);
   return status;
 }
 
 int luagpu_lend_cuda(lua_State *L, int index, unsigned flags, void **pointer, luagpu_loan **loan) {
-  LendRequest request = {BACKEND_CUDA, flags};
+  LendRequest request = {BACKEND_CUDA, flags, !pointer ? "pointer" : !loan ? "loan" : NULL};
   int status = api_call(L, index, lend, &request, false);
-  *pointer = request.memory.handle;
-  *loan = request.loan;
+  SET_OUTPUT(pointer, request.memory.handle);
+  SET_OUTPUT(loan, request.loan);
   return status;
 }

@@ -35,7 +35,7 @@ anywhere("reports bad arguments and faults as a status and a message", function(
   refused("%-1 is not a count", host.push("i32", { -1 }, ""))
   refused("too large", host.push("i32", { 1 << 40, 1 << 40 }, ""))
   refused("10 is not a luagpu_dtype", host.push("none", { 1 }, "1234"))
-  refused("elements are NULL", host.push("i32", { 1 }))
+  refused("'elements' is NULL", host.push("i32", { 1 }))
   local a = gpu.array({ 1, 2, 3 }, "i32")
   refused("of 3 f32 elements, got 3 of i32", host.read(a, "f32", 3))
   refused("of 4 i32 elements, got 3 of i32", host.read(a, "i32", 4))
@@ -49,6 +49,18 @@ anywhere("reports bad arguments and faults as a status and a message", function(
   assert(host.sync())
   a:free()
   refused("freed", host.read(a, "i32", 3))
+end)
+
+anywhere("reports a NULL for an output, and a stack that cannot grow", function(host, gpu)
+  local a = gpu.array({ 1, 2, 3 }, "i32")
+  local before = gpu.stats().bytes_live
+  local messages = { host.null_outputs(a) }
+  for i, name in ipairs { "info", "memory", "offset", "loan", "pointer", "loan", "tensor", "tensor" } do
+    refused("'" .. name .. "' is NULL", nil, messages[i])
+  end
+  a:free()
+  assert(gpu.stats().bytes_live < before)
+  refused("not enough memory", host.sync_on_full_stack())
 end)
 
 -- Adoption

@@ -70,6 +70,8 @@ on_device("works at any multiple of the element's size, and touches nothing besi
   expect("1 22 22 23 24 25 26 27 28 29 30 12", host.peek(memory, 0, 48))
   a:assign(plus(a, 1 << 40))
   assert(not pcall(a.totable, a))
+  host.fill(memory, 4, 1, 5)
+  expect(5, assert(host.wrap(memory, 4, "i32", { 9 }))[1])
   expect(0, a:fill(0)[9])
   refused("misaligned: for i32 it must be a multiple of 4", host.wrap(memory, 2, "i32", { 4 }))
   refused("memory is NULL", host.wrap(nil, 0, "i32", { 4 }))
