@@ -65,10 +65,11 @@ static const char *extreme(const IrFunction *function, Choice choice, const IrVa
 }
 
 static const char *arithmetic(const IrValue *result, const IrValue *old) {
-  if (result->operand_count != 2 || (result->operands[0] != old && result->operands[1] != old)) {
+  if (result->operand_count != 2 ||
+      !(ir_same(result->operands[0], old) || ir_same(result->operands[1], old))) {
     return NULL;
   }
-  bool is_first = result->operands[0] == old;
+  bool is_first = ir_same(result->operands[0], old);
   bool adds = result->op == IR_ADD || (result->op == IR_SUB && is_first);
   if (old->type != IR_INT) {
     IrOp other = result->operands[is_first]->op;

@@ -85,7 +85,7 @@ static bool find_counter(Loop *loop) {
                !loop_contains(loop, next->operands[2]->block) && (!last || ir_same(last, next->operands[2]));
       last = counts ? next->operands[2] : NULL;
     }
-    if (counts) {
+    if (counts && last) {
       loop->counter = counter;
       loop->first = loop->entry->exit->operands[i];
       loop->last = last;
