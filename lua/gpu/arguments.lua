@@ -30,6 +30,27 @@ function arguments.array(name, value, like)
   return core.array(value, nil, like)
 end
 
+--- A table's copy, at the precision in the options; or false for an array.
+---@param name string
+---@param value any
+---@param options table
+---@return gpu.Array|false
+function arguments.copy(name, value, options)
+  if type(value) == "table" and options.precision ~= nil then
+    return core.input(value, options)
+  end
+  return not core.is_array(value) and arguments.array(name, value)
+end
+
+--- Raises unless the value is a function.
+---@param name string
+---@param value any
+function arguments.require_function(name, value)
+  if type(value) ~= "function" then
+    arguments.refuse(name, "expected a function, got %s", core.describe(value))
+  end
+end
+
 --- Raises unless the two are on one device.
 ---@param name string
 ---@param a gpu.Array
@@ -62,15 +83,23 @@ function arguments.index(name, what, value, last)
   return index
 end
 
+--- The options as a table, with their names and any dtype checked.
+---@param given any
+---@param names string[]
+---@return table
+function arguments.options(given, names)
+  local options = core.options(given, names) or {}
+  if options.dtype ~= nil then
+    schema.describe_dtype(options.dtype)
+  end
+  return options
+end
+
 --- The dtype in options that may hold nothing else.
 ---@param options? gpu.Dtype|{ dtype: gpu.Dtype|table }
 ---@return gpu.Dtype|table|nil
 function arguments.dtype(options)
-  options = core.options(options, DTYPE_ONLY)
-  if options and options.dtype ~= nil then
-    schema.describe_dtype(options.dtype)
-    return options.dtype
-  end
+  return options ~= nil and arguments.options(options, DTYPE_ONLY).dtype or nil
 end
 
 --- The names given, and those of the options that go with any function.

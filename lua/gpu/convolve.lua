@@ -38,8 +38,6 @@ local function add_terms(total, n, terms, before, ...)
   return total
 end
 
-local function one_if_true(x) return x and 1 or 0 end
-
 --- A copy of the weights. A table's floats are plain ones, and so are single beside an array of f32.
 local function weights_for(array, given, options)
   local weights = core.is_array(given) and tree.copy(given) or arguments.array("convolve", given, array)
@@ -73,8 +71,8 @@ end
 local function convolve(data, given, options)
   local chosen = core.options(options, OPTIONS) or {}
   local _ <close> = type(data) == "table" and core.is_array(given) and on_device(given.device) or nil
-  local copy <close> = stencil.copy_of("convolve", data, chosen)
-  local numbers <close> = (copy or data).dtype == "bool" and core.map(copy or data, one_if_true, "u8")
+  local copy <close> = arguments.copy("convolve", data, chosen)
+  local numbers <close> = (copy or data).dtype == "bool" and core.map(copy or data, dtypes.one_if_true, "u8")
   local array = numbers or copy or data
   local weights <close> = weights_for(array, given, chosen)
   require_numbers(array, weights)

@@ -61,6 +61,11 @@ function dtypes.to_float(x)
   return x * 1.0
 end
 
+--- Where numbers are needed, booleans count as these.
+function dtypes.one_if_true(x)
+  return x and 1 or 0
+end
+
 --- A new array of that type. A value that the type cannot hold is a fault.
 ---@param name string the public function's
 ---@param array gpu.Array

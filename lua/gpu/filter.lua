@@ -13,12 +13,10 @@ local OPTIONS = arguments.with_function_options("dtype")
 -- A kernel has each column as an input, and as an output for each side; the least device takes 62 arrays.
 local MAX_ARRAYS = 40
 
-local function itself(i) return i end
-
 --- Lists and very wide records are moved by their indices.
 local function by_indices(array, flags, sides, results)
   local _ <close> = on_device(array.device)
-  local all <close> = core.generate(#array, itself, dtypes.options[#array < 1 << 32 and "u32" or "i64"])
+  local all <close> = core.generate(#array, dtypes.identity, dtypes.options[#array < 1 << 32 and "u32" or "i64"])
   local kept <close>, rest = columns.owner(), columns.owner()
   local _ <close> = rest
   compact(flags, { all }, kept, sides == 2 and rest)
@@ -52,19 +50,9 @@ local function choose(array, flags, sides, dtype)
   return table.remove(results, 1), table.remove(results, 1)
 end
 
-local function read_options(given)
-  local options = columns.options(given, OPTIONS)
-  if options.dtype ~= nil then
-    schema.describe_dtype(options.dtype)
-  end
-  return options
-end
-
 local function by_predicate(name, sides, data, predicate, given)
-  if type(predicate) ~= "function" then
-    arguments.refuse(name, "expected a function, got %s", core.describe(predicate))
-  end
-  local options = read_options(given)
+  arguments.require_function(name, predicate)
+  local options = arguments.options(given, OPTIONS)
   local owned <close> = columns.owner()
   local array = columns.sequence(name, data, options, owned)
   local flags <close> = core.map(array, function(x) return not not predicate(x) end,
@@ -111,8 +99,7 @@ local function changes(array, options, owned)
     local x = element(i)
     return differs(x, i), x
   end, { dtype = { "bool", array.dtype }, precision = dtypes.options[array.dtype].precision })
-  owned[#owned + 1] = elements
-  return flags, elements
+  return flags, columns.own(owned, elements)
 end
 
 --- The array without the elements that equal the one before them.
@@ -120,7 +107,7 @@ end
 ---@param given? gpu.Dtype|table those of any function, for an `__eq`
 ---@return gpu.Array
 local function unique(data, given)
-  local options = read_options(given)
+  local options = arguments.options(given, OPTIONS)
   local owned <close> = columns.owner()
   local array = columns.sequence("unique", data, options, owned)
   local flags <close>, elements = changes(array, arguments.function_options(options, "bool"), owned)

@@ -98,10 +98,8 @@ end
 ---@param given? table those of any function
 ---@return integer?
 local function find(data, predicate, given)
-  if type(predicate) ~= "function" then
-    arguments.refuse("find", "expected a function, got %s", core.describe(predicate))
-  end
-  local options = columns.options(given, OPTIONS)
+  arguments.require_function("find", predicate)
+  local options = arguments.options(given, OPTIONS)
   local owned <close> = columns.owner()
   local array = columns.sequence("find", data, options, owned)
   local source <close> = columns.source_if_pending(array)

@@ -5,7 +5,6 @@ local construct = require "gpu.construct"
 local dtypes = require "gpu.dtypes"
 local jagged = require "gpu.composite.jagged"
 local on_device = require "gpu.on_device"
-local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
 local choice = require "gpu.matmul.choice"
 
@@ -89,8 +88,6 @@ end
 
 -- Types
 
-local function one_if_true(x) return x and 1 or 0 end
-
 --- What the products are added in. As in a device function, an integer that meets a float takes its precision.
 local function sum_dtype(left, right, asked)
   if is_float[asked] then
@@ -103,7 +100,7 @@ end
 local function factors(array, dtype)
   local from = array.dtype
   if from == "bool" then
-    return core.map(array, one_if_true, dtypes.options[is_float[dtype] and dtype or "u8"])
+    return core.map(array, dtypes.one_if_true, dtypes.options[is_float[dtype] and dtype or "u8"])
   elseif from == dtype or dtype == "i64" then
     return core.reshape(array, #array)
   end
@@ -125,7 +122,6 @@ end
 local function of_values(left, right, product, options)
   local rows, inner, columns = product.rows, product.inner, product.columns
   local left_step, right_step = product.left_step, product.right_step
-  local _ <close> = on_device(left.device)
   if inner == 0 or product.count * rows * columns == 0 then
     return construct.constant("matmul", product.count * rows * columns, 0, "i64")
   end
@@ -142,16 +138,6 @@ end
 
 -- Arguments
 
---- The array itself, or a table's copy at the precision asked for.
-local function operand(value, other, precision)
-  local like = core.is_array(other) and other or nil
-  if type(value) ~= "table" or not precision then
-    return arguments.array("matmul", value, like)
-  end
-  local _ <close> = on_device(like and like.device)
-  return core.map(value, dtypes.identity, { precision = precision })
-end
-
 local function check_operand(array)
   if jagged.is(array) then
     refuse("the rows of a matrix must be of one length")
@@ -166,24 +152,15 @@ end
 ---@param options? gpu.Dtype|table `dtype`, and those of any function
 ---@return gpu.Array|number
 local function matmul(a, b, options)
-  local given = core.options(options, OPTIONS) or {}
-  local asked, precision = given.dtype, given.precision
-  if asked ~= nil then
-    schema.describe_dtype(asked)
-  end
-  if precision ~= nil and not is_float[precision] then
-    refuse('the option \'precision\' must be "f32" or "f64", got %s', core.describe(precision))
-  end
-  local left = operand(a, b, precision)
-  local _ <close> = left ~= a and left
-  local right = operand(b, left, precision)
-  local _ <close> = right ~= b and right
+  local given = arguments.options(options, OPTIONS)
+  local asked = given.dtype
+  local _ <close> = on_device(core.is_array(a) and a.device or core.is_array(b) and b.device or nil)
+  local left_copy <close> = arguments.copy("matmul", a, given)
+  local right_copy <close> = arguments.copy("matmul", b, given)
+  local left, right = left_copy or a, right_copy or b
   check_operand(left)
   check_operand(right)
-  if left.device ~= right.device then
-    refuse("arrays on %s and %s cannot be used together: move one with its method 'to'",
-      left.device.id, right.device.id)
-  end
+  arguments.same_device("matmul", left, right)
   local has_values = core.state(left) or core.state(right)
   if asked == "bool" or asked == "string" or not has_values and (asked == "record" or type(asked) == "table") then
     refuse("the dtype must be numeric, got %s", core.describe(asked))

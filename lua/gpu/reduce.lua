@@ -205,28 +205,18 @@ end
 
 local NO_OPTIONS = {}
 
---- A table's copy, at the precision asked for.
-local function as_array(data, options)
-  if options.precision == nil then
-    return core.array(data)
-  end
-  return core.map(data, dtypes.identity, { precision = options.precision })
-end
-
 --- Combines all the elements, in order, with an associative function.
 ---@param data gpu.Array|table
 ---@param f fun(a: any, b: any): any
 ---@param options? gpu.Dtype|gpu.ReduceOptions and those of any function
 ---@return any
 local function reduce(data, f, options)
-  if type(f) ~= "function" then
-    arguments.refuse("reduce", "expected a function, got %s", core.describe(f))
-  end
+  arguments.require_function("reduce", f)
   local asked_dtype, lazy, given = read_options("reduce", options, OPTIONS)
   given = given or NO_OPTIONS
   local init, is_trusted = given.init, arguments.flag("reduce", given, "associative")
-  local copy <close> = type(data) == "table" and as_array(data, given)
-  local array = copy or arguments.array("reduce", data)
+  local copy <close> = arguments.copy("reduce", data, given)
+  local array = copy or data
   local lines = lines_of("reduce", array, given)
   local flat <close> = core.state(array) and jagged.flat(array)
   array = flat or array

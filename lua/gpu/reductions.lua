@@ -10,7 +10,7 @@ local composite = on_first_use "gpu.composite.reduce" ---@module "gpu.composite.
 
 local fold, read_options, deliver = reduce.fold, reduce.read_options, reduce.deliver
 local lines_of = reduce.lines_of
-local map, count_of, is_float = core.map, core.count, dtypes.is_float
+local map, count_of, is_float, one_if_true = core.map, core.count, dtypes.is_float, dtypes.one_if_true
 
 ---@class gpu.ReductionOptions
 ---@field dtype? gpu.Dtype the accumulator's
@@ -31,7 +31,6 @@ local function divide(a, b) return a / b end
 local function either(a, b) return a or b end
 local function both(a, b) return a and b end
 local function truth(x) return x and true or false end
-local function one_if_true(x) return x and 1 or 0 end
 
 -- Both keep the first of two equals, and the first NaN.
 local function lesser(a, b) return (a <= b or a ~= a) and a or b end
@@ -57,7 +56,8 @@ local function define(name, compute)
   ---@return number|boolean|gpu.Array
   reductions[name] = function(array, options)
     local dtype, lazy, given = read_options(name, options, OPTIONS)
-    array = arguments.array(name, array)
+    local copy <close> = not core.is_array(array) and arguments.array(name, array)
+    array = copy or array
     local lines = lines_of(name, array, given)
     if core.state(array) then
       return deliver(composite.named(name, array, dtype, compute, lines), lazy)
@@ -197,8 +197,8 @@ function reductions.count(array, predicate, options)
   if options == nil and (type(predicate) == "table" or type(predicate) == "string") then
     predicate, options = nil, predicate
   end
-  if predicate ~= nil and type(predicate) ~= "function" then
-    arguments.refuse("count", "expected a function, got %s", core.describe(predicate))
+  if predicate ~= nil then
+    arguments.require_function("count", predicate)
   end
   local dtype, lazy, given = read_options("count", options, COUNT_OPTIONS)
   local function_options = given and arguments.function_options(given, given.axis and "u8")
@@ -229,8 +229,9 @@ end
 ---@return number|gpu.Array
 function reductions.dot(a, b, options)
   local dtype, lazy, given = read_options("dot", options, OPTIONS)
-  a = arguments.array("dot", a, core.is_array(b) and b or nil)
-  b = arguments.array("dot", b, a)
+  local a_copy <close> = not core.is_array(a) and arguments.array("dot", a, core.is_array(b) and b or nil)
+  local b_copy <close> = not core.is_array(b) and arguments.array("dot", b, a_copy or a)
+  a, b = a_copy or a, b_copy or b
   local a_shape, b_shape = table.concat(a.shape, "x"), table.concat(b.shape, "x")
   if a_shape ~= b_shape then
     arguments.refuse("dot", "the shapes %s and %s do not match", a_shape, b_shape)

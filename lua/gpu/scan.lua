@@ -25,10 +25,7 @@ local CUMSUM_OPTIONS = arguments.with_function_options("init", "exclusive", "dty
 local DIFF_OPTIONS = arguments.with_function_options("dtype")
 
 local function read_options(name, given, names)
-  local options = columns.options(given, names)
-  if options.dtype ~= nil then
-    schema.describe_dtype(options.dtype)
-  end
+  local options = arguments.options(given, names)
   arguments.flag(name, options, "exclusive")
   arguments.flag(name, options, "associative")
   return options
@@ -80,8 +77,7 @@ local function of_plain(name, array, f, options, owned)
   if #array == 0 then
     return core.empty(0, result, array)
   elseif passes.accumulator(array.dtype) ~= accumulator then
-    array = dtypes.convert(name, array, accumulator)
-    owned[#owned + 1] = array
+    array = columns.own(owned, dtypes.convert(name, array, accumulator))
   end
   if not options.associative then
     reduce.require_associative(name, array, f, operator, behaviour, accumulator)
@@ -118,9 +114,7 @@ end
 ---@param given? gpu.Dtype|gpu.ScanOptions and those of any function
 ---@return gpu.Array
 local function scan(data, f, given)
-  if type(f) ~= "function" then
-    arguments.refuse("scan", "expected a function, got %s", core.describe(f))
-  end
+  arguments.require_function("scan", f)
   local options = read_options("scan", given, SCAN_OPTIONS)
   local owned <close> = columns.owner()
   return (of_any("scan", columns.sequence("scan", data, options, owned), f, options, owned))
@@ -128,9 +122,6 @@ end
 
 local function add(a, b) return a + b end
 local function subtract(a, b) return a - b end
-local function one_if_true(x) return x and 1 or 0 end
-
-local AS_BYTES = { dtype = "u8" }
 
 --- As in a sum, booleans count as 0 and 1.
 local function summands(name, data, options, owned)
@@ -140,8 +131,7 @@ local function summands(name, data, options, owned)
   elseif array.dtype == "string" then
     arguments.refuse(name, "expected numbers, got an array of string: map it to the numbers that are meant")
   elseif array.dtype == "bool" then
-    array = core.map(array, one_if_true, AS_BYTES)
-    owned[#owned + 1] = array
+    array = columns.own(owned, core.map(array, dtypes.one_if_true, "u8"))
   end
   return array
 end
@@ -165,8 +155,7 @@ local function diff(data, given)
   local owned <close> = columns.owner()
   local array = summands("diff", data, options, owned)
   if is_float[options.dtype] and is_float[array.dtype] and options.dtype ~= array.dtype then
-    array = dtypes.convert("diff", array, options.dtype)
-    owned[#owned + 1] = array
+    array = columns.own(owned, dtypes.convert("diff", array, options.dtype))
   end
   local count = math.max(#array - 1, 0)
   options = arguments.function_options(options, options.dtype or array.dtype == "any" and "any" or nil)

@@ -4,6 +4,7 @@ local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 local columns = require "gpu.algorithm.columns"
 local construct = require "gpu.construct"
+local index_dtype_for = require("gpu.algorithm.indices").dtype
 local merge = require "gpu.sort.merge"
 local on_device = require "gpu.on_device"
 local ordering = require "gpu.sort.ordering"
@@ -83,7 +84,7 @@ end
 ---@param order gpu.Ordering
 ---@return gpu.Array
 local function permutation(name, array, order)
-  local index_dtype = #array < 1 << 31 and "i32" or "i64"
+  local index_dtype = index_dtype_for(#array)
   local computed <close> = ordering.keys(array, order)
   local keys = computed or array
   if not core.state(keys) then

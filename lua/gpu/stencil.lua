@@ -11,7 +11,6 @@ local apply_at = neighbours.apply
 
 local OPTIONS = arguments.with_function_options("edge", "index", "dtype")
 local NAMED_EDGES = { clamp = true, wrap = true, mirror = true }
-local NO_OPTIONS = {}
 
 -- A short last axis makes rows too short to be fast. Each extent then needs a build, which a small array is spared.
 local MAX_CHANNELS, MIN_MERGED = 8, 1 << 12
@@ -50,18 +49,6 @@ local function reshaped(shape, result, ...)
     local _ <close> = result
     return tree.reshape(result, shape), reshaped(shape, ...)
   end
-end
-
---- A table's copy, at the precision asked for; or false.
----@param name string
----@param data any
----@param options gpu.StencilOptions
----@return gpu.Array|false
-local function copy_of(name, data, options)
-  if type(data) == "table" and options.precision then
-    return core.map(data, dtypes.identity, { precision = options.precision })
-  end
-  return not core.is_array(data) and arguments.array(name, data)
 end
 
 --- gpu.stencil, with its arguments checked.
@@ -104,12 +91,10 @@ end
 ---@param options? gpu.Dtype|gpu.StencilOptions and those of any function
 ---@return gpu.Array ...
 local function stencil(data, f, options)
-  if type(f) ~= "function" then
-    arguments.refuse("stencil", "expected a function, got %s", core.describe(f))
-  end
-  local given = core.options(options, OPTIONS) or NO_OPTIONS
-  local copy <close> = copy_of("stencil", data, given)
+  arguments.require_function("stencil", f)
+  local given = core.options(options, OPTIONS) or {}
+  local copy <close> = arguments.copy("stencil", data, given)
   return apply("stencil", copy or data, f, given)
 end
 
-return { stencil = stencil, apply = apply, copy_of = copy_of }
+return { stencil = stencil, apply = apply }

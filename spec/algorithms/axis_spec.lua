@@ -149,6 +149,21 @@ describe("a reduction along an axis", function()
       "user:1: attempt to divide by zero", "(element 3002)")
   end)
 
+  it("frees the copy of a table at once", check.without_builds(function()
+    local rows = { sequence(300, function(i) return i end) }
+    assert.is_true(0 >= check.counted("bytes_live", function()
+      gpu.sum(rows, { axis = 2 }):free()
+      gpu.dot(rows, rows, { axis = 2 }):free()
+    end))
+  end))
+
+  it("names the element of a long pending array of records that faults #compiled #large", function()
+    local to_record = check.load "return function(x) return { y = 1 // (x - 200) } end"
+    local records = gpu.range(70000):map(to_record):reshape { 700, 100 }
+    raises(function() records:reduce(function(_, b) return b end, { axis = 2, associative = true }):totable() end,
+      "user:1: attempt to divide by zero", "(element 200)")
+  end)
+
   it("reduces records and strings", function()
     local shape = { 2, 19, 2 }
     local t = sequence(product(shape), function(i) return { first = i, last = i, sum = i % 7 } end)

@@ -147,6 +147,7 @@ describe("unique", function()
     holds({}, gpu.unique {})
     holds({ "a", "b", "a" }, gpu.unique { "a", "a", "b", "a" })
     holds({ 1, false, 2.0 }, gpu.array({ 1, 1.0, false, false, 2.0, 2 }, "any"):unique())
+    holds({ 1, 2.5 }, gpu.unique({ 1, 1.0, 2.5 }, "any"))
   end)
 
   it("takes a pending input, with runs across tiles", function()

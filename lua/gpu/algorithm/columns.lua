@@ -1,11 +1,10 @@
 -- An array of one dimension, and the plain columns that hold it.
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
+local construct = require "gpu.construct"
 local tree = require "gpu.composite.tree"
 
 local columns = {}
-
-local NO_OPTIONS = {}
 
 local Owner = {
   __close = function(list)
@@ -30,22 +29,16 @@ function columns.own(owned, array)
   return array
 end
 
---- The options as a table.
----@param options any
----@param names string[]
----@return table
-function columns.options(options, names)
-  return options ~= nil and core.options(options, names) or NO_OPTIONS
-end
-
---- The data as an array of one dimension. A table's copy is added to `owned`.
+--- The data as an array of one dimension. A table's copy is added to `owned`; for a result of any, it keeps its
+--- integers and floats apart.
 ---@param name string the public function's
 ---@param data any
 ---@param options table
 ---@param owned gpu.Array[]
 ---@return gpu.Array
 function columns.sequence(name, data, options, owned)
-  local array = type(data) == "table" and core.input(data, options) or arguments.array(name, data)
+  local array = type(data) ~= "table" and arguments.array(name, data)
+    or options.dtype == "any" and construct.convert(name, data, "any") or core.input(data, options)
   owned[#owned + 1] = array ~= data and array or nil
   local state = core.state(array)
   if #array.shape > 1 or state and state.is_jagged then

@@ -2,6 +2,7 @@
 -- until one element is left. Each is a gpu.generate, so the function may return any kind of value.
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
+local columns = require "gpu.algorithm.columns"
 local from_table = require "gpu.composite.from_table"
 local jagged = require "gpu.composite.jagged"
 local schema = require "gpu.composite.schema"
@@ -15,18 +16,6 @@ local min, abs, max, try = math.min, math.abs, math.max, core.try
 
 local RUN = 16
 local MAX_STORED = 1 << 16 -- a shorter input costs less to store than a kernel of its own does to build
-
---- A source that computes the columns of a long pending array inside the first pass; or false.
----@return gpu.Bound|false
-local function fused_source(array)
-  local columns, is_pending = {}, false
-  tree.walk(tree.of(array), function(node)
-    for _, column in ipairs(node) do
-      columns[#columns + 1], is_pending = column, is_pending or core.is_pending(column)
-    end
-  end)
-  return is_pending and #array > MAX_STORED and core.bind_array(table.unpack(columns))
-end
 
 local function combine_runs(input, source, f, options)
   local count = #input
@@ -48,7 +37,7 @@ end
 ---@param inspect? fun(source: gpu.Bound|false) is called first
 ---@return gpu.Array
 local function fold(array, f, options, lines, inspect)
-  local source <close> = fused_source(array)
+  local source <close> = #array > MAX_STORED and columns.source_if_pending(array)
   if inspect then
     inspect(source)
   end

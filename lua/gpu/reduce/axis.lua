@@ -109,7 +109,9 @@ end
 
 local function combine_runs(lines, rows, input, source, f, options)
   local runs, columns = (rows + VALUE_RUN - 1) // VALUE_RUN, lines.columns
-  local partials <close> = core.generate({ lines.blocks, runs, columns }, function(block, run, column)
+  local grid, count = { lines.blocks, runs, columns }, lines.blocks * runs * columns
+  -- A fault in the source is at a place in storage order, which means nothing in the grid.
+  local partials <close> = core.generate_as(count, grid, function(block, run, column)
     local before = (run - 1) * static(VALUE_RUN)
     local first = ((block - 1) * rows + before) * columns + column
     local value = copy_element(input, first, source)
@@ -118,7 +120,7 @@ local function combine_runs(lines, rows, input, source, f, options)
     end
     return value
   end, options)
-  return tree.reshape(partials, runs == 1 and lines.shape or core.count(partials)), runs
+  return tree.reshape(partials, runs == 1 and lines.shape or count), runs
 end
 
 --- Reduces an array of any values, of one dimension and not empty.

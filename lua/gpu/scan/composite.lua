@@ -3,6 +3,7 @@
 -- return any kind of value.
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
+local columns = require "gpu.algorithm.columns"
 local composite = require "gpu.composite.reduce"
 local dtypes = require "gpu.dtypes"
 local from_table = require "gpu.composite.from_table"
@@ -79,8 +80,8 @@ return function(name, array, f, options, owned)
     return options.dtype and array:astype(options.dtype) or tree.copy(array)
   elseif root.kind == schema.PLAIN or root.kind == schema.LIST and root.size then
     -- Short rows become records, with a column for each item.
-    array = core.map(array, dtypes.identity, { dtype = root.kind == schema.PLAIN and options.dtype or nil })
-    owned[#owned + 1] = array
+    local dtype = root.kind == schema.PLAIN and options.dtype or nil
+    array = columns.own(owned, core.map(array, dtypes.identity, { dtype = dtype }))
   end
   local first = first_value(name, array, f, options)
   local init <close> = first ~= nil and from_table.elements({ first }, 1, nil, array.device,

@@ -133,8 +133,7 @@ return function(name, array, f, options, init)
   local count = #inputs
   for c, dtype in ipairs(accumulators) do
     if passes.accumulator(inputs[c].dtype) ~= dtype then
-      inputs[c] = dtypes.convert(name, inputs[c], dtype)
-      converted[#converted + 1] = inputs[c]
+      inputs[c] = columns.own(converted, dtypes.convert(name, inputs[c], dtype))
     end
     both[c], both[count + c] = dtype, dtype
   end

@@ -1,18 +1,17 @@
 -- Plain elements, as the kernels of both sorts handle them.
 local device = require("gpu.core").intrinsics
+local BYTES = require("gpu.dtypes").size
 
 local copy_element, target = device.copy_element, device.target
 
 local elements = {}
-
-elements.BYTES = { bool = 1, u8 = 1, i8 = 1, u16 = 2, i16 = 2, u32 = 4, i32 = 4, f32 = 4, i64 = 8, f64 = 8 }
 
 --- How many words of 32 bits a key and any index take: from 1 to 4.
 ---@param dtype gpu.Dtype
 ---@param index_dtype? gpu.Dtype|false
 ---@return integer
 function elements.words(dtype, index_dtype)
-  return (elements.BYTES[dtype] + 3) // 4 + (index_dtype and elements.BYTES[index_dtype] // 4 or 0)
+  return (BYTES[dtype] + 3) // 4 + (index_dtype and BYTES[index_dtype] // 4 or 0)
 end
 
 --- On the device: element i, which exists. Unlike `array[i]`, it is known not to be nil.

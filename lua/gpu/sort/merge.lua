@@ -3,7 +3,7 @@
 local core = require "gpu.core"
 local columns = require "gpu.algorithm.columns"
 local device = require "gpu.kernel"
-local BYTES = require("gpu.sort.elements").BYTES
+local BYTES = require("gpu.dtypes").size
 local path = require "gpu.sort.merge.path"
 
 local merge = {}

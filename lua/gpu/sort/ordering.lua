@@ -35,11 +35,9 @@ function ordering.read(name, less, options, names)
   elseif less ~= nil and type(less) ~= "function" then
     arguments.refuse(name, "expected a function that compares two elements, or options, got %s", core.describe(less))
   end
-  options = core.options(options, names) or {}
+  options = arguments.options(options, names)
   if options.key ~= nil and type(options.key) ~= "function" then
     arguments.refuse(name, "the option 'key' must be a function of one element, got %s", core.describe(options.key))
-  elseif options.dtype ~= nil then
-    schema.describe_dtype(options.dtype)
   end
   return { less = less, key = options.key, descending = arguments.flag(name, options, "descending"), options = options }
 end

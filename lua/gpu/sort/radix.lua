@@ -3,7 +3,7 @@
 -- every byte, and the first few find that they are not needed.
 local core = require "gpu.core"
 local digits = require "gpu.sort.radix.digits"
-local elements = require "gpu.sort.elements"
+local dtypes = require "gpu.dtypes"
 local survey = require "gpu.sort.radix.survey"
 
 local radix = {}
@@ -45,7 +45,7 @@ function radix.sort(keys, descending, index_dtype)
   -- copy that shares their memory, or else one that the survey stores.
   local held <close> = core.is_whole(keys) and not core.is_pending(keys) and core.copy(keys)
   local count, dtype, schedule = #keys, keys.dtype, schedule_for(keys)
-  local passes = elements.BYTES[dtype]
+  local passes = dtypes.size[dtype]
   local groups, stretch = schedule.lay_out(keys, index_dtype)
   local count_dtype = count < digits.MAX_NARROW_COUNT and "u32" or "i64"
 

@@ -3,6 +3,7 @@ local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 local composite = require "gpu.composite.reduce"
 local jagged = require "gpu.composite.jagged"
+local last_not_past = require("gpu.algorithm.indices").last_not_past
 local on_device = require "gpu.on_device"
 local tree = require "gpu.composite.tree"
 
@@ -78,17 +79,7 @@ end
 function Rows:map(array, values, f)
   local starts, before = self.starts, self.before
   return core.map(array, function(item, index)
-    -- The last row that starts at or before the item.
-    local low, high = 1, #starts
-    while low < high do
-      local middle = (low + high + 1) // 2
-      if starts[middle] - before < index then
-        low = middle
-      else
-        high = middle - 1
-      end
-    end
-    return f(item, values[low])
+    return f(item, values[last_not_past(starts, before + index - 1)])
   end, core.own_options { index = true, steps = false, checks = false })
 end
 

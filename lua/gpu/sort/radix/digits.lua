@@ -1,6 +1,6 @@
 -- Keys as digits of one byte, and the choice of a digit for each pass. All the functions run on the device.
 local core = require "gpu.core"
-local BYTES = require("gpu.sort.elements").BYTES
+local BYTES = require("gpu.dtypes").size
 
 local device, mathematics = core.intrinsics, core.mathematics
 local static, i32 = device.static, device.i32

@@ -8,7 +8,7 @@ local device = require "gpu.kernel"
 local digits = require "gpu.sort.radix.digits"
 local elements = require "gpu.sort.elements"
 
-local load, narrow, BYTES = elements.load, elements.narrow, elements.BYTES
+local load, narrow, BYTES = elements.load, elements.narrow, require("gpu.dtypes").size
 local static, atomic, barrier, warp = device.static, device.atomic, device.barrier, device.warp
 local private, unroll, resident = device.private, core.intrinsics.unroll, core.intrinsics.resident
 local u32, mathematics = core.intrinsics.u32, core.mathematics
