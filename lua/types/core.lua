@@ -119,7 +119,7 @@
 ---@field precision fun(options: table): "f32"|"f64" what they or the configuration make plain floats
 ---@field set_standard_library fun(functions: table<string, function>) what runs on the device in place of Lua's
 ---@field thresholds fun(bound: gpu.Bound): number[] what a bound function compares things with
----@field effects fun(bound: gpu.Bound): boolean, boolean, boolean whether its compiled code may print, loop and fault
+---@field effects fun(bound: gpu.Bound|function): boolean, boolean, boolean whether bound code may print, loop and fault
 ---@field update_of fun(mapped: gpu.Array): string? the atomic that does to the first input what the map's function does
 ---@field try fun(f: function, a: any, b: any, limit: integer): any nil if f raises or passes `limit` instructions
 ---

@@ -99,6 +99,11 @@ describe("scan", function()
     holds({ 0.5, 4.0, 4.0 }, gpu.scan({ -999, 4, -999 }, last_known, { init = 0.5 }))
   end)
 
+  it("fills in missing values", check.without_builds(function()
+    local known = gpu.array { { x = 1 }, { y = 0 }, { x = 2 } }:field "x"
+    holds({ 1, 1, 2 }, known:scan(function(a, b) return b or a end))
+  end))
+
   it("is checked under verify #compiled", function()
     gpu.configure { verify = true }
     finally(function() gpu.configure { verify = os.getenv "LUAGPU_VERIFY" == "1" } end)

@@ -102,9 +102,10 @@ local function groups_alike(f, a, b, c)
   end
   local bc = try(f, b(), c(), TRIAL_LIMIT)
   local right = bc ~= nil and try(f, a(), bc, TRIAL_LIMIT)
-  -- A fold takes a different type on each side, and raises when it is given two elements.
+  -- A fold takes a different type on each side, and raises when it is given two elements. A nil that is passed on
+  -- looks like that, and shows nothing.
   if not right then
-    return type(ab) == type(b()) or false
+    return b() == nil or type(ab) == type(b())
   end
   return agree(left, right, CANCELLATION * max(scale, magnitude({ left, right }, {})), {})
 end
