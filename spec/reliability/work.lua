@@ -47,7 +47,7 @@ function work.leave_pending()
   local task = coroutine.wrap(function() stream:run(function() coroutine.yield((large + 2):eval()) end) end)
   task()
   local quotients = select(2, pcall(function() return large:map(function(x) return 1 // (x - 7) end):eval() end))
-  work.left = { pinned, task, quotients, stream:after(print):record(), large + 3, burst(large, 1) }
+  work.left = { pinned, task, quotients, stream:after(function() end):record(), large + 3, burst(large, 1) }
 end
 
 -- In a forked child: all that needs a driver raises, and letting go of things is harmless.
