@@ -2,7 +2,7 @@
 #ifndef SPEC_PROBE_H
 #define SPEC_PROBE_H
 
-#include "../../src/binding/dlpack.h"
+#include "../../src/binding/c_api/dlpack.h"
 #include "platform.h"
 
 enum { MOST_WRAPPINGS = 256, MOST_BUFFERS = 64 };

@@ -2,7 +2,7 @@
 #ifndef LUAGPU_ARGUMENTS_H
 #define LUAGPU_ARGUMENTS_H
 
-#include "binding/array.h"
+#include "binding/arrays/array.h"
 
 // The limit on an array's elements, which keeps every size in bytes far from overflow.
 #define MAX_ELEMENTS ((int64_t)1 << 48)

@@ -1,8 +1,8 @@
 #include "binding/context.h"
 
-#include "binding/api.h"
-#include "binding/profile.h"
-#include "binding/streams.h"
+#include "binding/c_api/api.h"
+#include "binding/devices/profile.h"
+#include "binding/devices/streams.h"
 
 #include <stdarg.h>
 #include <stdio.h>

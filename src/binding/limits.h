@@ -2,7 +2,7 @@
 #ifndef LUAGPU_LIMITS_H
 #define LUAGPU_LIMITS_H
 
-#include "binding/call.h"
+#include "binding/calls/call.h"
 
 // What the Lua files need to keep them.
 extern const luaL_Reg limit_functions[];

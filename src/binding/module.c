@@ -1,9 +1,9 @@
 // Opens the module: one Context, the private table `core` of C functions, and the Lua files over it.
 #include "binding/module.h"
 
-#include "binding/api.h"
 #include "binding/arguments.h"
-#include "binding/interpreter.h"
+#include "binding/c_api/api.h"
+#include "binding/interpreter/interpreter.h"
 #include "binding/limits.h"
 #include "binding/operations.h"
 #include "luagpu.h"

@@ -1,8 +1,8 @@
 // From a Lua function to a routine: passes over it until nothing more is learnt, then a compact copy.
-#include "compiler/front/captured_table.h"
-#include "compiler/front/signature.h"
-#include "compiler/front/stored.h"
-#include "compiler/front/threads.h"
+#include "compiler/front/calls/signature.h"
+#include "compiler/front/captured/captured_table.h"
+#include "compiler/front/stored/stored.h"
+#include "compiler/front/threads/threads.h"
 #include "compiler/ir/clone.h"
 #include "compiler/passes/passes.h"
 

@@ -1,4 +1,4 @@
--- The texts in which schemas pass to and from the compiler (src/compiler/front/schema.h).
+-- The texts in which schemas pass to and from the compiler (src/compiler/front/arrays/schema.h).
 --
 -- A text is a run of entries, each a letter and an integer. A node is one entry, its kind and its size; then
 -- come its members, those of a record each after its key. The columns and other parts go beside the text, in

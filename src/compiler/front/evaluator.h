@@ -9,7 +9,7 @@
 #ifndef LUAGPU_EVALUATOR_H
 #define LUAGPU_EVALUATOR_H
 
-#include "compiler/front/bytecode.h"
+#include "compiler/front/bytecode/bytecode.h"
 #include "compiler/ir/ir.h"
 
 typedef enum {
@@ -631,6 +631,6 @@ IrValue *integer_argument(Evaluator *ev, const Builtin *builtin, Values argument
 IrValue *is_given(Evaluator *ev, Value *value);
 const char *bad_argument(Evaluator *ev, const Builtin *builtin, int index, const char *why);
 
-#include "compiler/front/text.h"
+#include "compiler/front/strings/text.h"
 
 #endif

@@ -1,0 +1,148 @@
+#include "binding/calls/caches.h"
+
+#include "binding/calls/intrinsics.h"
+#include "binding/operations.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <xxhash.h>
+
+enum { MAX_CACHED = 2048 };
+
+typedef struct {
+  void (*release)(void *body);
+  alignas(int64_t) char body[];
+} Box;
+
+void box_release(lua_State *L, int index) {
+  Box *box = lua_touserdata(L, index);
+  void (*release)(void *body) = box->release;
+  box->release = NULL;
+  if (release) {
+    release(box->body);
+  }
+}
+
+static int collect_box(lua_State *L) {
+  box_release(L, 1);
+  return 0;
+}
+
+static int new_table(lua_State *L) {
+  lua_newtable(L);
+  return luaL_ref(L, LUA_REGISTRYINDEX);
+}
+
+static Caches make_caches(lua_State *L) {
+  Caches caches = {.callers_ref = new_table(L), .variants = {new_table(L)}, .plans = {new_table(L)}};
+  lua_newtable(L);
+  lua_pushcfunction(L, collect_box);
+  lua_setfield(L, -2, "__gc");
+  lua_pushcfunction(L, collect_box);
+  lua_setfield(L, -2, "__close");
+  caches.box_metatable_ref = luaL_ref(L, LUA_REGISTRYINDEX);
+
+  lua_newtable(L);
+  lua_newtable(L);
+  lua_pushliteral(L, "kv");
+  lua_setfield(L, -2, "__mode");
+  lua_setmetatable(L, -2);
+  caches.hashes_ref = luaL_ref(L, LUA_REGISTRYINDEX);
+
+  push_builtin_indices(L);
+  caches.builtins_ref = luaL_ref(L, LUA_REGISTRYINDEX);
+  return caches;
+}
+
+Caches *caches_get(lua_State *L, Context *context) {
+  if (!context->caches) {
+    Caches caches = make_caches(L);
+    // A finalizer may have got there first.
+    if (!context->caches) {
+      context->caches = malloc(sizeof caches);
+      if (!context->caches) {
+        raise_out_of_memory(L);
+      }
+      *context->caches = caches;
+    }
+  }
+  return context->caches;
+}
+
+void caches_free(Caches *caches) {
+  free(caches);
+}
+
+void *box_push(lua_State *L, Context *context, size_t size, void (*release)(void *body)) {
+  int metatable_ref = caches_get(L, context)->box_metatable_ref;
+  Box *box = lua_newuserdatauv(L, sizeof(Box) + size, 1);
+  box->release = release;
+  memset(box->body, 0, size);
+  lua_rawgeti(L, LUA_REGISTRYINDEX, metatable_ref);
+  lua_setmetatable(L, -2);
+  return box->body;
+}
+
+void *box_at(lua_State *L, int index) {
+  Box *box = lua_touserdata(L, index);
+  return box ? box->body : NULL;
+}
+
+void *box_test(lua_State *L, Context *context, int index, void (*release)(void *body)) {
+  Box *box = lua_touserdata(L, index);
+  if (!box || !context->caches || !lua_getmetatable(L, index)) {
+    return NULL;
+  }
+  lua_rawgeti(L, LUA_REGISTRYINDEX, context->caches->box_metatable_ref);
+  bool is_box = lua_rawequal(L, -1, -2);
+  lua_pop(L, 2);
+  return is_box && box->release == release ? box->body : NULL;
+}
+
+static void release_job(void *job) {
+  job_free(job);
+}
+
+Job *job_push(lua_State *L, Context *context) {
+  return box_push(L, context, sizeof(Job), release_job);
+}
+
+void raise_refusal(lua_State *L, Job *job) {
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  if (job->position.source) {
+    lua_pushfstring(L, "%s:%d: ", job->position.source, job->position.line);
+  } else {
+    push_user_position(L);
+  }
+  lua_pushstring(L, job->message);
+  lua_concat(L, 2);
+  // The collector cannot see how large a job is.
+  job_free(job);
+  lua_error(L);
+  __builtin_unreachable();
+}
+
+uint64_t hash_bytes(const void *bytes, size_t size) {
+  return XXH3_64bits(bytes, size);
+}
+
+void *cache_find(lua_State *L, const BoxCache *cache, uint64_t hash) {
+  lua_rawgeti(L, LUA_REGISTRYINDEX, cache->ref);
+  lua_rawgeti(L, -1, (lua_Integer)hash);
+  lua_replace(L, -2);
+  return box_at(L, -1);
+}
+
+void cache_store(lua_State *L, BoxCache *cache, uint64_t hash) {
+  if (++cache->count > MAX_CACHED) {
+    lua_newtable(L);
+    lua_rawseti(L, LUA_REGISTRYINDEX, cache->ref);
+    cache->count = 1;
+  }
+  lua_rawgeti(L, LUA_REGISTRYINDEX, cache->ref);
+  lua_pushvalue(L, -2);
+  lua_rawseti(L, -2, (lua_Integer)hash);
+  lua_pop(L, 1);
+}

@@ -1,0 +1,295 @@
+// gpu.map, gpu.generate, gpu.each, and the text of a pending array.
+#include "binding/arguments.h"
+#include "binding/arrays/composite.h"
+#include "binding/fusion/node.h"
+#include "binding/interpreter/interpreter.h"
+#include "binding/marshal/marshal.h"
+#include "binding/operations.h"
+
+#include <string.h>
+
+static void require_function(lua_State *L, int index, const char *operation) {
+  if (!lua_isfunction(L, index)) {
+    raise_error(L, "%s: expected a function, got %s", operation, push_value_text(L, index));
+  }
+}
+
+static void use_coordinates(Call *call) {
+  call->request.rank = (uint8_t)call->shape.rank;
+  call->request.is_small = call->shape.count <= SMALL_COUNT;
+}
+
+static _Noreturn void raise_mismatch(lua_State *L, const Shape *shape, const Array *array) {
+  const char *so_far = push_shape_text(L, shape->rank, shape->extent);
+  raise_error(L, "the shapes %s and %s do not match", so_far, push_shape_text(L, array->rank, array->extent));
+}
+
+// Grows `shape` to hold the array too. Axes are matched from the last, and one of extent 1 repeats.
+static void broadcast(lua_State *L, Shape *shape, const Array *array) {
+  if (shape->rank == 0 || array_has_shape(array, shape)) {
+    array_shape(array, shape);
+    return;
+  }
+  Shape wider = {shape->rank > array->rank ? shape->rank : array->rank};
+  for (int back = 1; back <= wider.rank; back++) {
+    int64_t a = back <= shape->rank ? shape->extent[shape->rank - back] : 1;
+    int64_t b = back <= array->rank ? array->extent[array->rank - back] : 1;
+    if (a != b && a != 1 && b != 1) {
+      raise_mismatch(L, shape, array);
+    }
+    wider.extent[wider.rank - back] = a == 1 ? b : a;
+  }
+  count_shape(L, &wider);
+  *shape = wider;
+}
+
+// Finds the arrays among the inputs, and the device that they share. Returns whether any is composite.
+static bool find_arrays(Call *call, Array **arrays, int input_count) {
+  lua_State *L = call->L;
+  bool has_composite = false;
+  for (int i = 0; i < input_count; i++) {
+    int type = lua_type(L, i + 1);
+    arrays[i] = type == LUA_TUSERDATA ? array_test(L, call->context, i + 1) : NULL;
+    if (type == LUA_TUSERDATA && !arrays[i]) {
+      arrays[i] = composite_test(L, call->context, i + 1);
+      has_composite = true;
+    }
+    if (arrays[i]) {
+      call->device = call->device ? call->device : array_content(arrays[i])->device;
+      call_require_device(call, array_content(arrays[i])->device);
+    } else if (type != LUA_TTABLE && type != LUA_TNUMBER && type != LUA_TBOOLEAN && type != LUA_TSTRING) {
+      raise_error(L, "expected an array, a table or a number, got %s", push_value_text(L, i + 1));
+    }
+  }
+  call->device = call->device ? call->device : context_device(L, call->context);
+  return has_composite;
+}
+
+// An object such as a vector is a constant input, as a number is.
+static bool is_one_object(lua_State *L, int index) {
+  int top = lua_gettop(L);
+  lua_pushnil(L);
+  bool is_object = lua_rawlen(L, index) == 0 && lua_next(L, index) && lua_getmetatable(L, index) &&
+                   luaL_getmetafield(L, index, "__len") == LUA_TNIL;
+  lua_settop(L, top);
+  return is_object;
+}
+
+static bool has_jagged_input(const Call *call, int input_count) {
+  for (int i = 1; i <= input_count; i++) {
+    if (composite_test(call->L, call->context, i) && composite_is_jagged(call->L, i)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static int push_with_columns(Call *call) {
+  Array *columns[MAX_COLUMNS];
+  for (int i = 0, input = 0; i < call->routine->input_count; i++) {
+    int read = call->routine->input_reads[i];
+    while (read == PLAIN_INPUT && call->request.input_kinds[input] != INPUT_ELEMENT) {
+      input++;
+    }
+    columns[i] = lua_touserdata(call->L, read == PLAIN_INPUT ? ++input : call->first_read_index + read);
+  }
+  return node_push(call, columns);
+}
+
+static int push_results(Call *call, Array *const *plain, bool has_composite) {
+  bool is_interpreted = call->request.target.is_interpreted;
+  int count = is_interpreted  ? interpreter_run(call, "map", NULL)
+              : has_composite ? push_with_columns(call)
+                              : node_push(call, plain);
+  if (is_interpreted || call->context->verifies) {
+    if (!is_interpreted) {
+      interpreter_verify(call, count);
+    }
+    interpreter_note_maker(call, count);
+  }
+  return count;
+}
+
+// Leaves first in `arrays` the plain ones that give an element each.
+static void classify_inputs(Call *call, Array **arrays, int input_count, bool has_composite) {
+  Request *request = &call->request;
+  int count = 0;
+  for (int i = 0; i < input_count; i++) {
+    if (!arrays[i]) {
+      request->input_kinds[i] = INPUT_VALUE;
+    } else if (arrays[i]->count != call->shape.count) {
+      request->input_kinds[i] = INPUT_BROADCAST;
+      use_coordinates(call);
+    } else if (has_composite && composite_test(call->L, call->context, i + 1)) {
+      request->input_kinds[i] = INPUT_COLUMNS;
+    } else {
+      request->input_kinds[i] = INPUT_ELEMENT;
+      request->input_dtypes[i] = array_content(arrays[i])->dtype;
+      arrays[count++] = arrays[i];
+    }
+  }
+}
+
+static int find_function(lua_State *L) {
+  int index = 1, top = lua_gettop(L);
+  while (index <= top && !lua_isfunction(L, index)) {
+    index++;
+  }
+  if (index > top) {
+    raise_error(L, "map: expected a function after the data");
+  }
+  if (index > MAX_INPUTS + 1) {
+    raise_error(L, "map: there are %d inputs, and at most %d are allowed", index - 1, MAX_INPUTS);
+  }
+  return index;
+}
+
+static int map(lua_State *L) {
+  Context *context = context_get(L);
+  Call call;
+  call_begin(&call, L, context, PURPOSE_MAP, find_function(L));
+  Request *request = &call.request;
+  int argument_count = lua_gettop(L);
+  int input_count = request->input_count = (uint8_t)(call.function_index - 1);
+  if (call_read_options(&call, call.function_index + 1, "index")) {
+    request->indexed = boolean_option(L, call.function_index + 1, "index", false);
+  }
+  Array *arrays[MAX_INPUTS];
+  int copies[MAX_INPUTS], copy_count = 0;
+  bool has_composite = find_arrays(&call, arrays, input_count);
+  for (int i = 0; i < input_count; i++) {
+    if (!arrays[i] && lua_istable(L, i + 1) && !is_one_object(L, i + 1)) {
+      arrays[i] = table_convert(L, context, i + 1, call.device, DTYPE_NONE, request->single_precision, true);
+      has_composite |= !array_test(L, context, -1);
+      lua_replace(L, copies[copy_count++] = i + 1);
+    }
+  }
+  if (copy_count > 0) {
+    array_test_stack(L, context);
+  }
+  if (has_composite && has_jagged_input(&call, input_count)) {
+    lua_settop(L, argument_count);
+    composite_call(L, context, "map_jagged", argument_count, LUA_MULTRET);
+    return lua_gettop(L);
+  }
+  for (int i = 0; i < input_count; i++) {
+    if (arrays[i]) {
+      broadcast(L, &call.shape, arrays[i]);
+    }
+  }
+  if (call.shape.rank == 0) {
+    raise_error(L, "map: expected an array or a table before the function");
+  }
+  if (request->indexed) {
+    use_coordinates(&call);
+  }
+  classify_inputs(&call, arrays, input_count, has_composite);
+  call_specialise(&call);
+  int count = push_results(&call, arrays, has_composite);
+  // The node holds the tables' copies now, and lets them go when it has run.
+  while (copy_count > 0) {
+    Array *copy = array_identify(L, context, copies[--copy_count]);
+    if (copy) {
+      array_release(copy);
+    } else {
+      luaL_checkstack(L, 1, NULL);
+      lua_pushvalue(L, copies[copy_count]);
+      composite_call(L, context, "free", 1, 0);
+    }
+  }
+  return count;
+}
+
+// (shape, function [, options])
+static void specialise_for_shape(Call *call, lua_State *L, Purpose purpose, const char *operation) {
+  Context *context = context_get(L);
+  call_begin(call, L, context, purpose, 2);
+  check_shape(L, 1, &call->shape);
+  require_function(L, 2, operation);
+  call_read_options(call, 3, NULL);
+  call->device = context_device(L, context);
+  call->may_change_device = true;
+  call->request.indexed = true;
+  use_coordinates(call);
+  call_specialise(call);
+}
+
+static int generate(lua_State *L) {
+  Call call;
+  specialise_for_shape(&call, L, PURPOSE_MAP, "generate");
+  return push_results(&call, NULL, false);
+}
+
+// (shown, shape, function [, options]): as generate, but a fault names its element in the first shape.
+static int generate_as(lua_State *L) {
+  Call call;
+  Shape shown;
+  check_shape(L, 1, &shown);
+  lua_remove(L, 1);
+  specialise_for_shape(&call, L, PURPOSE_MAP, "generate");
+  luaL_argcheck(L, shown.count == call.shape.count, 1, "of another size");
+  call.shown = &shown;
+  return push_results(&call, NULL, false);
+}
+
+static int each(lua_State *L) {
+  Call call;
+  specialise_for_shape(&call, L, PURPOSE_EACH, "each");
+  if (call.request.target.is_interpreted) {
+    return interpreter_run(&call, "each", NULL);
+  }
+  node_run(&call, NULL);
+  return 0;
+}
+
+// Its routine alone, over stored inputs.
+static void chain_of_maker(Chain *chain, const Content *content) {
+  Routine *routine = content->maker;
+  *chain = (Chain){1,
+                   routine->input_count,
+                   routine->input_count,
+                   routine->result_count,
+                   content->count <= SMALL_COUNT,
+                   .links = {routine}};
+  for (int i = 0; i < routine->input_count; i++) {
+    chain->wires[i] = (Wire){LEAF, (uint8_t)i};
+    chain->leaves[i].dtype = routine->inputs[i];
+    chain->leaves[i].is_aligned = true;
+  }
+  for (int r = 0; r < routine->result_count; r++) {
+    chain->outputs[r] = (Wire){0, (uint8_t)r};
+  }
+}
+
+// (array [, target])
+static int push_text(lua_State *L, TextStyle style) {
+  Context *context = context_get(L);
+  Content *content = array_content(array_require(L, context, 1, "source"));
+  Target target = device_target(context, content->device);
+  if (!lua_isnoneornil(L, 2)) {
+    target = dialect_target(context, content->device, check_dialect(L, 2));
+  }
+  plan_begin(L, context);
+  Graph graph;
+  if (!node_settle_graph(L, context, content, &graph)) {
+    if (!content->maker) {
+      raise_error(L, "source: the array is already computed, and only a pending one has source text");
+    }
+    chain_of_maker(&graph.chain, content);
+  }
+  plan_push_text(L, context, &graph.chain, &target, style);
+  return 1;
+}
+
+static int source(lua_State *L) {
+  return push_text(L, TEXT_WITH_LINES);
+}
+
+static int dump_ir(lua_State *L) {
+  return push_text(L, TEXT_IR);
+}
+
+const luaL_Reg elementwise_functions[] = {
+    {"map", map},    {"generate", generate}, {"generate_as", generate_as}, {"each", each}, {"source", source},
+    {"ir", dump_ir}, {NULL, NULL},
+};

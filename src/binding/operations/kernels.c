@@ -1,0 +1,279 @@
+// What the algorithms in lua/gpu/ are written with: kernels, and the values that kernels call.
+#include "binding/arguments.h"
+#include "binding/calls/intrinsics.h"
+#include "binding/fusion/node.h"
+#include "binding/interpreter/interpreter.h"
+#include "binding/interpreter/trial.h"
+#include "binding/marshal/marshal.h"
+#include "binding/operations.h"
+
+static Callable *callable_push(lua_State *L, Context *context, Device *device, int count, bool has_chain) {
+  size_t size = sizeof(Callable) + (size_t)count * sizeof(Bound) + (has_chain ? sizeof(Chain) : 0);
+  Callable *callable = box_push(L, context, size, callable_release);
+  callable->device = device;
+  return callable;
+}
+
+// Changes when the routine or anything that it captured does.
+static int64_t behaviour_of(const Callable *callable) {
+  uint64_t hash = hash_bytes(callable->arguments, (size_t)callable->count * sizeof(Bound));
+  return (int64_t)(hash ^ (uint64_t)callable->identity);
+}
+
+// Keeps the call's task in the box at the top of the stack.
+static void keep_task(Call *call) {
+  interpreter_push_task(call);
+  lua_setiuservalue(call->L, -2, 1);
+}
+
+// For a function that only the `lua` device accepts, which must then be run to find its results' dtypes.
+static int bind_refused(Call *call) {
+  lua_State *L = call->L;
+  int before = lua_gettop(L);
+  callable_push(L, call->context, call->device, 0, false);
+  keep_task(call);
+  lua_pushnil(L);
+  lua_getiuservalue(L, -2, 1);
+  lua_pushvalue(L, 1);
+  lua_pushvalue(L, 3);
+  lua_pushstring(L, call->request.dtype_count ? dtype_info[call->request.dtypes[0]].name : NULL);
+  interpreter_call(L, "guess_dtype", 4, 1);
+  return lua_gettop(L) - before;
+}
+
+// (like, function, dtype, count [, options]): the function of `count` elements of that dtype, or of those
+// listed, with what it captures now. Also returns a key to its behaviour, or nil if that depends on memory,
+// and its results' dtypes; or nothing if those are not plain.
+static int bind_function(lua_State *L) {
+  Context *context = context_get(L);
+  Call call;
+  call_begin(&call, L, context, PURPOSE_MAP, 2);
+  call.device = array_content(array_require(L, context, 1, "bind"))->device;
+  lua_Integer count = luaL_checkinteger(L, 4);
+  luaL_argcheck(L, count >= 0 && count <= MAX_INPUTS, 4, "out of range");
+  for (; call.request.input_count < count; lua_pop(L, 1)) {
+    if (lua_istable(L, 3)) {
+      lua_rawgeti(L, 3, call.request.input_count + 1);
+    } else {
+      lua_pushvalue(L, 3);
+    }
+    call.request.input_dtypes[call.request.input_count++] = check_dtype(L, -1);
+  }
+  call_read_options(&call, 5, NULL);
+  call_specialise(&call);
+  Routine *routine = call.routine;
+  if (!routine) {
+    return bind_refused(&call);
+  }
+  if (routine->schemas.bytes) {
+    return 0;
+  }
+  luaL_checkstack(L, routine->result_count + LUA_MINSTACK, NULL);
+  Callable *callable = callable_push(L, context, call.device, routine->argument_count, false);
+  call_prepare(&call);
+  call_bind(&call, callable->arguments);
+  callable->count = routine->argument_count;
+  callable->routine = routine_retain(routine);
+  callable->identity = routine->serial;
+  if (context->verifies || call.request.target.is_interpreted) {
+    keep_task(&call);
+  }
+  if (routine->memory_count == 0) {
+    lua_pushinteger(L, behaviour_of(callable));
+  } else {
+    lua_pushnil(L);
+  }
+  for (int i = 0; i < routine->result_count; i++) {
+    lua_pushstring(L, dtype_info[routine->results[i]].name);
+  }
+  return 2 + routine->result_count;
+}
+
+static void fill_source(Callable *source, const Graph *graph) {
+  source->count = graph_argument_count(graph);
+  for (int i = 0; i < source->count; i++) {
+    source->arguments[i] = graph_argument(graph, i);
+    if (source->arguments[i].content) {
+      content_retain(source->arguments[i].content);
+    }
+  }
+  source->chain = (Chain *)(source->arguments + source->count);
+  *source->chain = graph->chain;
+  for (int i = 0; i < graph->chain.link_count; i++) {
+    routine_retain(graph->chain.links[i]);
+  }
+  unsigned char key[MAX_CHAIN_KEY];
+  source->identity = (int64_t)hash_bytes(key, chain_key(source->chain, key));
+  graph_mark_fused(graph);
+}
+
+// (array, ...): their elements as they are now, computed inside the kernel if they are pending. Also returns
+// how many it loads at once.
+static int bind_array(lua_State *L) {
+  Context *context = context_get(L);
+  Array *arrays[MAX_COLUMNS] = {array_require(L, context, 1, "source")};
+  int count = lua_gettop(L);
+  luaL_argcheck(L, count <= MAX_COLUMNS, count, "too many arrays");
+  for (int i = 1; i < count; i++) {
+    arrays[i] = array_require(L, context, i + 1, "source");
+    luaL_argcheck(L, arrays[i]->count == arrays[0]->count, i + 1, "of another length");
+  }
+  if (device_is_interpreted(array_content(arrays[0])->device)) {
+    return interpreter_forward(L, "bind_array");
+  }
+  Callable *source = NULL;
+  Graph graph;
+  // Making the box can run finalizers, so the graph is found again after it.
+  for (int room = 0;;) {
+    node_graph_of_arrays(L, context, arrays, count, &graph);
+    if (source && graph_argument_count(&graph) <= room) {
+      break;
+    }
+    room = graph_argument_count(&graph);
+    source = callable_push(L, context, array_content(arrays[0])->device, room, true);
+  }
+  fill_source(source, &graph);
+  lua_pushinteger(L, chain_lanes(source->chain));
+  return 2;
+}
+
+// (table, options): its copy as gpu.map makes one: at their precision, and with records that still equal
+// their tables.
+static int copy_input(lua_State *L) {
+  Context *context = context_get(L);
+  luaL_checktype(L, 1, LUA_TTABLE);
+  luaL_checktype(L, 2, LUA_TTABLE);
+  table_convert(L, context, 1, NULL, DTYPE_NONE, precision_option(L, 2, context->single_precision), true);
+  return 1;
+}
+
+// (array): whether its device takes the GPU schedules.
+static int is_on_gpu(lua_State *L) {
+  Context *context = context_get(L);
+  lua_pushboolean(
+      L, device_target(context, array_content(array_require(L, context, 1, "on_gpu"))->device).is_gpu);
+  return 1;
+}
+
+// ([array]): that of its device, or else of the `lua` device.
+static int get_warp_size(lua_State *L) {
+  Context *context = context_get(L);
+  const Array *array = lua_isnone(L, 1) ? NULL : array_require(L, context, 1, "warp_size");
+  lua_pushinteger(L, array ? device_target(context, array_content(array)->device).warp_size
+                     : context->simulates_warps ? NVIDIA_WARP
+                                                : 1);
+  return 1;
+}
+
+static int is_whole(lua_State *L) {
+  lua_pushboolean(L, array_is_whole(array_require(L, context_get(L), 1, "is_whole")));
+  return 1;
+}
+
+static int is_aligned(lua_State *L) {
+  lua_pushboolean(L, array_is_aligned(array_require(L, context_get(L), 1, "is_aligned")));
+  return 1;
+}
+
+// (result of a map): the atomic operation that does to its first input what its function does, or nil.
+static int get_update(lua_State *L) {
+  const Content *content = array_content(array_require(L, context_get(L), 1, "update_of"));
+  const Routine *routine = content->node ? content->node->routine : content->maker;
+  lua_pushstring(L, routine ? routine_update(routine) : NULL);
+  return 1;
+}
+
+typedef struct {
+  lua_State *L;
+  const Callable *callable;
+  lua_Integer count;
+} Thresholds;
+
+static void add_threshold(void *data, IrType type, int argument, Scalar constant) {
+  Thresholds *list = data;
+  Scalar number = argument < 0 ? constant : list->callable->arguments[argument].scalar;
+  if (type == IR_INT) {
+    lua_pushinteger(list->L, number.integer);
+  } else {
+    lua_pushnumber(list->L, number.real);
+  }
+  lua_rawseti(list->L, -2, ++list->count);
+}
+
+// (bound function): the numbers that it compares things with.
+static int list_thresholds(lua_State *L) {
+  Thresholds list = {L, box_test(L, context_get(L), 1, callable_release)};
+  if (!list.callable) {
+    return luaL_typeerror(L, 1, "bound function");
+  }
+  lua_newtable(L);
+  if (list.callable->routine) {
+    routine_visit_thresholds(list.callable->routine, add_threshold, &list);
+  }
+  return 1;
+}
+
+// (bound function or source): whether its compiled code may print, may loop, and may fault.
+static int get_effects(lua_State *L) {
+  const Callable *callable = box_test(L, context_get(L), 1, callable_release);
+  int count = !callable ? 0 : callable->chain ? callable->chain->link_count : callable->routine != NULL;
+  bool prints = false, loops = false, faults = false;
+  for (int i = 0; i < count; i++) {
+    const Routine *routine = callable->chain ? callable->chain->links[i] : callable->routine;
+    prints |= routine->prints;
+    loops |= routine->has_loops;
+    faults |= routine->can_fault;
+  }
+  lua_pushboolean(L, prints);
+  lua_pushboolean(L, loops);
+  lua_pushboolean(L, faults);
+  return 3;
+}
+
+// ([given]): the option 'seed', or else one from the host's generator.
+static int get_seed(lua_State *L) {
+  lua_pushinteger(L, lua_isnoneornil(L, 1) ? draw_seed(L) : check_integer(L, 1, "the option 'seed'"));
+  return 1;
+}
+
+// (options): the dtype that they or the configuration give plain floats.
+static int get_precision(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_pushstring(L, precision_option(L, 1, context_get(L)->single_precision) ? "f32" : "f64");
+  return 1;
+}
+
+// (table): the Lua functions that stand in for parts of the standard library on the device.
+static int set_standard_library(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &standard_library_key);
+  return 0;
+}
+
+// (table): those that stand in for parts of the device library on the host.
+static int set_host_library(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &host_library_key);
+  return 0;
+}
+
+const luaL_Reg kernel_functions[] = {
+    {"set_host_library", set_host_library},
+    {"set_standard_library", set_standard_library},
+    {"bind_function", bind_function},
+    {"bind_array", bind_array},
+    {"input", copy_input},
+    {"on_gpu", is_on_gpu},
+    {"warp_size", get_warp_size},
+    {"is_whole", is_whole},
+    {"is_aligned", is_aligned},
+    {"seed", get_seed},
+    {"thresholds", list_thresholds},
+    {"precision", get_precision},
+    {"effects", get_effects},
+    {"try", try_call},
+    {"update_of", get_update},
+    {NULL, NULL},
+};
