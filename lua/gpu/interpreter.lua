@@ -1,4 +1,4 @@
--- What src/binding/interpreter/interpreter.c and watch.c call. The `lua` device has only map, each and kernels: every other
+-- What src/binding/interpreter/ calls. The `lua` device has only map, each and kernels: every other
 -- operation is written over those.
 local core = require "gpu.core"
 local elementwise = require "gpu.interpreter.elementwise"
