@@ -12,10 +12,6 @@ local OPTIONS = { "dtype", "precision" }
 local NO_OPTIONS = {}
 local NOT_NUMBERS = { record = "records", string = "strings", bool = "booleans" }
 
----@class gpu.FftOptions
----@field dtype? "f32"|"f64" of the results, and of the arithmetic
----@field precision? "f32"|"f64" what tables and integers become
-
 ---@return gpu.FftOptions
 local function read_options(name, given)
   local options = core.options(given, OPTIONS) or NO_OPTIONS

@@ -17,7 +17,6 @@ core.set_interpreter(setmetatable({}, {
   end,
 }))
 
----@class gpu
 local gpu = {}
 
 --- What takes an array first, and so is a method as well.

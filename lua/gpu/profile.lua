@@ -6,26 +6,6 @@ local streams = require "gpu.streams"
 local tabulate = require "gpu.profile.tabulate"
 local trace = require "gpu.profile.trace"
 
---- All the commands of one kind from one place.
----@class gpu.ProfileRow
----@field kind "kernel"|"upload"|"download"|"copy"
----@field name string
----@field position string "file:line" of the function, or else of the call
----@field caller string "file:line" of the call that started it
----@field device gpu.Device
----@field calls integer
----@field seconds number
----@field bytes integer
----@field bandwidth number bytes a second
----@field doubles boolean whether it computes in f64
----@field variants integer how many different programs ran for one step of it
-
----@class gpu.Profile
----@field seconds number by the host's clock
----@field kernels gpu.ProfileRow[] the dearest first
----@field transfers gpu.ProfileRow[] the dearest first
----@field stats gpu.Stats how far the counters and timers moved
----@field advice string[]
 local Profile = {}
 
 local metatable = { __name = "gpu.profile", __index = Profile, __tostring = tabulate }

@@ -53,11 +53,6 @@ local function normal(seed, skipped, dtype)
   end
 end
 
----@class gpu.RandomOptions
----@field seed? integer
----@field dtype? "f32"|"f64"
----@field normal? boolean
-
 --- As gpu.random, but for the part of a longer array that follows its first `skipped` elements.
 ---@param skipped integer
 ---@param shape gpu.Shape

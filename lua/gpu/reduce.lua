@@ -19,11 +19,6 @@ local OPTIONS = arguments.with_function_options("init", "axis", "lazy", "associa
 local NO_INIT = ", and there is no 'init'"
 local ZERO = { integer = 0, float = 0.0, boolean = false }
 
----@class gpu.ReduceOptions: gpu.ReductionOptions
----@field init? any combined once, first
----@field precision? "f32"|"f64"
----@field associative? boolean skips the trial
-
 ---@param dtype gpu.Dtype
 ---@return "integer"|"float"|"boolean"
 local function kind_of(dtype)

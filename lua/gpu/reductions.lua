@@ -12,11 +12,6 @@ local fold, read_options, deliver = reduce.fold, reduce.read_options, reduce.del
 local lines_of = reduce.lines_of
 local map, count_of, is_float, one_if_true = core.map, core.count, dtypes.is_float, dtypes.one_if_true
 
----@class gpu.ReductionOptions
----@field dtype? gpu.Dtype the accumulator's
----@field axis? integer reduces each line along it, and gives an array
----@field lazy? boolean gives a one-element array, without waiting
-
 local reductions = {}
 
 local OPTIONS = { "axis", "dtype", "lazy" }

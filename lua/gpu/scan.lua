@@ -13,13 +13,6 @@ local trial = require "gpu.reduce.trial"
 
 local kind_of, is_float = reduce.kind_of, dtypes.is_float
 
----@class gpu.ScanOptions
----@field init? any combined once, first
----@field exclusive? boolean element i of the result leaves out element i of the input
----@field dtype? gpu.Dtype|table of the result
----@field precision? "f32"|"f64"
----@field associative? boolean skips the trial
-
 local SCAN_OPTIONS = arguments.with_function_options("init", "exclusive", "associative", "dtype")
 local CUMSUM_OPTIONS = arguments.with_function_options("init", "exclusive", "dtype")
 local DIFF_OPTIONS = arguments.with_function_options("dtype")

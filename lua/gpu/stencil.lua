@@ -15,12 +15,6 @@ local NAMED_EDGES = { clamp = true, wrap = true, mirror = true }
 -- A short last axis makes rows too short to be fast. Each extent then needs a build, which a small array is spared.
 local MAX_CHANNELS, MIN_MERGED = 8, 1 << 12
 
----@class gpu.StencilOptions
----@field edge? any a value, "clamp", "wrap", "mirror" or {result = v}
----@field index? boolean appends the element's indices to the function's arguments
----@field dtype? gpu.Dtype|table
----@field precision? "f32"|"f64"
-
 --- Sets the stencil's `edge`, `value` and `convert`.
 ---@param stencil gpu.Stencil
 local function read_edge(name, stencil, edge)

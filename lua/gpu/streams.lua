@@ -20,12 +20,7 @@ local handles = setmetatable({}, { __mode = "k" })
 ---@type table<gpu.StreamState, true>
 local waiting = {}
 
----@class gpu.Stream
----@field device gpu.Device
-local Stream = {}
----@class gpu.Event
----@field device gpu.Device
-local Event = {}
+local Stream, Event = {}, {}
 
 local stream_metatable = { __name = "gpu.stream", __index = Stream }
 local event_metatable = { __name = "gpu.event", __index = Event }

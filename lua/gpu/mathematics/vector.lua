@@ -4,25 +4,6 @@ local checks = require "gpu.mathematics.checks"
 local clamp = require("gpu.core").mathematics.clamp
 local number, setmetatable, sqrt, type = checks.number, setmetatable, math.sqrt, type
 
----@class gpu.Vector
----@field x number
----@field y number
----@field z? number
----@field w? number
----@field dot fun(a: gpu.Vector, b: gpu.Vector): number
----@field cross fun(a: gpu.Vector, b: gpu.Vector): gpu.Vector
----@field length fun(v: gpu.Vector): number
----@field normalize fun(v: gpu.Vector): gpu.Vector
----@field unpack fun(v: gpu.Vector): number, number, number?, number?
----@operator add(gpu.Vector|number): gpu.Vector
----@operator sub(gpu.Vector|number): gpu.Vector
----@operator mul(gpu.Vector|number): gpu.Vector
----@operator div(gpu.Vector|number): gpu.Vector
----@operator idiv(gpu.Vector|number): gpu.Vector
----@operator mod(gpu.Vector|number): gpu.Vector
----@operator pow(gpu.Vector|number): gpu.Vector
----@operator unm: gpu.Vector
-
 local vector = {}
 ---@type table<string, any>
 local metatable = { __name = "gpu.vec" }

@@ -8,12 +8,6 @@ local ordering = {}
 
 local type, number_type = type, math.type
 
----@class gpu.SortOptions
----@field key? fun(element: any): any what is compared in place of the element
----@field descending? boolean
----@field dtype? gpu.Dtype|table of the result
----@field precision? "f32"|"f64"
-
 ---@class gpu.Ordering
 ---@field less? function
 ---@field key? function

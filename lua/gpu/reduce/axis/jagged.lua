@@ -40,7 +40,7 @@ end
 
 --- An empty row is given the first item, for `or_else` or `with_init` to replace.
 function Rows:combine_values(array, source, f, options)
-  local starts, lengths, before = self.starts, self.extent, self.before
+  local starts, lengths, before = self.starts, self.extent --[[@as gpu.Array]], self.before
   local steps = core.steps(options)
   if steps > 0 then
     options = core.own_options(arguments.function_options(options, options.dtype))
