@@ -4,7 +4,8 @@ local process = require "spec.support.process"
 describe("examples/embed #compiled", function()
   -- Runs one frame after writing each script, in one process. Returns what each frame printed.
   local function frames_of(scripts)
-    local program = host.build("examples/embed/particles.c", "-l:libOpenCL.so.1")
+    local parts = ("box.c sandbox.c script.c show.c"):gsub("%S+", "examples/embed/%0")
+    local program = host.build("examples/embed/particles.c", parts .. " -l:libOpenCL.so.1")
     local steps = {}
     for i, script in ipairs(scripts) do steps[i] = "frame " .. process.quote(script) end
     local succeeded, output = process.run(([[
