@@ -46,12 +46,14 @@ add_custom_command(
 add_library(luagpu_objects OBJECT EXCLUDE_FROM_ALL ${sources} embedded.c)
 target_include_directories(luagpu_objects PRIVATE src)
 target_include_directories(luagpu_objects SYSTEM PRIVATE ${LUA_INCDIR} ${OPENCL_INCDIR} ${XXHASH_INCDIR})
-target_compile_definitions(luagpu_objects PRIVATE _GNU_SOURCE XXH_INLINE_ALL CL_TARGET_OPENCL_VERSION=120)
+target_compile_definitions(luagpu_objects PRIVATE XXH_INLINE_ALL CL_TARGET_OPENCL_VERSION=120)
+# Every other file sees only C11's library.
+set_source_files_properties(src/runtime/system.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 # Constants folded on the host must round as Lua does, so nothing is contracted.
 target_compile_options(luagpu_objects PRIVATE
   -ffp-contract=off -fno-plt
   -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
-  -Wwrite-strings -Wno-missing-field-initializers -Wno-format-nonliteral)
+  -Wwrite-strings -Werror=implicit-function-declaration -Wno-missing-field-initializers -Wno-format-nonliteral)
 if(LUAGPU_WERROR)
   target_compile_options(luagpu_objects PRIVATE -Werror)
 endif()

@@ -15,7 +15,9 @@ static inline double cube_root(double x) {
   return whole * whole * whole == x ? whole : root;
 }
 
-// lgamma itself writes a global.
+// C11's lgamma writes a global. Unix libraries have this, but hide it from C11.
+double lgamma_r(double x, int *sign);
+
 static inline double log_gamma(double x) {
   int sign;
   return lgamma_r(x, &sign);

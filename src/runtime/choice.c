@@ -1,6 +1,8 @@
 // Listing, describing and choosing devices.
 #include "runtime/device.h"
 
+#include "runtime/system.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -88,7 +90,7 @@ static void describe_device(const Device *device, FILE *text) {
 static Status describe(Runtime *runtime, bool in_full) {
   char *description = NULL;
   size_t size;
-  FILE *text = open_memstream(&description, &size);
+  FILE *text = string_open_stream(&description, &size);
   if (!text) {
     return fail_for_host_memory(&runtime->error);
   }

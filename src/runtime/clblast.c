@@ -15,7 +15,7 @@ static const LibrarySymbol symbols[] = {CLBLAST_FUNCTIONS(SYMBOL){NULL, 0}};
 static ClblastApi clblast;
 
 static bool load(char *report, size_t capacity) {
-  const char *name = "libclblast.so.1";
+  const char *name = CLBLAST_FILE;
   void *library = library_open(name);
   bool is_loaded = library && !library_bind(library, symbols, &clblast);
   snprintf(report, capacity, is_loaded ? "found (%s)" : "no %s was found, so matmul uses Lua kernels", name);

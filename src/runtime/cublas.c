@@ -1,7 +1,6 @@
 // cuBLAS. A device has one handle, which takes each call's stream and workspace.
 #include "runtime/cublas_api.h"
 #include "runtime/cuda_driver.h"
-#include "runtime/cuda_toolkit.h"
 #include "runtime/gemm.h"
 #include "runtime/system.h"
 
@@ -18,19 +17,19 @@ enum { OLDEST_MAJOR = 11 };
 static CublasApi cublas;
 
 static bool load(char *report, size_t capacity) {
-  char path[PATH_MAX];
+  char path[PATH_BYTES];
   void *library = NULL;
   int newest = cuda_driver_major();
   for (int major = newest; major >= OLDEST_MAJOR && !library; major--) {
     char name[32];
-    snprintf(name, sizeof name, "libcublas.so.%d", major);
-    library = cuda_toolkit_open(name, path);
+    snprintf(name, sizeof name, CUBLAS_FILE, major);
+    library = library_open_in_toolkit(name, path);
   }
   if (!library) {
     snprintf(
         report, capacity,
         "not found, so matmul uses Lua kernels; install the CUDA toolkit or its libcublas package, or put "
-        "the folder of libcublas.so.%d in LD_LIBRARY_PATH",
+        "the folder of " CUBLAS_FILE " in " LIBRARY_PATH_VARIABLE,
         newest);
     return false;
   }

@@ -13,7 +13,7 @@ enum { MAX_OPTIONS = 12, LOCALE_NAME_BYTES = 4096 };
 
 // Its architecture_count is 0 unless it can be used.
 static Nvrtc compiler;
-static char report[PATH_MAX + 512];
+static char report[PATH_BYTES + 512];
 
 void cuda_compiler_load(int driver_major) {
   nvrtc_find(driver_major, &compiler, report, sizeof report);
@@ -217,7 +217,7 @@ static Status compile(int capability, Build build, const char *text, Message *er
 
 Status cuda_compile(int capability, const char *text, size_t length, Message *error, void **binary,
                     size_t *size) {
-  char *terminated = strndup(text, length);
+  char *terminated = string_copy_prefix(text, length);
   Status status = terminated
                       ? compile(capability, BUILD_GENERATED, terminated, error, (Outputs){NULL, binary, size})
                       : fail_for_host_memory(error);

@@ -19,14 +19,14 @@ static CudaInteropApi api;
 static const char *missing;
 
 static void bind_once(void) {
-  void *library = library_open("libcuda.so.1");
+  void *library = library_open(CUDA_DRIVER_FILE);
   missing = library ? library_bind(library, symbols, &api) : symbols[0].name;
 }
 
 static Status bind(Message *error) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, bind_once);
-  return missing ? FAIL(error, STATUS_FAILED, "libcuda.so.1 has no %s; update NVIDIA's driver", missing)
+  static Once once = ONCE_INITIALIZER;
+  once_run(&once, bind_once);
+  return missing ? FAIL(error, STATUS_FAILED, CUDA_DRIVER_FILE " has no %s; update NVIDIA's driver", missing)
                  : STATUS_OK;
 }
 

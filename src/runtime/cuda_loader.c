@@ -4,7 +4,6 @@
 #include "runtime/nvrtc_loader.h"
 #include "runtime/system.h"
 
-#include <pthread.h>
 #include <stdio.h>
 
 #define SYMBOL(name, suffix, ...) {#name suffix, offsetof(CudaApi, name)},
@@ -30,7 +29,7 @@ const char *cuda_error_text(CudaResult (*get)(CudaResult, const char **), CudaRe
 const char *cuda_error_advice(CudaResult result) {
   switch (result) {
   case CUDA_STUB:
-    return "; take the toolkit's `stubs` folder out of LD_LIBRARY_PATH";
+    return "; take the toolkit's `stubs` folder out of " LIBRARY_PATH_VARIABLE;
   case CUDA_UNAVAILABLE:
     return "; another process may have it to itself: see its compute mode in nvidia-smi";
   case CUDA_NO_DEVICE:
@@ -121,7 +120,7 @@ static void start_driver(void) {
 }
 
 static void bind_once(void) {
-  void *library = library_open("libcuda.so.1");
+  void *library = library_open(CUDA_DRIVER_FILE);
   if (!library) {
     inventory_report(&inventory, "no driver (%s); if there is an NVIDIA GPU, install NVIDIA's driver",
                      library_error());
@@ -129,7 +128,7 @@ static void bind_once(void) {
   }
   const char *missing = library_bind(library, symbols, &cuda);
   if (missing) {
-    inventory_report(&inventory, "libcuda.so.1 has no %s; update NVIDIA's driver", missing);
+    inventory_report(&inventory, CUDA_DRIVER_FILE " has no %s; update NVIDIA's driver", missing);
     return;
   }
   system_watch_forks();
@@ -139,7 +138,7 @@ static void bind_once(void) {
 static void find_devices(void) {
   CudaResult asked = cuda.cuDriverGetVersion(&driver.version);
   if (asked != 0) {
-    report_failure("libcuda.so.1 does not work", asked);
+    report_failure(CUDA_DRIVER_FILE " does not work", asked);
     return;
   }
   if (cuda_driver_major() < OLDEST_CUDA_MAJOR) {
@@ -163,8 +162,8 @@ static void find_devices(void) {
 }
 
 const Inventory *cuda_load(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  static DeviceSearch search = {&inventory, find_devices, PTHREAD_MUTEX_INITIALIZER, &first_failure};
-  pthread_once(&once, bind_once);
+  static Once once = ONCE_INITIALIZER;
+  static DeviceSearch search = {&inventory, find_devices, LOCK_INITIALIZER, &first_failure};
+  once_run(&once, bind_once);
   return driver.is_bound ? inventory_search(&search) : &inventory;
 }

@@ -4,6 +4,7 @@
 
 #include "embedded.h"
 #include "runtime/cuda_compiler.h"
+#include "runtime/system.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -118,7 +119,7 @@ static void read_notes(const Survey *survey, const char *ptx, FILE *signatures) 
 static Status probe(Survey *survey, int first, int end, FILE *signatures) {
   char *source = NULL, *ptx = NULL;
   size_t length = 0;
-  FILE *stream = open_memstream(&source, &length);
+  FILE *stream = string_open_stream(&source, &length);
   if (stream) {
     fprintf(stream, "%s\n#line 1\n%s\n\n__global__ void luagpu_describe_all() {\n",
             embedded_text(embedded_texts, "cuda_probe.inc"), survey->text);
@@ -171,7 +172,7 @@ Status cuda_compile_module(int capability, const char *text, Message *error, Com
   Status status =
       cuda_compile_hand_written(capability, text, error, &ptx, &compiled->binary, &compiled->size);
   if (status == STATUS_OK) {
-    FILE *signatures = open_memstream(&compiled->signatures, &compiled->length);
+    FILE *signatures = string_open_stream(&compiled->signatures, &compiled->length);
     status = signatures ? describe(&(Survey){capability, text, error}, ptx, signatures) : status;
     status = close_text(signatures, status, error);
   }

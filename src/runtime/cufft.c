@@ -1,6 +1,5 @@
 // cuFFT. A device keeps its latest plans, and each takes a call's stream and work area.
 #include "runtime/cuda_driver.h"
-#include "runtime/cuda_toolkit.h"
 #include "runtime/cufft_api.h"
 #include "runtime/device.h"
 #include "runtime/fourier.h"
@@ -36,13 +35,13 @@ typedef struct {
 } Plans;
 
 static bool load(char *report, size_t capacity) {
-  char path[PATH_MAX], name[32];
+  char path[PATH_BYTES], name[32];
   void *library = NULL;
   // Its major version is one less than its toolkit's.
   int newest = cuda_driver_major() - 1;
   for (int major = newest; major >= OLDEST_MAJOR && !library; major--) {
-    snprintf(name, sizeof name, "libcufft.so.%d", major);
-    library = cuda_toolkit_open(name, path);
+    snprintf(name, sizeof name, CUFFT_FILE, major);
+    library = library_open_in_toolkit(name, path);
   }
   int major, minor;
   bool is_loaded = library && !library_bind(library, symbols, &cufft) &&
@@ -52,8 +51,8 @@ static bool load(char *report, size_t capacity) {
     snprintf(report, capacity, "%d.%d (%s)", major, minor, path);
   } else {
     snprintf(report, capacity,
-             "no usable libcufft.so.%d was found, so fft uses Lua kernels; install the CUDA toolkit or its "
-             "libcufft package, or put that file's folder in LD_LIBRARY_PATH",
+             "no usable " CUFFT_FILE " was found, so fft uses Lua kernels; install the CUDA toolkit or its "
+             "libcufft package, or put that file's folder in " LIBRARY_PATH_VARIABLE,
              newest);
   }
   return is_loaded;

@@ -40,7 +40,7 @@ static void name_entry(CacheKey key, char name[NAME_BYTES]) {
 // The folder
 
 bool disk_cache_set_path(DiskCache *cache, const char *path) {
-  char *copy = path ? strdup(path) : NULL;
+  char *copy = path ? string_copy(path) : NULL;
   if (path && !copy) {
     return false;
   }
@@ -55,12 +55,7 @@ bool disk_cache_init(DiskCache *cache) {
   if (chosen) {
     return strcmp(chosen, "off") == 0 || disk_cache_set_path(cache, chosen);
   }
-  const char *xdg = system_variable("XDG_CACHE_HOME");
-  if (xdg && *xdg == '/') {
-    return asprintf(&cache->path, "%s/lua-gpu", xdg) >= 0;
-  }
-  const char *home = system_variable("HOME");
-  return !home || asprintf(&cache->path, "%s/.cache/lua-gpu", home) >= 0;
+  return folder_for_cache("lua-gpu", &cache->path);
 }
 
 static bool open_folder(const DiskCache *cache, Folder *folder) {
@@ -122,7 +117,7 @@ static void survey_file(const FolderEntry *file, void *data) {
   survey->bytes += file->size;
   if (survey->count == survey->capacity) {
     size_t capacity = 2 * survey->capacity + 64;
-    Entry *entries = reallocarray(survey->entries, capacity, sizeof *entries);
+    Entry *entries = realloc(survey->entries, capacity * sizeof *entries);
     if (!entries) {
       return;
     }

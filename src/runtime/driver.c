@@ -1,5 +1,7 @@
 #include "runtime/driver.h"
 
+#include "runtime/system.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,7 +16,7 @@ void inventory_report(Inventory *inventory, const char *format, ...) {
 
 const Inventory *inventory_search(DeviceSearch *search) {
   Inventory *inventory = search->inventory;
-  pthread_mutex_lock(&search->lock);
+  lock_acquire(&search->lock);
   if (inventory->count == 0) {
     *inventory->report = '\0';
     search->fill();
@@ -25,6 +27,6 @@ const Inventory *inventory_search(DeviceSearch *search) {
     }
     inventory = search->first_failure;
   }
-  pthread_mutex_unlock(&search->lock);
+  lock_release(&search->lock);
   return inventory;
 }

@@ -4,8 +4,7 @@
 
 #include "runtime/hand_written.h"
 #include "runtime/signatures.h"
-
-#include <pthread.h>
+#include "runtime/system.h"
 
 #define KERNEL_NAME "luagpu_main"
 
@@ -136,7 +135,7 @@ __attribute__((format(printf, 2, 3))) void inventory_report(Inventory *inventory
 typedef struct {
   Inventory *inventory;
   void (*fill)(void);
-  pthread_mutex_t lock;
+  Lock lock;
   Inventory *first_failure; // zeroed, until there is one
 } DeviceSearch;
 

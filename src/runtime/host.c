@@ -2,10 +2,10 @@
 // binding runs this device's functions in the interpreter.
 #include "runtime/interop_driver.h"
 
-#include <pthread.h>
+#include "runtime/system.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 // Those of a GPU, so that a kernel written for one can be debugged here.
 enum { MAX_THREADS = 1024, SHARED_BYTES = 48 << 10, MAX_ARGUMENT_BYTES = 4096 };
@@ -18,7 +18,7 @@ static Message *error_of(void *connection_or_stream) {
 static Inventory inventory;
 
 static void take_inventory(void) {
-  uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+  uint64_t memory = system_memory();
   inventory.devices[inventory.count++] =
       (DeviceDescription){.info = {.name = "the Lua interpreter",
                                    .backend = BACKEND_LUA,
@@ -35,8 +35,8 @@ static void take_inventory(void) {
 }
 
 static const Inventory *load(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, take_inventory);
+  static Once once = ONCE_INITIALIZER;
+  once_run(&once, take_inventory);
   return &inventory;
 }
 

@@ -1,18 +1,19 @@
 #include "runtime/message.h"
 
+#include "runtime/system.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 void message_set(Message *message, const char *format, ...) {
-  char *text;
   va_list arguments;
   va_start(arguments, format);
-  int length = vasprintf(&text, format, arguments);
+  char *text = string_format(format, arguments);
   va_end(arguments);
   free(message->text);
-  message->text = length < 0 ? NULL : text;
+  message->text = text;
 }
 
 const char *message_text(const Message *message) {

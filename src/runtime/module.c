@@ -2,6 +2,7 @@
 #include "runtime/module.h"
 
 #include "runtime/command.h"
+#include "runtime/system.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,7 +53,7 @@ static Status build_image(Device *device, const char *text, char **image, size_t
   Compiled compiled = {0};
   Status status = device->driver->module_compile(device->connection, text, &compiled);
   if (status == STATUS_OK) {
-    FILE *stream = open_memstream(image, size);
+    FILE *stream = string_open_stream(image, size);
     if (stream) {
       fwrite(compiled.binary ? compiled.binary : "", 1, compiled.size, stream);
       fwrite(compiled.signatures, 1, compiled.length + 1, stream);

@@ -1,9 +1,7 @@
 #include "runtime/nvrtc_loader.h"
 
-#include "runtime/cuda_toolkit.h"
 #include "runtime/system.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,26 +16,24 @@ enum { OLDEST_MINOR = 2, NEWER_MAJORS = 3 };
 typedef struct {
   int driver_major;
   Nvrtc *nvrtc;
-  char path[PATH_MAX];
-  char misfit[PATH_MAX + 128]; // what is wrong with the first that was found
+  char path[PATH_BYTES];
+  char misfit[PATH_BYTES + 128]; // what is wrong with the first that was found
 } Search;
 
 // NVRTC opens its built-ins by name alone, which finds the file beside it only if that is loaded already.
 static void open_builtins_beside(const Nvrtc *nvrtc, const char *path) {
   const char *slash = strrchr(path, '/');
   if (slash) {
-    char builtins[PATH_MAX];
-    snprintf(builtins, sizeof builtins, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - path), path,
-             nvrtc->major, nvrtc->minor);
+    char builtins[PATH_BYTES];
+    snprintf(builtins, sizeof builtins, "%.*s/" NVRTC_BUILTINS_FILE, (int)(slash - path), path, nvrtc->major,
+             nvrtc->minor);
     library_open(builtins);
   }
 }
 
 static void find_includes(Nvrtc *nvrtc, void *library) {
-  Dl_info info;
-  char path[PATH_MAX];
-  if (dladdr(dlsym(library, "nvrtcVersion"), &info) && realpath(info.dli_fname, path)) {
-    *strrchr(path, '/') = '\0';
+  char path[PATH_BYTES];
+  if (library_folder(library, "nvrtcVersion", path)) {
     snprintf(nvrtc->includes[0], sizeof nvrtc->includes[0], "-I%s/../include", path);
     snprintf(nvrtc->includes[1], sizeof nvrtc->includes[1], "-I%s/../include/cccl", path);
   }
@@ -68,7 +64,7 @@ static const char *examine(void *library, int driver_major, Nvrtc *nvrtc) {
 static bool try_name(Search *search, const char *name) {
   Nvrtc *nvrtc = search->nvrtc;
   *nvrtc = (Nvrtc){0};
-  void *library = cuda_toolkit_open(name, search->path);
+  void *library = library_open_in_toolkit(name, search->path);
   if (!library) {
     return false;
   }
@@ -85,13 +81,12 @@ static bool try_name(Search *search, const char *name) {
 
 static bool try_major(Search *search, int major) {
   char name[32];
-  snprintf(name, sizeof name, "libnvrtc.so.%d%s", major, major == OLDEST_CUDA_MAJOR ? ".2" : "");
+  snprintf(name, sizeof name, major == OLDEST_CUDA_MAJOR ? NVRTC_11_FILE : NVRTC_FILE, major);
   return try_name(search, name);
 }
 
 static bool try_all(Search *search) {
-  static const char *const older[] = {"libnvrtc.so.11.1", "libnvrtc.so.11.0", "libnvrtc.so.10.2",
-                                      "libnvrtc.so.10.1", NULL};
+  static const char *const older[] = {NVRTC_OLDER_FILES, NULL};
   bool is_found = false;
   for (int major = search->driver_major; major >= OLDEST_CUDA_MAJOR && !is_found; major--) {
     is_found = try_major(search, major);
@@ -102,7 +97,7 @@ static bool try_all(Search *search) {
   for (int ahead = 1; ahead <= NEWER_MAJORS && !is_found && !*search->misfit; ahead++) {
     is_found = try_major(search, search->driver_major + ahead);
   }
-  return is_found || try_name(search, "libnvrtc.so");
+  return is_found || try_name(search, NVRTC_UNVERSIONED_FILE);
 }
 
 void nvrtc_find(int driver_major, Nvrtc *nvrtc, char *report, size_t capacity) {
@@ -113,7 +108,7 @@ void nvrtc_find(int driver_major, Nvrtc *nvrtc, char *report, size_t capacity) {
   }
   snprintf(report, capacity,
            "%s install the NVRTC of a CUDA toolkit from 11.2 to %d.x (the package cuda-nvrtc, or pip's "
-           "nvidia-cuda-nvrtc), and if need be put its folder in LD_LIBRARY_PATH",
+           "nvidia-cuda-nvrtc), and if need be put its folder in " LIBRARY_PATH_VARIABLE,
            *search.misfit ? search.misfit : "no NVRTC was found:", driver_major);
 }
 

@@ -3,8 +3,7 @@
 #define LUAGPU_NVRTC_LOADER_H
 
 #include "runtime/cuda_api.h"
-
-#include <limits.h>
+#include "runtime/system.h"
 
 #define NVRTC_DECLARE(result, name, ...) result (*name)(__VA_ARGS__);
 typedef struct {
@@ -18,7 +17,7 @@ typedef struct {
   int major, minor;
   int architecture_count; // 0 if none was found
   int architectures[MAX_ARCHITECTURES];
-  char includes[2][PATH_MAX + 32]; // options that name the folders of the toolkit's headers
+  char includes[2][PATH_BYTES + 32]; // options that name the folders of the toolkit's headers
 } Nvrtc;
 
 // Loads the newest whose output a driver of this major version can run. `report` gets its version and path,

@@ -149,7 +149,7 @@ Status opencl_module_compile(Connection *connection, const char *text, Compiled 
                 message_text(connection->error));
   }
   if (status == STATUS_OK) {
-    FILE *signatures = open_memstream(&compiled->signatures, &compiled->length);
+    FILE *signatures = string_open_stream(&compiled->signatures, &compiled->length);
     code = signatures
                ? opencl_write_signatures(connection->context, connection->device, program, text, signatures)
                : code;

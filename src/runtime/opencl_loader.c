@@ -2,7 +2,6 @@
 
 #include "runtime/system.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,7 +101,7 @@ static void rank_device(const Platform *platform, cl_device_id device, DeviceDes
   description->caveat = description->obstacle = find_obstacle(device);
   if (description->obstacle) {
     description->rank = RANK_ONLY_BY_ID;
-  } else if (strcasestr(platform->name, "rusticl")) {
+  } else if (string_contains_any_case(platform->name, "rusticl")) {
     description->rank = RANK_ONLY_BY_ID;
     description->caveat = "Rusticl can end long loops early, without an error";
   } else if (strstr(platform->name, "Oclgrind")) {
@@ -184,7 +183,7 @@ static void add_platform(cl_platform_id id) {
 }
 
 static void bind_once(void) {
-  void *library = library_open("libOpenCL.so.1");
+  void *library = library_open(OPENCL_LOADER_FILE);
   if (!library) {
     inventory_report(&inventory, "no loader (%s); with the loader (ocl-icd-libopencl1), " INSTALL_ADVICE,
                      library_error());
@@ -192,7 +191,7 @@ static void bind_once(void) {
   }
   const char *missing = library_bind(library, symbols, &opencl);
   if (missing) {
-    inventory_report(&inventory, "libOpenCL.so.1 has no %s; OpenCL 1.2 or later is needed", missing);
+    inventory_report(&inventory, OPENCL_LOADER_FILE " has no %s; OpenCL 1.2 or later is needed", missing);
     return;
   }
   system_watch_forks();
@@ -220,14 +219,14 @@ static void find_devices(void) {
   system_restore_signal_handlers();
   for (size_t i = 0; i < length; i++) {
     if (filenames[i] == '\0') {
-      filenames[i] = ':';
+      filenames[i] = PATH_LIST_SEPARATOR;
     }
   }
 }
 
 const Inventory *opencl_load(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  static DeviceSearch search = {&inventory, find_devices, PTHREAD_MUTEX_INITIALIZER, &first_failure};
-  pthread_once(&once, bind_once);
+  static Once once = ONCE_INITIALIZER;
+  static DeviceSearch search = {&inventory, find_devices, LOCK_INITIALIZER, &first_failure};
+  once_run(&once, bind_once);
   return is_bound ? inventory_search(&search) : &inventory;
 }

@@ -71,7 +71,7 @@ static bool find_own(OwnTypes *own, const char *name, ParameterType *type) {
     i++;
   }
   if (i == own->count && i < MAX_OWN_TYPES) {
-    own->expressions[i] = strdup(expression);
+    own->expressions[i] = string_copy(expression);
     if (!own->expressions[i]) {
       return false;
     }
@@ -193,7 +193,7 @@ static cl_int run_probe(cl_context context, const OpenclDevice *device, cl_kerne
 static cl_int measure(cl_context context, const OpenclDevice *device, const char *text, Batch batch) {
   char *source = NULL;
   size_t length = 0;
-  FILE *probe = open_memstream(&source, &length);
+  FILE *probe = string_open_stream(&source, &length);
   if (!probe) {
     return CL_OUT_OF_HOST_MEMORY;
   }

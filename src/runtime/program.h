@@ -3,8 +3,7 @@
 #define LUAGPU_PROGRAM_H
 
 #include "runtime/runtime.h"
-
-#include <sys/queue.h>
+#include "runtime/system.h"
 
 enum { PROGRAM_BUCKETS = 512 };
 

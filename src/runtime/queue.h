@@ -4,8 +4,7 @@
 
 #include "runtime/driver.h"
 #include "runtime/streams.h"
-
-#include <sys/queue.h>
+#include "runtime/system.h"
 
 // The end of a queue's first `tick` commands.
 typedef struct {

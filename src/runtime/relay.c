@@ -3,13 +3,10 @@
 #include "runtime/runtime.h"
 #include "runtime/system.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/queue.h>
 
 enum { CAPACITY = 256, CACHE_LINE = 64 };
 // Waking a thread costs more than a launch, so it looks for more work this long before it sleeps.
@@ -20,9 +17,9 @@ struct Relay {
   bool (*run)(void *task);
   size_t task_size;
   char *tasks;
-  pthread_t thread;
-  pthread_mutex_t lock;
-  pthread_cond_t woken;
+  Thread thread;
+  Lock lock;
+  Condition woken;
   atomic_bool is_asleep, is_stalled, must_stop;
   LIST_ENTRY(Relay) in_process;
   alignas(CACHE_LINE) atomic_size_t added;
@@ -30,7 +27,7 @@ struct Relay {
 };
 
 static LIST_HEAD(, Relay) relays;
-static pthread_mutex_t relays_lock = PTHREAD_MUTEX_INITIALIZER;
+static Lock relays_lock = LOCK_INITIALIZER;
 
 static char *task_at(const Relay *relay, size_t number) {
   return relay->tasks + number % CAPACITY * relay->task_size;
@@ -43,15 +40,15 @@ static bool can_run(const Relay *relay, size_t number) {
 // False when it is time to stop.
 static bool await_task(Relay *relay, size_t number) {
   for (double since = runtime_clock(); !can_run(relay, number) && runtime_clock() - since < PATIENCE;) {
-    sched_yield();
+    thread_yield();
   }
-  pthread_mutex_lock(&relay->lock);
+  lock_acquire(&relay->lock);
   relay->is_asleep = true;
   while (!can_run(relay, number) && !relay->must_stop) {
-    pthread_cond_wait(&relay->woken, &relay->lock);
+    condition_wait(&relay->woken, &relay->lock);
   }
   relay->is_asleep = false;
-  pthread_mutex_unlock(&relay->lock);
+  lock_release(&relay->lock);
   return can_run(relay, number);
 }
 
@@ -68,9 +65,9 @@ static void *serve(void *data) {
 }
 
 static void wake(Relay *relay) {
-  pthread_mutex_lock(&relay->lock);
-  pthread_cond_signal(&relay->woken);
-  pthread_mutex_unlock(&relay->lock);
+  lock_acquire(&relay->lock);
+  condition_signal(&relay->woken);
+  lock_release(&relay->lock);
 }
 
 // False if the relay stalls.
@@ -79,7 +76,7 @@ static bool await_fewer_than(const Relay *relay, size_t count) {
     if (relay->added - relay->done < count) {
       return true;
     }
-    sched_yield();
+    thread_yield();
   }
   return false;
 }
@@ -114,14 +111,14 @@ static void drain_all(void) {
   if (system_is_forked()) {
     return;
   }
-  pthread_mutex_lock(&relays_lock);
+  lock_acquire(&relays_lock);
   for (Relay *relay = LIST_FIRST(&relays); relay; relay = LIST_NEXT(relay, in_process)) {
     // Another thread may go on adding tasks.
     for (size_t added = relay->added; relay->done < added && !relay->is_stalled;) {
-      sched_yield();
+      thread_yield();
     }
   }
-  pthread_mutex_unlock(&relays_lock);
+  lock_release(&relays_lock);
 }
 
 static void drain_at_exit(void) {
@@ -133,18 +130,18 @@ Relay *relay_new(bool (*run)(void *task), size_t task_size) {
   if (!relay) {
     return NULL;
   }
-  *relay = (Relay){run, task_size, malloc(CAPACITY * task_size), .lock = PTHREAD_MUTEX_INITIALIZER,
-                   .woken = PTHREAD_COND_INITIALIZER};
-  if (!relay->tasks || !system_start_thread(&relay->thread, serve, relay)) {
+  *relay = (Relay){run, task_size, malloc(CAPACITY * task_size), .lock = LOCK_INITIALIZER,
+                   .woken = CONDITION_INITIALIZER};
+  if (!relay->tasks || !thread_start(&relay->thread, serve, relay)) {
     free(relay->tasks);
     free(relay);
     return NULL;
   }
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, drain_at_exit);
-  pthread_mutex_lock(&relays_lock);
+  static Once once = ONCE_INITIALIZER;
+  once_run(&once, drain_at_exit);
+  lock_acquire(&relays_lock);
   LIST_INSERT_HEAD(&relays, relay, in_process);
-  pthread_mutex_unlock(&relays_lock);
+  lock_release(&relays_lock);
   return relay;
 }
 
@@ -154,10 +151,10 @@ void relay_free(Relay *relay) {
   }
   relay->must_stop = true;
   wake(relay);
-  pthread_join(relay->thread, NULL);
-  pthread_mutex_lock(&relays_lock);
+  thread_join(relay->thread);
+  lock_acquire(&relays_lock);
   LIST_REMOVE(relay, in_process);
-  pthread_mutex_unlock(&relays_lock);
+  lock_release(&relays_lock);
   free(relay->tasks);
   free(relay);
 }

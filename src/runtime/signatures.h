@@ -42,7 +42,7 @@ typedef struct {
 void write_kernel(FILE *signatures, const char *name, const char *symbol);
 void write_parameter(FILE *signatures, const ParameterType *type, const char *name);
 void write_skipped(FILE *signatures, const char *name, const char *reason);
-// Closes a stream of open_memstream, which may be NULL, and gives `status` unless that fails.
+// Closes a stream of string_open_stream, which may be NULL, and gives `status` unless that fails.
 Status close_text(FILE *stream, Status status, Message *error);
 
 #endif

@@ -22,6 +22,8 @@
 #include <time.h>
 #include <unistd.h>
 
+_Static_assert(PATH_BYTES >= PATH_MAX, "realpath fills PATH_MAX bytes");
+
 static double seconds_of(struct timespec time) {
   return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
@@ -60,7 +62,52 @@ uint64_t system_memory(void) {
   return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
-bool system_start_thread(pthread_t *thread, void *(*run)(void *data), void *data) {
+// Strings
+
+bool string_contains_any_case(const char *text, const char *part) {
+  return strcasestr(text, part) != NULL;
+}
+
+char *string_copy(const char *text) {
+  return strdup(text);
+}
+
+char *string_copy_prefix(const char *text, size_t length) {
+  return strndup(text, length);
+}
+
+char *string_format(const char *format, va_list arguments) {
+  char *text;
+  return vasprintf(&text, format, arguments) < 0 ? NULL : text;
+}
+
+FILE *string_open_stream(char **text, size_t *length) {
+  return open_memstream(text, length);
+}
+
+// Threads
+
+void lock_acquire(Lock *lock) {
+  pthread_mutex_lock(lock);
+}
+
+void lock_release(Lock *lock) {
+  pthread_mutex_unlock(lock);
+}
+
+void condition_wait(Condition *condition, Lock *lock) {
+  pthread_cond_wait(condition, lock);
+}
+
+void condition_signal(Condition *condition) {
+  pthread_cond_signal(condition);
+}
+
+void once_run(Once *once, void (*run)(void)) {
+  pthread_once(once, run);
+}
+
+bool thread_start(Thread *thread, void *(*run)(void *data), void *data) {
   sigset_t all, before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -69,17 +116,33 @@ bool system_start_thread(pthread_t *thread, void *(*run)(void *data), void *data
   return started;
 }
 
+void thread_join(Thread thread) {
+  pthread_join(thread, NULL);
+}
+
+void thread_yield(void) {
+  sched_yield();
+}
+
+void system_lock_output(FILE *stream) {
+  flockfile(stream);
+}
+
+void system_unlock_output(FILE *stream) {
+  funlockfile(stream);
+}
+
 static void *run_task(void *task) {
   (*(void (**)(void))task)();
   return NULL;
 }
 
 void system_run_together(void (*background)(void), void (*foreground)(void)) {
-  pthread_t thread;
-  bool started = system_start_thread(&thread, run_task, &background);
+  Thread thread;
+  bool started = thread_start(&thread, run_task, &background);
   foreground();
   if (started) {
-    pthread_join(thread, NULL);
+    thread_join(thread);
   } else {
     background();
   }
@@ -96,17 +159,56 @@ const char *library_error(void) {
   return error ? error : "no reason given";
 }
 
-void *library_open_matching(const char *pattern, char *path, size_t capacity) {
+static void *open_first_match(const char *pattern, char path[PATH_BYTES]) {
   void *library = NULL;
   glob_t matches = {0};
   if (glob(pattern, GLOB_BRACE, NULL, &matches) == 0) {
     for (size_t i = 0; i < matches.gl_pathc && !library; i++) {
-      snprintf(path, capacity, "%s", matches.gl_pathv[i]);
+      snprintf(path, PATH_BYTES, "%s", matches.gl_pathv[i]);
       library = library_open(path);
     }
   }
   globfree(&matches);
   return library;
+}
+
+#define PIP_FOLDERS "/lib/python3*/{site,dist}-packages/nvidia/{cu[0-9]*,cuda_nvrtc,cublas,cufft}/lib"
+
+// Where installers put the toolkit, outside the loader's path: a pattern, under a variable's value if one is
+// named.
+static const struct {
+  const char *variable, *pattern;
+} toolkits[] = {
+    {"CUDA_HOME", "/lib{64,}"},
+    {"CUDA_PATH", "/lib{64,}"},
+    {"CONDA_PREFIX", "{/lib,/targets/*/lib," PIP_FOLDERS "}"},
+    {"VIRTUAL_ENV", PIP_FOLDERS},
+    {NULL, "{/usr/local/cuda,/usr/local/cuda-*,/opt/cuda}/lib64"},
+    {"HOME", "/.local" PIP_FOLDERS},
+    {NULL, "/usr/local" PIP_FOLDERS},
+};
+
+void *library_open_in_toolkit(const char *name, char path[PATH_BYTES]) {
+  snprintf(path, PATH_BYTES, "%s", name);
+  void *library = library_open(name);
+  for (size_t i = 0; i < sizeof toolkits / sizeof *toolkits && !library; i++) {
+    const char *root = toolkits[i].variable ? system_variable(toolkits[i].variable) : "";
+    if (root) {
+      char pattern[PATH_BYTES];
+      snprintf(pattern, sizeof pattern, "%s%s/%s", root, toolkits[i].pattern, name);
+      library = open_first_match(pattern, path);
+    }
+  }
+  return library;
+}
+
+bool library_folder(void *library, const char *symbol, char path[PATH_BYTES]) {
+  Dl_info info;
+  if (!dladdr(dlsym(library, symbol), &info) || !realpath(info.dli_fname, path)) {
+    return false;
+  }
+  *strrchr(path, '/') = '\0';
+  return true;
 }
 
 const char *library_bind(void *library, const LibrarySymbol *symbols, void *table) {
@@ -186,6 +288,16 @@ void system_restore_signal_handlers(void) {
 }
 
 // Folders
+
+bool folder_for_cache(const char *program, char **path) {
+  *path = NULL;
+  const char *xdg = system_variable("XDG_CACHE_HOME");
+  if (xdg && *xdg == '/') {
+    return asprintf(path, "%s/%s", xdg, program) >= 0;
+  }
+  const char *home = system_variable("HOME");
+  return !home || asprintf(path, "%s/.cache/%s", home, program) >= 0;
+}
 
 static void make_folders(const char *path) {
   char prefix[PATH_MAX];

@@ -1,11 +1,17 @@
-// What the runtime asks of the operating system.
+// All that the module asks of the operating system, and of the C library beyond C11. This file and system.c
+// are for Linux with glibc; a port replaces the two.
 #ifndef LUAGPU_SYSTEM_H
 #define LUAGPU_SYSTEM_H
 
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
+#include <sys/queue.h> // BSD's LIST_ and TAILQ_ macros
+
+enum { PATH_BYTES = 4096, PATH_LIST_SEPARATOR = ':' };
 
 // NULL if the variable is unset or empty.
 const char *system_variable(const char *name);
@@ -13,18 +19,68 @@ const char *system_variable(const char *name);
 int system_processor_count(void);
 // Bytes of physical memory.
 uint64_t system_memory(void);
+// 0 if the system has none to give.
+uint32_t system_random(void);
+
+// Strings
+
+bool string_contains_any_case(const char *text, const char *part);
+// The caller frees what these make. Each gives NULL when memory runs out.
+char *string_copy(const char *text);
+char *string_copy_prefix(const char *text, size_t length);
+__attribute__((format(printf, 1, 0))) char *string_format(const char *format, va_list arguments);
+// A stream that writes a growing string. `text` and `length` are set when it is flushed or closed.
+FILE *string_open_stream(char **text, size_t *length);
+
+// Threads
+
+typedef pthread_t Thread;
+typedef pthread_mutex_t Lock;
+typedef pthread_cond_t Condition;
+typedef pthread_once_t Once;
+
+#define LOCK_INITIALIZER PTHREAD_MUTEX_INITIALIZER
+#define CONDITION_INITIALIZER PTHREAD_COND_INITIALIZER
+#define ONCE_INITIALIZER PTHREAD_ONCE_INIT
+
+void lock_acquire(Lock *lock);
+void lock_release(Lock *lock);
+void condition_wait(Condition *condition, Lock *lock);
+void condition_signal(Condition *condition);
+void once_run(Once *once, void (*run)(void));
 // The thread takes no signals: those are the host's.
-bool system_start_thread(pthread_t *thread, void *(*run)(void *data), void *data);
+bool thread_start(Thread *thread, void *(*run)(void *data), void *data);
+void thread_join(Thread thread);
+void thread_yield(void);
+// Keeps other threads' writes out of the stream.
+void system_lock_output(FILE *stream);
+void system_unlock_output(FILE *stream);
 // Runs `background` on another thread while this one runs `foreground`, and waits for both.
 void system_run_together(void (*background)(void), void (*foreground)(void));
 
 // Libraries, which stay loaded
 
+#define LIBRARY_PATH_VARIABLE "LD_LIBRARY_PATH"
+#define OPENCL_LOADER_FILE "libOpenCL.so.1"
+#define CLBLAST_FILE "libclblast.so.1"
+#define CUDA_DRIVER_FILE "libcuda.so.1"
+#define NVRTC_UNVERSIONED_FILE "libnvrtc.so"
+#define NVRTC_OLDER_FILES "libnvrtc.so.11.1", "libnvrtc.so.11.0", "libnvrtc.so.10.2", "libnvrtc.so.10.1"
+// Formats, of a major version and perhaps a minor.
+#define NVRTC_FILE "libnvrtc.so.%d"
+#define NVRTC_11_FILE "libnvrtc.so.%d.2"
+#define NVRTC_BUILTINS_FILE "libnvrtc-builtins.so.%d.%d"
+#define CUBLAS_FILE "libcublas.so.%d"
+#define CUFFT_FILE "libcufft.so.%d"
+
 // NULL on failure, which library_error then explains.
 void *library_open(const char *name);
 const char *library_error(void);
-// Opens the first library that matches a shell pattern, and copies its path to `path`.
-void *library_open_matching(const char *pattern, char *path, size_t capacity);
+// Opens a library of NVIDIA's toolkit from the loader's path, or from where an installer put it, and copies
+// the name that served to `path`. NULL if there is none.
+void *library_open_in_toolkit(const char *name, char path[PATH_BYTES]);
+// Finds the folder that really holds the library, given one of its symbols.
+bool library_folder(void *library, const char *symbol, char path[PATH_BYTES]);
 
 typedef struct {
   const char *name;
@@ -58,6 +114,9 @@ typedef struct {
   double age; // seconds since it was last written or read with folder_read
 } FolderEntry;
 
+// Where this user keeps a program's cache: a path to be freed, or NULL if there is no such place. False when
+// memory runs out.
+bool folder_for_cache(const char *program, char **path);
 // Opens a folder that only this user can write, creating it and its parents if need be. Returns NULL,
 // or why it cannot be used.
 const char *folder_open_private(const char *path, Folder *folder);
@@ -69,7 +128,5 @@ bool folder_publish(Folder folder, const char *temporary, const char *name, cons
 void folder_remove(Folder folder, const char *name);
 // Calls `visit` for each regular file.
 void folder_visit(Folder folder, void (*visit)(const FolderEntry *entry, void *data), void *data);
-// 0 if the system has none to give.
-uint32_t system_random(void);
 
 #endif

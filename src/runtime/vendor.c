@@ -1,8 +1,8 @@
 #include "runtime/vendor.h"
 
 #include "runtime/command.h"
+#include "runtime/system.h"
 
-#include <limits.h>
 #include <string.h>
 
 static const Vendor *const vendors[] = {&cublas_vendor, &cufft_vendor, &clblast_vendor};
@@ -13,19 +13,19 @@ _Static_assert((int)VENDOR_COUNT <= (int)MAX_VENDORS, "a device has a slot for e
 // For the whole process.
 typedef struct {
   bool is_tried, is_loaded;
-  char report[PATH_MAX + 256];
+  char report[PATH_BYTES + 256];
 } Loading;
 
 static const Loading *load(int index) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  static Lock lock = LOCK_INITIALIZER;
   static Loading loadings[VENDOR_COUNT];
   Loading *loading = &loadings[index];
-  pthread_mutex_lock(&lock);
+  lock_acquire(&lock);
   if (!loading->is_tried) {
     loading->is_tried = true;
     loading->is_loaded = vendors[index]->load(loading->report, sizeof loading->report);
   }
-  pthread_mutex_unlock(&lock);
+  lock_release(&lock);
   return loading;
 }
 

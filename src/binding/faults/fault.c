@@ -3,6 +3,7 @@
 #include "binding/faults/journal.h"
 #include "binding/faults/message.h"
 #include "binding/operations.h"
+#include "runtime/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,7 +61,7 @@ Status legend_print(FaultLegend given) {
 
 // False without memory.
 static bool write_pieces(Legend *legend, const Site *site, Cells cells) {
-  FILE *out = open_memstream(&legend->message, &legend->message_length);
+  FILE *out = string_open_stream(&legend->message, &legend->message_length);
   if (!out) {
     return false;
   }

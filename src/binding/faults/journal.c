@@ -1,6 +1,7 @@
 #include "binding/faults/journal.h"
 
 #include "binding/faults/message.h"
+#include "runtime/system.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -85,13 +86,13 @@ static Status write_lines(const Kernel *kernel, Cells cells) {
   size_t count = find_lines(kernel, cells, lines);
   qsort(lines, count, sizeof(Line), compare_lines);
   bool is_written = true;
-  flockfile(stdout);
+  system_lock_output(stdout);
   for (size_t i = 0; i < count; i++) {
     is_written &= write_message(stdout, kernel, lines[i].site, lines[i].cells);
     (void)fputc('\n', stdout);
   }
   (void)fflush(stdout);
-  funlockfile(stdout);
+  system_unlock_output(stdout);
   free(lines);
   return is_written ? STATUS_OK : STATUS_NO_HOST_MEMORY;
 }

@@ -1,5 +1,7 @@
 #include "binding/faults/message.h"
 
+#include "runtime/system.h"
+
 #include <ctype.h>
 #include <locale.h>
 #include <lua.h>
@@ -118,7 +120,7 @@ static void write_note(Writer *writer, FILE *out, int64_t position, int64_t befo
 static void write_formatted(Writer *writer, FILE *out, const Piece *piece, Source *source) {
   char *text = NULL;
   size_t length = 0;
-  FILE *inner = out ? open_memstream(&text, &length) : NULL;
+  FILE *inner = out ? string_open_stream(&text, &length) : NULL;
   write_pieces(writer, inner, piece + 1, piece->inner_count, source);
   if (!inner || fclose(inner) != 0 || !text) {
     writer->is_out_of_memory |= out != NULL;
