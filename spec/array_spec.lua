@@ -170,10 +170,23 @@ describe("assign", function()
     assert.same({ 1, 1, 1000, 1002, -1 }, { a[1], a[2], a[1001], a[1002], a[2000] })
   end)
 
-  it("refuses other shapes, and a table as the target", function()
+  it("writes into a plain table, which takes numbers of either kind", function()
+    local row = { 1, 2 }
+    local target = { row, { 3, 4 }, name = "kept" }
+    assert.equal(target, gpu.assign(target, gpu.array({ { 0.5, 6 }, { 7, 8 } }, "f32")))
+    assert.same({ { 0.5, 6 }, { 7, 8 }, name = "kept" }, target)
+    assert.equal(row, target[1])
+    assert.equal("1 2.5", table.concat(gpu.assign({ 0.0, 0 }, { 1, 2.5 }), " "))
+    assert.equal("7 7", table.concat(gpu.fill({ 0.5, 0.5 }, 7), " "))
+    assert.same({ { x = 0.5 } }, gpu.assign({ { x = 1 } }, { { x = 0.5 } }))
+    raises(function() gpu.assign(row, { 1, 2, 3 }) end, "shape 3", "shape 2")
+    assert.same({ 0.5, 6 }, row)
+  end)
+
+  it("refuses other shapes, and what is no array", function()
     raises(function() grid():assign(grid():reshape(6)) end, "shape 6", "shape 2x3")
     raises(function() grid():assign(1) end, "assign", "array or a table")
-    raises(function() gpu.assign({ 1 }, { 2 }) end, "array to write to")
+    raises(function() gpu.assign(1, { 2 }) end, "array or a table to write to")
   end)
 end)
 

@@ -4,17 +4,24 @@ local arguments = require "gpu.arguments"
 local construct = require "gpu.construct"
 local dtypes = require "gpu.dtypes"
 local jagged = require "gpu.composite.jagged"
+local on_device = require "gpu.on_device"
 local on_first_use = require "gpu.on_first_use"
 
 local write = on_first_use "gpu.composite.write" ---@module "gpu.composite.write"
 
 local modify = {}
 
---- A table will not do, since the write would go to its copy.
-local function check_target(name, target)
-  if not core.is_array(target) then
-    arguments.refuse(name, "expected an array to write to, got %s", core.describe(target))
+--- Changes a plain table through a copy that takes numbers of either kind, as the table does.
+---@param name string
+---@param change fun(target: gpu.Array, value: any)
+local function change_table(name, change, target, value)
+  if type(target) ~= "table" then
+    arguments.refuse(name, "expected an array or a table to write to, got %s", core.describe(target))
   end
+  local _ <close> = on_device(core.is_array(value) and value.device or nil)
+  local copy <close> = construct.convert(name, target, "any")
+  change(copy, value)
+  return copy:totable(target)
 end
 
 ---@param array gpu.Array|table
@@ -26,12 +33,13 @@ function modify.astype(array, dtype)
   return construct.convert("astype", type(array) == "table" and array or arguments.array("astype", array), dtype)
 end
 
----@param target gpu.Array
+---@param target gpu.Array|table
 ---@param source gpu.Array|table of the same shape
----@return gpu.Array target
+---@return gpu.Array|table target
 function modify.assign(target, source)
-  check_target("assign", target)
-  if core.state(target) or core.state(source) then
+  if not core.is_array(target) then
+    return change_table("assign", modify.assign, target, source)
+  elseif core.state(target) or core.state(source) then
     write.assign(target, type(source) == "table" and source or arguments.array("assign", source))
   elseif type(source) == "table" or arguments.array("assign", source).dtype == target.dtype then
     core.assign(target, source)
@@ -42,12 +50,13 @@ function modify.assign(target, source)
   return target
 end
 
----@param target gpu.Array
+---@param target gpu.Array|table
 ---@param value any
----@return gpu.Array target
+---@return gpu.Array|table target
 function modify.fill(target, value)
-  check_target("fill", target)
-  if jagged.is(target) then
+  if not core.is_array(target) then
+    return change_table("fill", modify.fill, target, value)
+  elseif jagged.is(target) then
     local elements <close> = jagged.flat(target)
     modify.fill(elements, value)
     return target

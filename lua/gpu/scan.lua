@@ -11,7 +11,7 @@ local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
 local trial = require "gpu.reduce.trial"
 
-local kind_of, is_float = reduce.kind_of, dtypes.is_float
+local kind_of, is_float, tointeger = reduce.kind_of, dtypes.is_float, math.tointeger
 
 local SCAN_OPTIONS = arguments.with_function_options("init", "exclusive", "associative", "dtype")
 local CUMSUM_OPTIONS = arguments.with_function_options("init", "exclusive", "dtype")
@@ -56,6 +56,15 @@ local function suit_init(array, f, options, owned)
   return array, init
 end
 
+--- The elements in the accumulator's dtype. A fault names the result's, which is the one that was asked for.
+local function as_accumulators(name, array, accumulator, result)
+  if not is_float[array.dtype] or accumulator ~= "i64" then
+    return dtypes.convert(name, array, accumulator)
+  end
+  local complaint = result .. " cannot hold "
+  return core.map(array, function(x) return tointeger(x) or error(complaint .. x) end, dtypes.options.i64)
+end
+
 local function of_plain(name, array, f, options, owned)
   local init = options.init
   if init ~= nil and type(init) ~= (array.dtype == "bool" and "boolean" or "number") then
@@ -70,7 +79,7 @@ local function of_plain(name, array, f, options, owned)
   if #array == 0 then
     return core.empty(0, result, array)
   elseif passes.accumulator(array.dtype) ~= accumulator then
-    array = columns.own(owned, dtypes.convert(name, array, accumulator))
+    array = columns.own(owned, as_accumulators(name, array, accumulator, result))
   end
   if not options.associative then
     reduce.require_associative(name, array, f, operator, behaviour, accumulator)

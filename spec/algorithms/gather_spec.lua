@@ -71,6 +71,7 @@ describe("gather", function()
     end
     check.raises(function() gather(a, { 1.5, 2 }) end, "gather: index 1.5 is not an integer (element 1)")
     check.raises(function() gather(a, gpu.array({ 1, true }, "any")) end, "index true is not an integer (element 2)")
+    check.raises(function() gather(a, { 1, "2" }) end, 'gather: index "2" is a string, not an integer (element 2)')
     check.raises(function() gather(a:slice(1, 0), { 1 }) end, "index 1 is out of range 1..0")
     check.raises(function() gather(gpu.array { { 1 }, { 2, 3 } }, { 3 }) end, "index 3 is out of range 1..2")
     check.raises(function() a:gather { true } end, "must be numbers", "filter")

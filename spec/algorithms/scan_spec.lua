@@ -139,6 +139,10 @@ describe("the faults of a scan", function()
       "scan_spec.lua:", "i32 cannot hold 2147483648 (element 101)")
   end)
 
+  it("name the dtype that was asked for, when a float is not whole", function()
+    raises(function() return gpu.cumsum({ 1, 2.5 }, "i32")[1] end, "scan_spec.lua:", "i32 cannot hold 2.5 (element 2)")
+  end)
+
   it("end it, and reductions too, even if the function would never end on a zero", function()
     local gcd = check.load [[return function(a, b)
       assert(b ~= 35)

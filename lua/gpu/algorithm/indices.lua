@@ -36,7 +36,9 @@ end
 ---@return integer
 function indices.checked(name, index, count)
   local whole = math_type(index) and tointeger(index)
-  if not whole then
+  if type(index) == "string" then
+    error(name .. ': index "' .. index .. '" is a string, not an integer')
+  elseif not whole then
     error(name .. ": index " .. tostring(index) .. " is not an integer")
   elseif whole < 1 or whole > count then
     error(name .. ": index " .. whole .. " is out of range 1.." .. count)
