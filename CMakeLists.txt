@@ -67,6 +67,7 @@ if(LUAGPU_SANITIZE)
                                                 -fno-omit-frame-pointer -g)
 endif()
 
+include(cmake/image.cmake)
 include(cmake/combine.cmake)
 
 function(luagpu_add_library target kind name)

@@ -7,8 +7,8 @@
 // Errors. A function that returns a status reports as lua_pcall does, and never raises: it returns LUA_OK, or
 // it returns another status and pushes one value, the message, in place of any result. Outputs that are
 // pointers are then NULL. A NULL argument is an error unless it is said to be allowed, or stands for no
-// elements. Each needs one free stack slot, and opens the module if need be. Only luaopen_gpu and the
-// functions under "Limits" raise.
+// elements. Each needs one free stack slot, and opens the module if need be. Only the luaopen_ functions and
+// those under "Limits" raise.
 //
 // Threads. As with Lua itself, one thread at a time uses a state, and `L` must not be a suspended coroutine.
 #ifndef LUAGPU_H
@@ -40,6 +40,8 @@ struct DLManagedTensorVersioned;
 // Pushes the module's table, which is the same one each time for one Lua state. Opens no driver. Like any
 // luaopen_ function, it raises if Lua runs out of memory.
 LUAGPU_API int luaopen_gpu(lua_State *L);
+// The same for "gpu.image". It raises if libpng was missing when the library was built, or is now.
+LUAGPU_API int luaopen_gpu_image(lua_State *L);
 
 // Arrays
 //

@@ -22,7 +22,7 @@ install_packages() {
 # What building needs, and PoCL, so that a machine with no GPU has a device.
 install_build_packages() {
   install_packages gcc libc6-dev make cmake lua5.4 liblua5.4-dev opencl-c-headers libxxhash-dev \
-    ocl-icd-libopencl1 pocl-opencl-icd "$@"
+    libpng-dev ocl-icd-libopencl1 pocl-opencl-icd "$@"
 }
 
 # Builds gpu.so in the folder named first. Further arguments go to CMake.

@@ -31,13 +31,9 @@ end
 ---@param path string
 function Profile:save(path)
   local timeline = timeline_of("save", self)
-  if type(path) ~= "string" or string.find(path, "\0", 1, true) then
-    arguments.refuse("save", "expected a path, got %s", core.describe(path))
-  end
-  local failure = core.write_file(path, trace(timeline))
-  if failure then
-    arguments.refuse("save", "cannot write %s: %s", path, failure)
-  end
+  local file <close> = core.create_file("save", path)
+  core.write_text(file, trace(timeline))
+  core.commit_file(file)
 end
 
 Profile.trace, Profile.save = core.entry(Profile.trace), core.entry(Profile.save)

@@ -5,6 +5,9 @@
 --- A function or an array with the values of one moment, for a kernel to call. Closing it releases them.
 ---@class gpu.Bound
 
+--- Open until it is closed.
+---@class gpu.File
+
 --- Something that lasts until it is closed.
 ---@class gpu.Extent
 
@@ -113,7 +116,15 @@
 ---@field profile_open fun(): gpu.Extent commands are timed until that is closed
 ---@field profile_span fun(profile: gpu.Extent, i: integer): integer?, integer, integer, number, number
 ---@field profile_subject fun(subject: integer): string, string, string, string, boolean, gpu.Device, integer
----@field write_file fun(path: string, text: string): string? why it failed
+---
+--- Files. Opening one checks the path and the host's limits, and each failure names the operation and the path.
+---@field open_file fun(operation: string, path: any): gpu.File, integer for reading; also its size
+---@field create_file fun(operation: string, path: any): gpu.File a draft, which is discarded unless it is committed
+---@field write_text fun(file: gpu.File, text: string)
+---@field commit_file fun(file: gpu.File)
+---@field require_png fun() raises, saying what to install, unless libpng can be used
+---@field read_png fun(file: gpu.File, channels?: integer): gpu.Array
+---@field write_png fun(file: gpu.File, picture: gpu.Array) of u8, with a shape that a PNG can have
 ---
 --- Hand-written programs
 ---@field build_program fun(device: gpu.Device, text: string): userdata, string also its signatures

@@ -126,6 +126,7 @@ void push_public_table(lua_State *L, int core_index) {
   lua_pushvalue(L, -1);
   lua_setfield(L, -3, "require");
   lua_remove(L, -2);
+  lua_pushvalue(L, -1);
   lua_pushliteral(L, MODULE_PREFIX "init");
   lua_call(L, 1, 1);
 }

@@ -12,6 +12,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+// In the registry, where every copy of the library finds it: each public table to its private `require`.
+#define REQUIRES_KEY "gpu.requires"
+
 enum { MAX_OPTION_NAMES = 32 };
 
 // Their addresses are the registry's keys for the public table and the Context.
@@ -111,7 +114,7 @@ static void push_core(lua_State *L, Context *context, int context_index) {
       library_functions,   array_functions,   transfer_functions,    device_functions, stream_functions,
       pinned_functions,    profile_functions, elementwise_functions, kernel_functions, explicit_functions,
       composite_functions, column_functions,  interpreter_functions, watch_functions,  hand_written_functions,
-      vendor_functions,    limit_functions};
+      vendor_functions,    limit_functions,   file_functions,        image_functions};
   lua_newtable(L);
   for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++) {
     context_set_functions(L, context_index, lists[i]);
@@ -147,6 +150,11 @@ Context *module_push(lua_State *L) {
     push_core(L, context, context_index);
     push_public_table(L, lua_gettop(L));
     hide_core_without_debug(L);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, REQUIRES_KEY);
+    lua_pushvalue(L, -2);
+    lua_pushvalue(L, -4);
+    lua_rawset(L, -3);
+    lua_pop(L, 1);
     lua_pushvalue(L, context_index);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &context_key);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &module_key);
@@ -164,4 +172,19 @@ int luaopen_gpu(lua_State *L) {
     module_push(L);
   }
   return 1;
+}
+
+void module_push_part(lua_State *L, const char *name) {
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, REQUIRES_KEY);
+  int by_module = lua_gettop(L);
+  if (limits_push_module(L) == LUA_TNIL) {
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+    lua_getfield(L, -1, "gpu");
+  }
+  if (lua_rawget(L, by_module) == LUA_TNIL) {
+    module_push(L);
+    lua_rawget(L, by_module);
+  }
+  lua_pushstring(L, name);
+  lua_call(L, 1, 1);
 }

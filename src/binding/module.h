@@ -6,6 +6,9 @@
 
 // Pushes this copy of the library's public table, opening it if need be.
 Context *module_push(lua_State *L);
+// Pushes a module such as "gpu.image", made by its Lua file. It belongs to the state's `gpu`, even if a host
+// opened that from another copy of the library.
+void module_push_part(lua_State *L, const char *name);
 
 // Makes the arrays' metatable, and stores it and their table of methods, for the Lua files to fill, in
 // the table at the top of the stack.
@@ -23,11 +26,13 @@ extern const luaL_Reg transfer_functions[];
 extern const luaL_Reg device_functions[];
 // Streams and events, pinned arrays, and profiles.
 extern const luaL_Reg stream_functions[], pinned_functions[], profile_functions[];
+// Files, and the pictures in them.
+extern const luaL_Reg file_functions[], image_functions[];
 // Vendors' libraries.
 extern const luaL_Reg vendor_functions[];
 
-// Runs the embedded Lua files, which see the table at `core_index` as "gpu.core", and pushes the public
-// table.
+// Runs the embedded Lua files, which see the table at `core_index` as "gpu.core", and pushes their private
+// `require`, and then the public table.
 void push_public_table(lua_State *L, int core_index);
 
 #endif

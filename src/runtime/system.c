@@ -287,6 +287,170 @@ void system_restore_signal_handlers(void) {
   pthread_mutex_unlock(&handlers_lock);
 }
 
+// Files
+
+enum { MAX_LINKS = 40 };
+
+static const char *last_failure(void) {
+  return strerror(errno);
+}
+
+static const char *adopt(File *file, int descriptor) {
+  file->descriptor = descriptor;
+  file->is_open = descriptor >= 0;
+  return file->is_open ? NULL : last_failure();
+}
+
+const char *file_open(File *file, const char *path) {
+  struct stat status;
+  if (adopt(file, open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)) ||
+      fstat(file->descriptor, &status) != 0) {
+    return last_failure();
+  }
+  file->size = (uint64_t)status.st_size;
+  return S_ISREG(status.st_mode)   ? NULL
+         : S_ISDIR(status.st_mode) ? strerror(EISDIR)
+                                   : "it is a pipe or a device, not a regular file";
+}
+
+const char *file_read(const File *file, uint64_t offset, void *data, size_t size) {
+  for (size_t done = 0; done < size;) {
+    ssize_t count = pread(file->descriptor, (char *)data + done, size - done, (off_t)(offset + done));
+    if (count > 0) {
+      done += (size_t)count;
+    } else if (count == 0 || errno != EINTR) {
+      return count == 0 ? "the file is cut short" : last_failure();
+    }
+  }
+  return NULL;
+}
+
+// Another name in the folder that holds `path`, to be freed.
+static char *path_beside(const char *path, const char *name) {
+  const char *slash = strrchr(path, '/');
+  int kept = slash && *name != '/' ? (int)(slash + 1 - path) : 0;
+  char *joined;
+  return asprintf(&joined, "%.*s%s", kept, path, name) < 0 ? NULL : joined;
+}
+
+// Sets `*target` to where the links at `path` lead, whether or not anything is there; or to NULL if they lead
+// to an open descriptor, as /dev/stdout does. False when memory runs out.
+static bool follow_links(const char *path, char **target) {
+  struct stat link, descriptors;
+  *target = strdup(path);
+  for (int i = 0; i < MAX_LINKS && *target && lstat(*target, &link) == 0 && S_ISLNK(link.st_mode); i++) {
+    char *from = *target, to[PATH_MAX] = "";
+    bool is_descriptor = stat("/proc/self/fd", &descriptors) == 0 && descriptors.st_dev == link.st_dev;
+    *target = is_descriptor || readlink(from, to, sizeof to - 1) < 0 ? NULL : path_beside(from, to);
+    free(from);
+    if (is_descriptor) {
+      return true;
+    }
+  }
+  return *target != NULL;
+}
+
+// Where the file system allows it, a draft has no name until it is whole, so that a kill leaves nothing.
+static const char *open_draft(File *file, mode_t mode) {
+  char name[32];
+  snprintf(name, sizeof name, ".luagpu-%08x%08x", (unsigned)getpid(), (unsigned)system_random());
+  char *folder = path_beside(file->target, ".");
+  file->temporary = folder ? path_beside(file->target, name) : NULL;
+  int descriptor = -1;
+  if (file->temporary) {
+    descriptor =
+        access("/proc/self/fd", X_OK) == 0 ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode) : -1;
+    if (descriptor < 0) {
+      descriptor = open(file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+      file->is_linked = descriptor >= 0;
+    }
+  }
+  const char *failure = adopt(file, descriptor);
+  if (failure && file->replaces && errno == EACCES) {
+    failure = "its folder is not writable, so it cannot be replaced safely";
+  }
+  free(folder);
+  return failure;
+}
+
+const char *file_create(File *file, const char *path) {
+  struct stat old;
+  file->replaces = stat(path, &old) == 0;
+  if (file->replaces ? faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0 : errno != ENOENT || !*path) {
+    return last_failure();
+  }
+  if ((!file->replaces || S_ISREG(old.st_mode)) && !follow_links(path, &file->target)) {
+    return last_failure();
+  }
+  if (!file->target) {
+    return adopt(file, open(path, O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC));
+  }
+  const char *failure = open_draft(file, file->replaces ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+  if (!failure && file->replaces) {
+    // Only root can give a file away. Another group must not get the rights of the old one.
+    bool has_group = fchown(file->descriptor, old.st_uid, old.st_gid) == 0 ||
+                     fchown(file->descriptor, (uid_t)-1, old.st_gid) == 0;
+    mode_t group = has_group ? old.st_mode & S_IRWXG : (old.st_mode & S_IRWXO) << 3;
+    fchmod(file->descriptor, (old.st_mode & (S_IRWXU | S_IRWXO)) | group);
+  }
+  return failure;
+}
+
+// A write past this limit can end the process with a signal.
+static bool is_allowed_size(uint64_t size) {
+  struct rlimit limit;
+  return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur;
+}
+
+const char *file_write(File *file, const void *data, size_t size) {
+  file->size += size;
+  if (file->target && !is_allowed_size(file->size)) {
+    return strerror(EFBIG);
+  }
+  for (size_t done = 0; done < size;) {
+    ssize_t count = write(file->descriptor, (const char *)data + done, size - done);
+    if (count >= 0) {
+      done += (size_t)count;
+    } else if (errno != EINTR) {
+      return last_failure();
+    }
+  }
+  return NULL;
+}
+
+const char *file_commit(File *file) {
+  // An old file gives way only to one that would outlast a power cut.
+  if (file->target && file->replaces && fsync(file->descriptor) != 0) {
+    return last_failure();
+  }
+  if (file->target && !file->is_linked) {
+    char unnamed[32];
+    snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", file->descriptor);
+    if (linkat(AT_FDCWD, unnamed, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) != 0) {
+      return last_failure();
+    }
+    file->is_linked = true;
+  }
+  file->is_open = false;
+  if (close(file->descriptor) != 0 || (file->target && rename(file->temporary, file->target) != 0)) {
+    return last_failure();
+  }
+  file->is_linked = false;
+  return NULL;
+}
+
+void file_close(File *file) {
+  if (file->is_open) {
+    close(file->descriptor);
+  }
+  if (file->is_linked) {
+    unlink(file->temporary);
+  }
+  free(file->target);
+  free(file->temporary);
+  *file = (File){0};
+}
+
 // Folders
 
 bool folder_for_cache(const char *program, char **path) {
@@ -357,9 +521,7 @@ void *folder_read(Folder folder, const char *name, uint64_t limit, size_t *size)
 }
 
 bool folder_publish(Folder folder, const char *temporary, const char *name, const void *data, size_t size) {
-  // A write past this limit can end the process with a signal.
-  struct rlimit file_size;
-  if (getrlimit(RLIMIT_FSIZE, &file_size) != 0 || size > file_size.rlim_cur) {
+  if (!is_allowed_size(size)) {
     return false;
   }
   int file = openat(folder.descriptor, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);

@@ -63,6 +63,7 @@ void system_run_together(void (*background)(void), void (*foreground)(void));
 #define LIBRARY_PATH_VARIABLE "LD_LIBRARY_PATH"
 #define OPENCL_LOADER_FILE "libOpenCL.so.1"
 #define CLBLAST_FILE "libclblast.so.1"
+#define PNG_FILE "libpng16.so.16"
 #define CUDA_DRIVER_FILE "libcuda.so.1"
 #define NVRTC_UNVERSIONED_FILE "libnvrtc.so"
 #define NVRTC_OLDER_FILES "libnvrtc.so.11.1", "libnvrtc.so.11.0", "libnvrtc.so.10.2", "libnvrtc.so.10.1"
@@ -101,6 +102,31 @@ bool system_is_forked(void);
 // of the stretch between these calls, which one thread is in at a time.
 void system_save_signal_handlers(void);
 void system_restore_signal_handlers(void);
+
+// Files that a script names. Each function gives NULL, or why it failed.
+
+// Starts zeroed, and is closed whether or not it opened.
+typedef struct {
+  bool is_open;
+  int descriptor;
+  uint64_t size;   // when it was opened, or written so far
+  char *target;    // the path that file_commit gives it; NULL unless it is a draft
+  char *temporary; // the draft's path, beside the target
+  bool is_linked;  // whether that path exists yet
+  bool replaces;   // whether the target does
+} File;
+
+// Opens a regular file for reading.
+const char *file_open(File *file, const char *path);
+// Reads all of `size` bytes.
+const char *file_read(const File *file, uint64_t offset, void *data, size_t size);
+// Starts a draft, which file_commit puts in place in one step. It follows links, and takes the owner and the
+// permissions of the file that it replaces. A device or a pipe is written directly.
+const char *file_create(File *file, const char *path);
+const char *file_write(File *file, const void *data, size_t size);
+const char *file_commit(File *file);
+// Discards a draft that was not committed.
+void file_close(File *file);
 
 // Folders
 

@@ -3,11 +3,9 @@
 
 #include "binding/devices/devices.h"
 #include "binding/fusion/node.h"
-#include "binding/limits.h"
 #include "binding/module.h"
 #include "runtime/profile.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -148,24 +146,9 @@ static int read_subject(lua_State *L) {
   return 7;
 }
 
-// (path, text): nothing, or why it failed.
-static int write_file(lua_State *L) {
-  limits_require_files(L, context_get(L), "save");
-  size_t length;
-  const char *path = luaL_checkstring(L, 1), *text = luaL_checklstring(L, 2, &length);
-  FILE *file = fopen(path, "wb");
-  bool is_written = file && fwrite(text, 1, length, file) == length;
-  if (file && fclose(file) == 0 && is_written) {
-    return 0;
-  }
-  lua_pushstring(L, strerror(errno));
-  return 1;
-}
-
 const luaL_Reg profile_functions[] = {
     {"profile_open", open_profile},
     {"profile_span", read_span},
     {"profile_subject", read_subject},
-    {"write_file", write_file},
     {NULL, NULL},
 };
