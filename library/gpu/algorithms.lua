@@ -200,7 +200,7 @@ function operations.gather(a, indices, options) end
 ---@param f? gpu.Combine
 ---@param options? gpu.Dtype|gpu.ResultOptions
 ---@return gpu.Array a
----@overload fun(a: gpu.Data, indices: gpu.Data, values: gpu.Input, options: gpu.ResultOptions): gpu.Array
+---@overload fun(a: gpu.Data, indices: gpu.Data, values: gpu.Input, options: gpu.Dtype|gpu.ResultOptions): gpu.Array
 function operations.scatter(a, indices, values, f, options) end
 
 --- How many elements lie in each of `bins` equal bins.

@@ -148,7 +148,7 @@ function Event:since(earlier) end
 ---@field seconds number The whole, by the host's clock.
 ---@field kernels gpu.ProfileRow[] The dearest first.
 ---@field transfers gpu.ProfileRow[] The dearest first.
----@field stats gpu.Stats How far the counters and timers moved. It has no `bytes_live` or other level.
+---@field stats gpu.Stats How far the counters and timers moved. It lacks those that say how much is held.
 ---@field advice string[] Sentences on what took a quarter of the time or more.
 local Profile = {}
 
@@ -160,7 +160,7 @@ function gpu.clock() end
 ---@return gpu.Stats
 function gpu.stats() end
 
---- Sets the counters and timers to 0.
+--- Sets the counters and timers to 0, but for those that say how much is held now.
 function gpu.reset_stats() end
 
 --- Calls `fn(...)` and waits for its work. Returns a report, and then the results of `fn`.

@@ -67,6 +67,8 @@ function gpu.group_count(dimension) end
 
 --- Memory inside a device function. It is indexed as an array is, and has no methods.
 ---@class gpu.Memory
+---@field shape integer[] The length of each axis.
+---@field dtype gpu.PlainDtype The type of the elements.
 ---@field [integer] any An element, or a row.
 ---@operator len: integer
 

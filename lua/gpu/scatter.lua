@@ -98,7 +98,8 @@ local function matching_items(job, rows, values)
 end
 
 local function read_function(f, options)
-  if options == nil and type(f) == "table" and arguments.is_options(f) then
+  -- Another string, such as "add", was meant as a function.
+  if options == nil and (type(f) == "table" and arguments.is_options(f) or dtypes.size[f] or f == "any") then
     f, options = nil, f
   elseif f ~= nil and type(f) ~= "function" then
     arguments.refuse("scatter", "expected a function that combines two values, got %s", core.describe(f))
