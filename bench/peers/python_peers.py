@@ -44,6 +44,16 @@ def black_scholes():
     return torch_call(option_prices, 1 << 26, (5, 30), (1, 100), (0.25, 10))
 
 
+def nbody():
+    def pull(x, y, z, mass):
+        dx, dy, dz = x[None] - x[:, None], y[None] - y[:, None], z[None] - z[:, None]
+        r2 = dx * dx + dy * dy + dz * dz + 0.01
+        w = mass[None] / (r2 * r2.sqrt())
+        return (dx * w).sum(1), (dy * w).sum(1), (dz * w).sum(1)
+
+    return torch_call(pull, 65536, *[(0, 1)] * 4)
+
+
 def round_trip():
     import cupy
 
@@ -52,7 +62,12 @@ def round_trip():
     return lambda: (cupy.asarray(values) * 2).tolist()
 
 
-ROWS = {"fused": ("torch", fused), "black-scholes": ("torch", black_scholes), "list round trip": ("cupy", round_trip)}
+ROWS = {
+    "fused": ("torch", fused),
+    "black-scholes": ("torch", black_scholes),
+    "nbody": ("torch", nbody),
+    "list round trip": ("cupy", round_trip),
+}
 
 
 def time_row(peer, row, call):
