@@ -71,6 +71,7 @@ add_on_first_use(methods[1], {
   ["gpu.gather"] = { "gather" },
   ["gpu.histogram"] = { "histogram" },
   ["gpu.matmul"] = { "matmul" },
+  ["gpu.npy.save"] = { "save" },
   ["gpu.rearrange"] = { "concat", "take", "transpose" },
   ["gpu.reduce_by"] = { "reduce_by" },
   ["gpu.scan"] = { "scan", "cumsum", "diff" },
@@ -80,6 +81,7 @@ add_on_first_use(methods[1], {
   ["gpu.stencil"] = { "stencil" },
 })
 add_on_first_use(functions, {
+  ["gpu.npy.load"] = { "load" },
   ["gpu.program"] = { "program" },
   ["gpu.random"] = { "random" },
   ["gpu.rearrange"] = { "stack" },

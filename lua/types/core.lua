@@ -8,6 +8,15 @@
 --- Open until it is closed.
 ---@class gpu.File
 
+--- One field of the items in a file.
+---@class gpu.Column
+---@field array gpu.Array with an element for each item
+---@field dtype? gpu.Dtype its
+---@field offset integer in an item
+---@field size integer in bytes there
+---@field is_swapped? boolean whether its bytes are read in reverse
+---@field texts? table of strings: to read, the code of a field's bytes; to write, the bytes of a code, less padding
+
 --- Something that lasts until it is closed.
 ---@class gpu.Extent
 
@@ -30,7 +39,7 @@
 ---@field fromtable fun(data: table, dtype?: gpu.Dtype): gpu.Array takes no notice of the configured precision
 ---@field input fun(data: table, options: table): gpu.Array as map copies one: its records still equal their tables
 ---@field frombytes fun(bytes: string, dtype: gpu.Dtype, shape?: gpu.Shape): gpu.Array
----@field empty fun(shape: gpu.Shape, dtype: gpu.Dtype, like: gpu.Array): gpu.Array uninitialised, on that device
+---@field empty fun(shape: gpu.Shape, dtype: gpu.Dtype, like?: gpu.Array): gpu.Array uninitialised, on that device
 ---@field copy fun(array: gpu.Array|table): gpu.Array
 ---@field to fun(array: gpu.Array|table, device: gpu.Device|string): gpu.Array
 ---@field slice fun(array: gpu.Array|table, first: integer, last?: integer): gpu.Array
@@ -120,6 +129,10 @@
 --- Files. Opening one checks the path and the host's limits, and each failure names the operation and the path.
 ---@field open_file fun(operation: string, path: any): gpu.File, integer for reading; also its size
 ---@field create_file fun(operation: string, path: any): gpu.File a draft, which is discarded unless it is committed
+---@field refuse_file fun(file: gpu.File, why: string) raises
+---@field read_text fun(file: gpu.File, offset: integer, bytes: integer): string
+---@field read_columns fun(file: gpu.File, columns: gpu.Column[], item_size: integer, offset: integer) fills new arrays
+---@field write_columns fun(file: gpu.File, columns: gpu.Column[], item_size: integer)
 ---@field write_text fun(file: gpu.File, text: string)
 ---@field commit_file fun(file: gpu.File)
 ---@field require_png fun() raises, saying what to install, unless libpng can be used

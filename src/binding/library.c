@@ -31,9 +31,10 @@ static const EmbeddedFile *find_file(lua_State *L, const char *module) {
 
 // The interpreter's own copies, which the program need not have opened and can neither reach nor change.
 static lua_CFunction find_opener(const char *module) {
-  return strcmp(module, LUA_DBLIBNAME) == 0   ? luaopen_debug
-         : strcmp(module, LUA_COLIBNAME) == 0 ? luaopen_coroutine
-                                              : NULL;
+  return strcmp(module, LUA_DBLIBNAME) == 0     ? luaopen_debug
+         : strcmp(module, LUA_COLIBNAME) == 0   ? luaopen_coroutine
+         : strcmp(module, LUA_UTF8LIBNAME) == 0 ? luaopen_utf8
+                                                : NULL;
 }
 
 static void push_chunk(lua_State *L, const char *module) {

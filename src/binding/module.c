@@ -111,10 +111,11 @@ static const luaL_Reg library_functions[] = {
 
 static void push_core(lua_State *L, Context *context, int context_index) {
   static const luaL_Reg *const lists[] = {
-      library_functions,   array_functions,   transfer_functions,    device_functions, stream_functions,
-      pinned_functions,    profile_functions, elementwise_functions, kernel_functions, explicit_functions,
-      composite_functions, column_functions,  interpreter_functions, watch_functions,  hand_written_functions,
-      vendor_functions,    limit_functions,   file_functions,        image_functions};
+      library_functions,     array_functions,       transfer_functions, device_functions,
+      stream_functions,      pinned_functions,      profile_functions,  item_functions,
+      elementwise_functions, kernel_functions,      explicit_functions, composite_functions,
+      column_functions,      interpreter_functions, watch_functions,    hand_written_functions,
+      vendor_functions,      limit_functions,       file_functions,     image_functions};
   lua_newtable(L);
   for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++) {
     context_set_functions(L, context_index, lists[i]);

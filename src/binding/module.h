@@ -26,8 +26,8 @@ extern const luaL_Reg transfer_functions[];
 extern const luaL_Reg device_functions[];
 // Streams and events, pinned arrays, and profiles.
 extern const luaL_Reg stream_functions[], pinned_functions[], profile_functions[];
-// Files, and the pictures in them.
-extern const luaL_Reg file_functions[], image_functions[];
+// Files, and the arrays and pictures in them.
+extern const luaL_Reg file_functions[], item_functions[], image_functions[];
 // Vendors' libraries.
 extern const luaL_Reg vendor_functions[];
 

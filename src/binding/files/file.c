@@ -52,6 +52,24 @@ static int create_file(lua_State *L) {
   return 1;
 }
 
+// (file, why)
+static int refuse_file(lua_State *L) {
+  file_at(L, context_get(L), 1);
+  file_check(L, 1, luaL_checkstring(L, 2));
+  return 0;
+}
+
+// (file, offset, bytes)
+static int read_text(lua_State *L) {
+  const File *file = file_at(L, context_get(L), 1);
+  uint64_t offset = (uint64_t)luaL_checkinteger(L, 2);
+  size_t bytes = (size_t)luaL_checkinteger(L, 3);
+  luaL_Buffer text;
+  file_check(L, 1, file_read(file, offset, luaL_buffinitsize(L, &text, bytes), bytes));
+  luaL_pushresultsize(&text, bytes);
+  return 1;
+}
+
 // (file, text)
 static int write_text(lua_State *L) {
   size_t length;
@@ -69,6 +87,8 @@ const luaL_Reg file_functions[] = {
     {"commit_file", commit_file},
     {"create_file", create_file},
     {"open_file", open_file},
+    {"read_text", read_text},
+    {"refuse_file", refuse_file},
     {"write_text", write_text},
     {NULL, NULL},
 };

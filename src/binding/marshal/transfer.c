@@ -120,13 +120,14 @@ static int to_bytes(lua_State *L) {
   return 1;
 }
 
-// (shape, dtype, like)
+// (shape, dtype [, like])
 static int new_empty(lua_State *L) {
   Context *context = context_get(L);
   Shape shape;
   check_shape(L, 1, &shape);
   Dtype dtype = check_dtype(L, 2);
-  Device *device = array_content(array_require(L, context, 3, "empty"))->device;
+  Device *device = lua_isnone(L, 3) ? context_device(L, context)
+                                    : array_content(array_require(L, context, 3, "empty"))->device;
   content_allocate(L, context, array_content(array_push(L, context, device, dtype, &shape)));
   return 1;
 }
