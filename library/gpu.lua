@@ -45,6 +45,11 @@ function gpu.random(shape, options) end
 ---@return gpu.Array
 function gpu.frombytes(bytes, dtype, shape) end
 
+--- The array in a NumPy `.npy` file.
+---@param path string
+---@return gpu.Array
+function gpu.load(path) end
+
 --- `f(i [, j, ...])` for each position. Several results give several arrays.
 ---@param shape gpu.Shape
 ---@param f fun(i: integer, j: integer, ...: integer): any, ...

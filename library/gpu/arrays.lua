@@ -44,6 +44,11 @@ function operations.totable(a, into) end
 ---@return string
 function operations.tobytes(a) end
 
+--- Writes a NumPy `.npy` file. An old file is replaced only once the new one is whole.
+---@param a gpu.Data
+---@param path string
+function operations.save(a, path) end
+
 --- A view of the elements, or rows, from `first` to `last`.
 ---@param a gpu.Data
 ---@param first integer

@@ -24,6 +24,12 @@ describe("a host with none of Lua's libraries", function()
     ]]))
   end)
 
+  it("saves and loads files", function()
+    local path = os.tmpname()
+    finally(function() os.remove(path) end)
+    assert.equal("é", run("", ('gpu.save({ { s = "é" } }, %q) return gpu.load(%q)[1].s'):format(path, path), "lua"))
+  end)
+
   it("runs records, algorithms, kernels and profiles in the interpreter", function()
     assert.equal('3\nb\n2\n3\n7\ntrue\ngpu.array string[1] on lua: {"a"}', run("", [[
       local people = gpu.array { { name = "b", age = 3 }, { name = "a", age = 1 } }

@@ -173,7 +173,7 @@ describe("a .npy file", function()
         loaded = loaded + 1
         local again = load(saved(result))
         assert.same(result.shape, again.shape)
-        if #result < 1000 then check.identical(result:totable(), again:totable()) end
+        if not table.concat(result.shape, " "):find "%d%d%d" then check.identical(result:totable(), again:totable()) end
         os.remove(scratch:path "out.npy")
       else
         assert(result:find "^[^:]*npy_spec.lua:%d+: load: cannot read ", ("seed %d: %s"):format(seed, result))

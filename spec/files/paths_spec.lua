@@ -81,7 +81,8 @@ for name, module in pairs { gpu = gpu, ["gpu.image"] = image } do
       save "a"
       assert.matches("cannot write a: File too large", scratch:shell("ulimit -f 16 && " .. saving "a"))
       check.raises(function()
-        module.save(gpu.generate({ 2, 2 }, function(i) return i < 2 and 1 or error "no pixel" end, "u8"), scratch:path "a")
+        local faulty = gpu.generate({ 2, 2 }, function(i) return i < 2 and 1 or error "no pixel" end, "u8")
+        module.save(faulty, scratch:path "a")
       end, "no pixel")
       holds_pixels "a"
       assert.equal("a", scratch:names())

@@ -1,4 +1,6 @@
 local host = require "spec.embedding.host"
+local new_scratch = require "spec.files.scratch"
+local npy = require "spec.files.npy"
 local process = require "spec.support.process"
 
 local MIB = 1 << 20
@@ -203,11 +205,16 @@ describe("what a host forbids", function()
     local _, folder = process.run("mktemp -d")
     folder = folder:gsub("\n$", "")
     finally(function() process.run("rm -r " .. process.quote(folder)) end)
-    passes({ forbidden = "files" }, ("local folder = %q\n"):format(folder) .. [[
+    passes({ forbidden = "files" }, ("local folder, cpath = %q, %q\n"):format(folder, package.cpath) .. [[
       local report = gpu.profile(function() end)
       refused("the host does not allow access to files", report.save, report, folder .. "/trace.json")
       refused("the host does not allow access to files", gpu.configure, { cache_dir = folder .. "/cache" })
       refused("the host does not allow access to files", gpu.configure, { cache_limit = 1 << 40 })
+      package.cpath = cpath -- another copy of the library
+      for _, module in ipairs { gpu, (require "gpu.image") } do
+        refused("the host does not allow access to files", module.save, { { 1 } }, folder .. "/array")
+        refused("the host does not allow access to files", module.load, folder .. "/array")
+      end
       assert(#report:trace() > 0)
       gpu.configure { cache_dir = false }
     ]], INTERPRETED)
@@ -234,6 +241,21 @@ describe("a limited state", function()
       package.loaded.gpu = nil
       assert(rawequal(require "gpu", gpu))
     ]], { LUA_CPATH_5_4 = host.folder .. "/?.so" })
+  end)
+
+  it("loads and saves files, within the limit on memory", function()
+    local scratch = new_scratch()
+    finally(function() scratch:remove() end)
+    local paths = ("local cube, large, cpath = %q, %q, %q\n"):format(
+      scratch:write("cube", npy.of("'|u1'", "(2, 2, 2)", "12345678", true)),
+      scratch:write("large", npy.of("'|u1'", "(5000000,)", ("x"):rep(5000000))), package.cpath)
+    passes({ memory = 4 * MIB, steps = 1, forbidden = "programs unchecked" }, paths .. [[
+      package.cpath = cpath
+      local image = require "gpu.image"
+      image.save(gpu.load(cube), cube)
+      assert(image.load(cube):tobytes() == "15372648")
+      refused("the host's limit on memory", gpu.load, large)
+    ]], COMPILED)
   end)
 
   it("runs the module's own algorithms, whose loops are not the script's", function()

@@ -141,6 +141,16 @@ function steps.algorithms()
   expect("3 1 2 3 1 2", try(gpu.concat, a, a))
 end
 
+function steps.files()
+  local path = os.tmpname()
+  local _ <close> = setmetatable({}, { __close = function() os.remove(path) end })
+  try(gpu.save, gpu.array { { x = 1, name = "a" } }, path)
+  assert(try(gpu.load, path)[1].name == "a")
+  local image = try(host.open_image)
+  try(image.save, { { 1, 2 } }, path)
+  expect("1 2", try(image.load, path)[1])
+end
+
 -- Too many programs to build in every run of the specs.
 function steps.assortment()
   local a, grid = gpu.array { 3, 1, 2, 2 }, gpu.array { { 1.0, 2.0 }, { 3.0, 4.0 } }

@@ -198,10 +198,14 @@ static int lend_and_wrap(lua_State *L) {
 
 // Returns how many calls could have failed.
 static long run_step(const char *step, long first, long end) {
-  static const luaL_Reg functions[] = {
-      {"try", try},       {"open", luaopen_gpu},    {"push_array", push_array},
-      {"sync", sync_all}, {"read_last", read_last}, {"lend_and_wrap", lend_and_wrap},
-      {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"try", try},
+                                       {"open", luaopen_gpu},
+                                       {"open_image", luaopen_gpu_image},
+                                       {"push_array", push_array},
+                                       {"sync", sync_all},
+                                       {"read_last", read_last},
+                                       {"lend_and_wrap", lend_and_wrap},
+                                       {NULL, NULL}};
   run = (Run){.step = step, .first = first, .end = end, .is_survey = first == SURVEY};
   failed_waits_finish = end == LONG_MAX;
   long allocations = live_allocations(), objects = live_driver_objects();

@@ -7,7 +7,7 @@ local scenario = require "spec.reliability.scenario"
 local IS_EXHAUSTIVE = os.getenv "LUAGPU_SPEC_SWEEP" == "all"
 local STEPS = {
   "opening", "marshalling", "fusion", "faults", "reductions", "kernels", "writes", "records", "streams", "bursts",
-  "programs", "algorithms", "api",
+  "programs", "algorithms", "files", "api",
 }
 if IS_EXHAUSTIVE then table.move({ "objects", "assortment" }, 1, 2, #STEPS + 1, STEPS) end
 local SLOW_STEPS = { "loading", "building", "probing" }
