@@ -15,10 +15,14 @@ File *file_at(lua_State *L, Context *context, int index) {
   return file;
 }
 
+void file_refuse(lua_State *L, int index, const char *failure) {
+  lua_getiuservalue(L, index, 1);
+  raise_error(L, "%s: %s", lua_tostring(L, -1), failure);
+}
+
 void file_check(lua_State *L, int index, const char *failure) {
   if (failure) {
-    lua_getiuservalue(L, index, 1);
-    raise_error(L, "%s: %s", lua_tostring(L, -1), failure);
+    file_refuse(L, index, failure);
   }
 }
 
@@ -55,8 +59,7 @@ static int create_file(lua_State *L) {
 // (file, why)
 static int refuse_file(lua_State *L) {
   file_at(L, context_get(L), 1);
-  file_check(L, 1, luaL_checkstring(L, 2));
-  return 0;
+  file_refuse(L, 1, luaL_checkstring(L, 2));
 }
 
 // (file, offset, bytes)

@@ -7,7 +7,9 @@
 
 // The open file at `index`.
 File *file_at(lua_State *L, Context *context, int index);
-// Unless `failure` is NULL, raises it after the operation and the path of the file at `index`.
+// Raises `failure`, after the operation and the path of the file at `index`.
+_Noreturn void file_refuse(lua_State *L, int index, const char *failure);
+// The same, unless it is NULL.
 void file_check(lua_State *L, int index, const char *failure);
 
 #endif

@@ -128,7 +128,9 @@ static void insert(lua_State *L, const Passage *passage, const Column *column, s
     memcpy(&code, passage->elements + i * sizeof code, sizeof code);
     lua_rawgeti(L, column->texts, code);
     const char *text = lua_tolstring(L, -1, &length);
-    file_check(L, FILE_INDEX, text && length <= column->size ? NULL : "the array changed meanwhile");
+    if (!text || length > column->size) {
+      file_refuse(L, FILE_INDEX, "the array changed while it was being saved");
+    }
     memset(fields + i * passage->item_size, 0, column->size);
     memcpy(fields + i * passage->item_size, text, length);
   }
