@@ -1,8 +1,9 @@
 -- Solves A x = b for a sparse matrix by conjugate gradients: the temperature of a heated plate whose edge is kept at 0.
 --   lua5.4 examples/conjugate_gradient.lua [SIDE [STEPS]]
 local gpu = require "gpu"
+local cli = dofile(debug.getinfo(1, "S").source:match "^@(.-)[^/]*$" .. "cli.lua")
 
-local side, limit = tonumber(arg[1]) or 300, tonumber(arg[2]) or 2000
+local side, limit = cli.arguments(arg, { "SIDE", 300 }, { "STEPS", 2000 })
 local size = side * side
 
 -- Each row lists its entries that are not zero. Rows of different lengths make a jagged array.
@@ -31,14 +32,15 @@ local b = gpu.full(size, 1 / size)
 local x, residual, direction = gpu.zeros(size), b, b
 local error2 = dot(residual, residual)
 local goal, steps = 1e-20 * error2[1], 0
-repeat
+for step in cli.progress("step", limit) do
   local image = times(A, direction):eval()
   local length, previous = error2 / dot(direction, image), error2
   x, residual = (x + length * direction):eval(), (residual - length * image):eval()
   error2 = dot(residual, residual)
   direction = residual + error2 / previous * direction
-  steps = steps + 1
-until steps == limit or error2[1] <= goal
+  steps = step
+  if error2[1] <= goal then break end
+end
 
 print(("steps:    %d"):format(steps))
 print(("hottest:  %.9f"):format(x:max()))

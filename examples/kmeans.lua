@@ -1,9 +1,10 @@
 -- Finds clusters among points by Lloyd's k-means. The points and the centres never leave the device.
 --   lua5.4 examples/kmeans.lua [POINTS [ROUNDS]]
 local gpu = require "gpu"
+local cli = dofile(debug.getinfo(1, "S").source:match "^@(.-)[^/]*$" .. "cli.lua")
 
-local count, rounds = tonumber(arg[1]) or 1e6, tonumber(arg[2]) or 20
 local CLUSTERS = 5
+local count, rounds = cli.arguments(arg, { "POINTS", 1e6, least = CLUSTERS }, { "ROUNDS", 20, least = 0 })
 
 -- Clouds round the corners of a pentagon.
 local dx, dy = gpu.random(count, { seed = 1, normal = true }), gpu.random(count, { seed = 2, normal = true })
@@ -27,7 +28,7 @@ local function alone(point) return { sum = point, size = 1 } end
 local function together(a, b) return { sum = a.sum + b.sum, size = a.size + b.size } end
 local function mean(cluster) return cluster.sum / cluster.size end
 
-for _ = 1, rounds do
+for _ in cli.progress("round", rounds) do
   local labels, clusters = gpu.reduce_by(points:map(nearest_centre), points:map(alone), together)
   centres:scatter(labels, clusters:map(mean)) -- a centre that has no points stays where it is
 end

@@ -2,8 +2,9 @@
 -- neighbours in three short stretches of the array.
 --   lua5.4 examples/particles.lua [PARTICLES [STEPS]]
 local gpu = require "gpu"
+local cli = dofile(debug.getinfo(1, "S").source:match "^@(.-)[^/]*$" .. "cli.lua")
 
-local count, steps = tonumber(arg[1]) or 1e5, tonumber(arg[2]) or 100
+local count, steps = cli.arguments(arg, { "PARTICLES", 1e5 }, { "STEPS", 100, least = 0 })
 local STIFFNESS, DT = 50, 0.01
 local side = math.ceil(math.sqrt(count)) -- of the box, in cells; a cell is as wide as a disc
 
@@ -20,7 +21,7 @@ local function push(offset)
   return offset * (distance > 0 and distance < 1 and STIFFNESS * (1 - distance) / distance or 0.0)
 end
 
-for _ = 1, steps do
+for _ in cli.progress("step", steps) do
   local sorted = particles:sort { key = cell_of }
   local firsts = sorted:map(cell_of):search(gpu.range(side * side + 1)) -- where each cell's particles start
   particles = sorted:map(function(p)

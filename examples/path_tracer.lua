@@ -1,31 +1,43 @@
--- Renders the scene of tracer.lua on the device, and writes it as a PPM picture.
---   lua5.4 path_tracer.lua [picture.ppm] [width] [samples]
-package.path = (arg[0]:match("^.*/") or "") .. "?.lua;" .. package.path
+-- Renders the scene of tracer.lua on the device. The picture is a PNG if its name says so, and else a PPM.
+--   lua5.4 examples/path_tracer.lua [PICTURE [WIDTH [SAMPLES]]]
 local gpu = require "gpu"
-local scene = require "tracer"
+local folder = debug.getinfo(1, "S").source:match "^@(.-)[^/]*$"
+local cli, scene = dofile(folder .. "cli.lua"), dofile(folder .. "tracer.lua")
 
-local path, width = arg[1] or "picture.ppm", tonumber(arg[2]) or 640
-local view = { width = width, height = width * 9 // 16, samples = tonumber(arg[3]) or 32, bounces = 8 }
+local path, width, samples =
+  cli.arguments(arg, { "PICTURE", "picture.ppm" }, { "WIDTH", 640, least = 2 }, { "SAMPLES", 32 })
+local image = path:lower():find "%.png$" and require "gpu.image"
+local height = width * 9 // 16
+local view = { width = width, height = height, samples = samples, bounces = 8 }
 
-local function pixel(row, column) return scene:pixel(row, column, view) end
-
-local function render()
-  local start = gpu.clock()
-  local channels = { gpu.generate({ view.height, view.width }, pixel, "u8") }
-  return gpu.stack(channels, { axis = 3 }):tobytes(), gpu.clock() - start
+local function render(top, rows)
+  local function pixel(row, column) return scene:pixel(top + row, column, view) end
+  return gpu.stack({ gpu.generate({ rows, width }, pixel, { dtype = "u8", seed = top }) }, { axis = 3 })
 end
 
 print(("device:    %s (%s)"):format(gpu.device().name, gpu.device().id))
-local _, first_seconds = render()
-local bytes, seconds = render()
+render(0, 1):tobytes() -- compiles, so that the time below is the drawing's
 
-local file <close> = assert(io.open(path, "wb"))
-assert(file:write(("P6 %d %d 255\n"):format(view.width, view.height), bytes))
-print(("picture:   %s, %d x %d, %d rays a pixel"):format(path, view.width, view.height, view.samples))
+-- A band has enough rays to keep the device busy, and few enough to show progress.
+local rows = math.max((gpu.device().kind == "gpu" and 1 << 25 or 1 << 17) // (width * samples), 1)
+local picture, start = gpu.zeros({ height, width, 3 }, "u8"), gpu.clock()
+for band in cli.progress("band", math.ceil(height / rows)) do
+  local top, bottom = (band - 1) * rows, math.min(band * rows, height)
+  picture:slice(top + 1, bottom):assign(render(top, bottom - top))
+end
+gpu.sync()
+local seconds = gpu.clock() - start
 
--- Plain Lua would take long over the whole picture, so it draws the diagonal.
-local start = gpu.clock()
-for column = 1, view.width do pixel(column * view.height // view.width, column) end
-local lua_seconds = (gpu.clock() - start) * view.height
-print(("time:      %.1f ms (%.0f ms the first time, with compilation)"):format(seconds * 1e3, first_seconds * 1e3))
-print(("speed-up:  about %.0fx"):format(lua_seconds / seconds))
+if image then
+  image.save(picture, path)
+else
+  local file <close> = assert(io.open(path, "wb"))
+  assert(file:write(("P6 %d %d 255\n"):format(width, height), picture:tobytes()))
+end
+print(("picture:   %s, %d x %d, %d rays a pixel"):format(path, width, height, samples))
+print(("time:      %.1f ms"):format(seconds * 1e3))
+
+-- Plain Lua would take long over the whole picture, so it sends a few rays through each pixel of the diagonal.
+view.samples, start = 8, gpu.clock()
+for column = 1, width do scene:pixel(column * height // width, column, view) end
+print(("speed-up:  about %.0fx"):format((gpu.clock() - start) * height * samples / view.samples / seconds))

@@ -1,7 +1,9 @@
 -- A matrix product through shared memory, built with Lua's lines so that a profiler can show where its time goes.
 --   lua5.4 examples/tiled_product.lua [SIDE]
 local gpu = require "gpu"
+local cli = dofile(debug.getinfo(1, "S").source:match "^@(.-)[^/]*$" .. "cli.lua")
 
+local side = cli.arguments(arg, { "SIDE", 1000 })
 gpu.configure { debug = true }
 
 local TILE = 16
@@ -25,7 +27,6 @@ local product = gpu.kernel(function(a, b, c)
   end
 end)
 
-local side = math.tointeger(arg[1] or 1000)
 local a, b = gpu.full({ side, side }, 2, "f32"), gpu.full({ side, side }, 3, "f32")
 local c, groups = gpu.zeros({ side, side }, "f32"), (side + TILE - 1) // TILE
 product({ groups = { groups, groups }, threads = { TILE, TILE } }, a, b, c)

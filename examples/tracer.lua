@@ -1,27 +1,6 @@
 -- A path tracer in plain Lua, with classes for vectors, shapes and materials. Nothing here knows of a GPU.
-local Vec = {}
-Vec.__index = Vec
-
-local function vec(x, y, z) return setmetatable({ x = x, y = y, z = z }, Vec) end
-
-function Vec.__add(a, b) return vec(a.x + b.x, a.y + b.y, a.z + b.z) end
-function Vec.__sub(a, b) return vec(a.x - b.x, a.y - b.y, a.z - b.z) end
-
-function Vec.__mul(a, b)
-  if type(b) == "number" then return vec(a.x * b, a.y * b, a.z * b) end
-  return vec(a.x * b.x, a.y * b.y, a.z * b.z)
-end
-
-function Vec:dot(b) return self.x * b.x + self.y * b.y + self.z * b.z end
-function Vec:unit() return self * (1 / math.sqrt(self:dot(self))) end
-function Vec:reflect(normal) return self - normal * (2 * self:dot(normal)) end
-
-local function random_in_sphere()
-  while true do
-    local p = vec(2 * math.random() - 1, 2 * math.random() - 1, 2 * math.random() - 1)
-    if p:dot(p) < 1 then return p end
-  end
-end
+local folder = debug.getinfo(1, "S").source:match "^@(.-)[^/]*$"
+local function part(name, ...) return assert(loadfile(folder .. "tracer/" .. name .. ".lua"))(...) end
 
 local function class()
   local methods = {}
@@ -29,61 +8,9 @@ local function class()
   return setmetatable(methods, { __call = function(_, fields) return setmetatable(fields, methods) end })
 end
 
--- A material's `scatter` gives the direction in which a ray goes on and its tint, or nothing.
-local Matte, Metal, Glass = class(), class(), class()
-
-function Matte:scatter(_, hit)
-  local is_dark = self.checks and (hit.point.x // 1 + hit.point.z // 1) % 2 == 0
-  return (hit.normal + random_in_sphere():unit()):unit(), is_dark and self.checks or self.colour
-end
-
-function Metal:scatter(direction, hit)
-  local onward = direction:reflect(hit.normal) + random_in_sphere() * self.blur
-  if onward:dot(hit.normal) > 0 then return onward:unit(), self.colour end
-end
-
-function Glass:scatter(direction, hit)
-  local ratio, cosine = hit.is_outside and 1 / self.index or self.index, -direction:dot(hit.normal)
-  local head_on, grazing = ((1 - ratio) / (1 + ratio)) ^ 2, 1 - cosine
-  local bend = 1 - ratio ^ 2 * (1 - cosine ^ 2)
-  if bend < 0 or math.random() < head_on + (1 - head_on) * (grazing ^ 2) ^ 2 * grazing then
-    return direction:reflect(hit.normal), self.colour
-  end
-  return direction * ratio + hit.normal * (ratio * cosine - math.sqrt(bend)), self.colour
-end
-
--- A shape's `hit` gives what a ray meets nearer than `limit`, or false.
-local Sphere, Plane = class(), class()
-
-local function hit_at(shape, ray, distance)
-  local point = ray.origin + ray.direction * distance
-  local normal = shape:normal_at(point)
-  local is_outside = normal:dot(ray.direction) < 0
-  return {
-    distance = distance, point = point, normal = is_outside and normal or normal * -1, is_outside = is_outside,
-    material = shape.material,
-  }
-end
-
-function Sphere:normal_at(point) return (point - self.centre) * (1 / self.radius) end
-
-function Sphere:hit(ray, limit)
-  local offset = self.centre - ray.origin
-  local along = offset:dot(ray.direction)
-  local gap = self.radius ^ 2 - offset:dot(offset) + along ^ 2
-  if gap < 0 then return false end
-  local distance = along - math.sqrt(gap)
-  if distance < 1e-4 then distance = along + math.sqrt(gap) end
-  return distance > 1e-4 and distance < limit and hit_at(self, ray, distance)
-end
-
-function Plane:normal_at() return self.normal end
-
-function Plane:hit(ray, limit)
-  local distance = (self.height - ray.origin:dot(self.normal)) / ray.direction:dot(self.normal)
-  return distance > 1e-4 and distance < limit and hit_at(self, ray, distance)
-end
-
+local vec = part("vector")
+local Matte, Metal, Glass = part("materials", class, vec)
+local Sphere, Plane = part("shapes", class)
 local Scene = class()
 
 function Scene:trace(ray, bounces)

@@ -1,16 +1,13 @@
 local gpu = require "gpu"
 local check = require "spec.support.check"
+local script = require "spec.support.script"
 
 local sequence = check.sequence
 
 -- The numbers that an example prints after its labels, and the bytes that it moves each way.
 local function run(name, ...)
-  local numbers, before = {}, gpu.stats()
-  local function print(line)
-    for word in line:match(":(.*)"):gmatch "%S+" do numbers[#numbers + 1] = tonumber(word) end
-  end
-  local environment = setmetatable({ arg = { ... }, print = print }, { __index = _G })
-  assert(loadfile("examples/" .. name .. ".lua", "t", environment))()
+  local before = gpu.stats()
+  local numbers = script.example(name, ...)
   local after = gpu.stats()
   return numbers, after.bytes_up - before.bytes_up, after.bytes_down - before.bytes_down
 end
