@@ -94,6 +94,7 @@ __global__ void product(const int *__restrict__ starts, const int *__restrict__ 
                         const float *__restrict__ values, const float *__restrict__ x, float *y) {
   int row = thread_index() / LANES, lane = threadIdx.x % LANES, end = starts[row + 1];
   float sum = 0;
+#pragma unroll 2
   for (int k = starts[row] + lane; k < end; k += LANES)
     sum += values[k] * x[columns[k]];
   for (int distance = LANES / 2; distance > 0; distance /= 2)
@@ -180,10 +181,9 @@ __global__ void fill(Particles p, int *places) {
   places[i] = i, p.id[i] = i + 1, p.depth[i] = uniform(i, 1), p.x[i] = uniform(i, 2), p.y[i] = uniform(i, 3);
 }
 
-__global__ void gather(Particles from, const int *__restrict__ order, Particles to) {
-  int i = thread_index(), source = order[i], id = from.id[source];
-  float x = from.x[source], y = from.y[source];
-  to.id[i] = id, to.x[i] = x, to.y[i] = y;
+// A column at a time, since the cache can hold much of one.
+template <class T> __global__ void gather(const T *__restrict__ from, const int *__restrict__ order, T *to) {
+  to[thread_index()] = from[order[thread_index()]];
 }
 
 // With no scratch yet, this only finds its size.
@@ -199,7 +199,9 @@ static void time(char **argv) {
   scratch = allocate<char>(scratch_bytes);
   time_row(argv, "cub", "record sort", [] {
     sort_depths();
-    gather<<<N / GROUP, GROUP>>>(particles, order, sorted);
+    gather<<<N / GROUP, GROUP>>>(particles.id, order, sorted.id);
+    gather<<<N / GROUP, GROUP>>>(particles.x, order, sorted.x);
+    gather<<<N / GROUP, GROUP>>>(particles.y, order, sorted.y);
     finish();
   });
   PROBE(N, fetch(sorted.depth + at))
