@@ -111,6 +111,10 @@ describe("gpu.image", function()
     end
     check.raises(function() load "P6 1 1 255 abc" end, "not a PNG")
     check.raises(function() load "\xFF\xD8\xFF\xE0" end, "JPEG")
+    check.raises(function() load "\x93NUMPY\1\0" end, "gpu.load")
+    for _, change in ipairs { { "\r\n", "\n" }, { "\n", "\r\n" }, { "\r?\n", "\r\n" } } do
+      check.raises(function() load((bytes:gsub(table.unpack(change)))) end, "line endings")
+    end
   end)
 
   it("refuses a size that the file cannot hold before it allocates", function()

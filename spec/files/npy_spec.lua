@@ -126,7 +126,6 @@ describe("a .npy file", function()
     } do
       check.raises(function() saved(case[1]) end, "npy_spec.lua:", "save: ", table.unpack(case, 2))
     end
-    check.raises(function() gpu.save({ 1 }, scratch:path "out.png") end, "gpu.image")
     assert.equal("", scratch:names())
   end))
 
@@ -157,6 +156,22 @@ describe("a .npy file", function()
       assert.is_true(gpu.stats().bytes_reserved <= reserved)
     end
     check.raises(function() load(npy.of("'<U1'", "(1,)", "\255\255\255\255")) end, "not Unicode")
+  end)
+
+  it("is refused if its line endings were changed", function()
+    for version = 1, 3 do
+      local bytes = npy.file("{'descr': '|u1', 'fortran_order': False, 'shape': (3,), }", "\1\n\2", version)
+      check.identical({ 1, 10, 2 }, load(bytes):totable())
+      check.raises(function() load((bytes:gsub("\n", "\r\n"))) end, "in.npy: ", "line endings")
+    end
+  end)
+
+  it("is not loaded as another dtype", function()
+    local path = scratch:write("in.npy", saved { 1 })
+    for _, request in ipairs { "f32", { dtype = "f32" } } do
+      check.raises(function() gpu.load(path, request) end, "npy_spec.lua:", "astype")
+    end
+    assert.equal(1, gpu.load(path:gsub("%.npy$", "%0"))[1]) -- gsub's count is no request
   end)
 
   it("is refused wherever it is cut", function()

@@ -32,6 +32,20 @@ for name, module in pairs { gpu = gpu, ["gpu.image"] = image } do
       end
     end)
 
+    it("is refused by a save if it names another format", function()
+      local other, writer = table.unpack(module == gpu and { "a.PNG", "gpu.image" } or { "a.npy", "gpu.save" })
+      check.raises(function() save(other) end, "paths_spec.lua:", writer)
+      for _, file in ipairs { "a.JPG", "a.csv", "a.npz", "a.npy.gz" } do
+        check.raises(function() save(file) end, "paths_spec.lua:", file .. " names another format")
+      end
+      assert.equal("", scratch:names())
+      scratch:shell "mkdir in.csv"
+      for _, file in ipairs { "a.tmp", "in.csv/a", module == gpu and "a.csv.NPY" or "a.jpg.PNG" } do
+        save(file)
+        holds_pixels(file)
+      end
+    end)
+
     it("is named with the reason when it cannot be used", function()
       scratch:shell "mkdir folder && ln -s loop loop && mkfifo pipe"
       for file, why in pairs {

@@ -13,8 +13,12 @@ const PictureCodec *picture_codec(const char **advice) {
 #include <png.h>
 #include <setjmp.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { MAX_SIDE = 1000000, MAX_PIXELS = 1 << 30, SIGNATURE_BYTES = 8, DEFLATE_BEST_RATIO = 1032 };
+
+static const char LINE_ENDINGS_CHANGED[] =
+    "its line endings were changed, as if it were text: copy it again in binary mode";
 
 // clang-format off
 #define PNG_FUNCTIONS(X) \
@@ -112,15 +116,31 @@ static size_t row_bytes(const Picture *picture) {
   return (size_t)picture->width * (size_t)picture->channels;
 }
 
+static const char *why_not_png(const png_byte *signature) {
+  static const struct {
+    const char *start, *why;
+  } kinds[] = {
+      {"\x89PNG\n", LINE_ENDINGS_CHANGED},
+      {"\x89PNG\r\r", LINE_ENDINGS_CHANGED},
+      {"\x89PNG\r\n\x1A\r", LINE_ENDINGS_CHANGED},
+      {"\x93NUMPY", "it is a .npy file: use gpu.load"},
+      {"\xFF\xD8", "it is a JPEG, not a PNG: convert it first"},
+  };
+  for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+    if (memcmp(signature, kinds[i].start, strlen(kinds[i].start)) == 0) {
+      return kinds[i].why;
+    }
+  }
+  return "it is not a PNG file";
+}
+
 static void decode_header(Picture *picture, void *unused) {
   (void)unused;
   png_byte signature[SIGNATURE_BYTES] = {0};
   size_t length = picture->file->size < SIGNATURE_BYTES ? (size_t)picture->file->size : SIGNATURE_BYTES;
   check(picture, length == 0 ? "the file is empty" : file_read(picture->file, 0, signature, length));
   if (png.sig_cmp(signature, 0, length) != 0) {
-    check(picture, length > 1 && signature[0] == 0xFF && signature[1] == 0xD8
-                       ? "it is a JPEG, not a PNG: convert it first"
-                       : "it is not a PNG file");
+    check(picture, why_not_png(signature));
   }
   png_structp decoder = picture->coder =
       png.create_read_struct(PNG_LIBPNG_VER_STRING, picture, on_read_error, ignore_warning);

@@ -49,6 +49,10 @@ local function read_text(read, size, refuse)
     refuse("its header has %d bytes, and the limit is 1 MiB", length)
   end
   local text = read(first - 1, length)
+  -- A header ends in "\n". With "\r" put before that, it would still parse, and every element would be shifted.
+  if string.sub(text, -1) == "\r" then
+    refuse("its line endings were changed, as if it were text: copy it again in binary mode")
+  end
   if version ~= UTF8_VERSION then
     text = string.gsub(text, "[\x80-\xFF]", function(byte) return utf8.char(string.byte(byte)) end)
   elseif not utf8.len(text) then

@@ -1,5 +1,6 @@
 -- gpu.load: an array from a .npy file.
 local core = require "gpu.core"
+local arguments = require "gpu.arguments"
 local dictionary = require "gpu.composite.dictionary"
 local dtypes = require "gpu.dtypes"
 local header = require "gpu.npy.header"
@@ -168,8 +169,12 @@ local function reversed(list)
 end
 
 ---@param path string
+---@param extra? any is ignored, as in Lua, unless it asks for a conversion
 ---@return gpu.Array
-local function load(path)
+local function load(path, extra)
+  if type(extra) == "table" or dtypes.size[extra] then
+    arguments.refuse("load", "it takes only a path, and gives the file's own dtype: convert the result with astype")
+  end
   local file <close>, size = core.open_file("load", path)
   local function refuse(...) core.refuse_file(file, string.format(...)) end
   local entries, offset = header.read(function(...) return core.read_text(file, ...) end, size, refuse)

@@ -1,6 +1,7 @@
 -- gpu.save: an array to a .npy file.
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
+local check_extension = require "gpu.check_extension"
 local dtypes = require "gpu.dtypes"
 local header = require "gpu.npy.header"
 local literal = require "gpu.npy.literal"
@@ -116,9 +117,8 @@ end
 local function save(array, path)
   if type(array) == "string" then
     arguments.refuse("save", "expected an array or a table, and then the path; got %s first", core.describe(array))
-  elseif type(path) == "string" and string.find(path, "%.[Pp][Nn][Gg]$") then
-    arguments.refuse("save", 'this writes a .npy file: for %s, use require("gpu.image").save', path)
   end
+  check_extension("save", path, "npy")
   local copy <close> = type(array) == "table" and core.fromtable(array)
   array = copy or arguments.array("save", array)
   local layout = { size = 0, columns = {} }
