@@ -1,34 +1,28 @@
 rockspec_format = "3.0"
 package = "lua-gpu"
 version = "scm-1"
-
--- Installed from a checkout, with `luarocks --lua-version 5.4 make`.
+-- `luarocks make` uses the checkout, and fetches nothing. docs/install.md shows how to name a repository.
 source = { url = "git+file://." }
 
 description = {
   summary = "Runs ordinary Lua functions over arrays, on GPUs and CPUs",
   detailed = "Compiles Lua 5.4 functions to CUDA and OpenCL at run time, and gives the answers that Lua would.",
   license = "MIT",
+  labels = { "gpu", "cuda", "opencl", "math" },
 }
 
 supported_platforms = { "linux" }
 dependencies = { "lua >= 5.4, < 5.5" }
 
-external_dependencies = {
-  OPENCL = { header = "CL/cl.h" },
-  XXHASH = { header = "xxhash.h" },
-}
+-- CMake looks for CL/cl.h and xxhash.h, first where these lead, since it can name the package that is missing.
+external_dependencies = { OPENCL = {}, XXHASH = {} }
 
 build = {
-  type = "cmake",
-  variables = {
-    CMAKE_BUILD_TYPE = "Release",
-    CMAKE_C_FLAGS = "$(CFLAGS)",
-    LIBDIR = "$(LIBDIR)",
-    LUAGPU_EMBEDDING = "OFF",
-    LUA_INCDIR = "$(LUA_INCDIR)",
-    OPENCL_INCDIR = "$(OPENCL_INCDIR)",
-    XXHASH_INCDIR = "$(XXHASH_INCDIR)",
-  },
-  copy_directories = {},
+  type = "command",
+  build_command = [[sh cmake/rock.sh "$(CMAKE)" -DCMAKE_C_FLAGS="$(CFLAGS)" -DLIBDIR="$(LIBDIR)" \
+    -DLUA_INCDIR="$(LUA_INCDIR)" -DCMAKE_INCLUDE_PATH="$(OPENCL_INCDIR);$(XXHASH_INCDIR)"]],
+  install_command = [["$(CMAKE)" --install build.luarocks --component code && cp README.md LICENSE "$(PREFIX)"]],
+  copy_directories = { "docs", "examples", "library" },
 }
+
+test = { type = "command", command = "tools/test" }

@@ -19,10 +19,16 @@ else()
 endif()
 
 set(combined ${PROJECT_BINARY_DIR}/luagpu.o)
+# In this copy Lua's symbols are weak, so that another version of Lua can load gpu.so and be told which it needs
+# (src/binding/lua_version.c). The libraries' stay strong, since only those make a linker take members from liblua.a.
+set(combined_for_module ${PROJECT_BINARY_DIR}/gpu.o)
+set(weak_symbols lua_* !luaL_error luaL_* luaopen_coroutine luaopen_utf8)
+list(TRANSFORM weak_symbols PREPEND --weaken-symbol=)
 add_custom_command(
-  OUTPUT ${combined}
+  OUTPUT ${combined} ${combined_for_module}
   COMMAND ${CMAKE_C_COMPILER} ${flags} -fPIC -r -nostdlib -o linked.o $<TARGET_OBJECTS:luagpu_objects>
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=luaopen_* --keep-global-symbol=luagpu_* linked.o
+  COMMAND ${CMAKE_OBJCOPY} --wildcard ${weak_symbols} linked.o ${combined_for_module}
   COMMAND ${CMAKE_COMMAND} -E rename linked.o ${combined}
   DEPENDS luagpu_objects $<TARGET_OBJECTS:luagpu_objects>
   COMMENT "Combining luagpu.o"

@@ -3,8 +3,8 @@
 # A copy, so that a host's include path holds none of the private headers.
 configure_file(src/luagpu.h include/luagpu.h COPYONLY)
 
-luagpu_add_library(luagpu_static STATIC luagpu)
-luagpu_add_library(luagpu_shared SHARED luagpu)
+luagpu_add_library(luagpu_static STATIC luagpu ${combined})
+luagpu_add_library(luagpu_shared SHARED luagpu ${combined})
 target_link_options(luagpu_static INTERFACE ${link_options})
 set_target_properties(luagpu_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 foreach(kind static shared)
@@ -27,7 +27,6 @@ if(NOT is_top_level)
   return()
 endif()
 
-include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/luagpu)
 install(TARGETS luagpu_static luagpu_shared EXPORT luagpu INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -23,6 +23,10 @@ extern "C" {
 
 #include <lua.h>
 
+#if LUA_VERSION_NUM != 504
+#error "lua-gpu needs Lua 5.4, and this lua.h is of another version"
+#endif
+
 #define LUAGPU_API __attribute__((visibility("default")))
 
 // cl_context, cl_command_queue, cl_mem, CUcontext, CUstream and cudaStream_t are pointers to these, so a host

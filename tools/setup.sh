@@ -2,6 +2,9 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+# In a chroot without /sys, PoCL would find no memory, and abort.
+[[ -d /sys/devices/system/cpu ]] || export HWLOC_SYNTHETIC=${HWLOC_SYNTHETIC:-pu:$(nproc)}
+
 # Installs those of the named Debian or Ubuntu packages that are missing.
 install_packages() {
   if ! command -v apt-get >/dev/null; then
@@ -14,6 +17,11 @@ install_packages() {
   done
   ((${#missing[@]} > 0)) || return 0
   ((EUID == 0)) || as_root=(sudo)
+  if ! "${as_root[@]}" true 2>/dev/null; then
+    echo "Some packages are missing, and sudo is not available to you. Run this as root, and then try again:" >&2
+    echo "  apt-get update && apt-get install --no-install-recommends ${missing[*]}" >&2
+    exit 1
+  fi
   echo "Installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
@@ -23,6 +31,10 @@ install_packages() {
 install_build_packages() {
   install_packages gcc libc6-dev make cmake lua5.4 liblua5.4-dev opencl-c-headers libxxhash-dev \
     libpng-dev ocl-icd-libopencl1 pocl-opencl-icd "$@"
+}
+
+project_version() {
+  sed -n 's/^project(lua-gpu VERSION \([0-9.]*\).*/\1/p' CMakeLists.txt
 }
 
 # Builds gpu.so in the folder named first. Further arguments go to CMake.

@@ -5,6 +5,7 @@
 #include "binding/c_api/api.h"
 #include "binding/interpreter/interpreter.h"
 #include "binding/limits.h"
+#include "binding/lua_version.h"
 #include "binding/operations.h"
 #include "luagpu.h"
 
@@ -169,6 +170,7 @@ Context *module_push(lua_State *L) {
 }
 
 int luaopen_gpu(lua_State *L) {
+  require_lua_version(L);
   if (limits_push_module(L) == LUA_TNIL) {
     module_push(L);
   }
@@ -176,6 +178,7 @@ int luaopen_gpu(lua_State *L) {
 }
 
 void module_push_part(lua_State *L, const char *name) {
+  require_lua_version(L);
   luaL_getsubtable(L, LUA_REGISTRYINDEX, REQUIRES_KEY);
   int by_module = lua_gettop(L);
   if (limits_push_module(L) == LUA_TNIL) {
