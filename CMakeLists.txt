@@ -26,6 +26,9 @@ find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB_RECURSE lua_files CONFIGURE_DEPENDS lua/gpu/*.lua)
+# Those of gpu.mpi make a module of their own.
+list(FILTER sources EXCLUDE REGEX "/src/mpi/[^/]*$")
+list(FILTER lua_files EXCLUDE REGEX "/lua/gpu/mpi/[^/]*$")
 file(GLOB preludes CONFIGURE_DEPENDS src/compiler/prelude/*)
 file(GLOB texts CONFIGURE_DEPENDS src/runtime/texts/*)
 
@@ -77,6 +80,7 @@ if(LUAGPU_MODULE)
   if(is_top_level)
     install(TARGETS luagpu_module LIBRARY DESTINATION ${LIBDIR})
   endif()
+  include(cmake/mpi.cmake)
 endif()
 if(is_top_level)
   include(GNUInstallDirs)

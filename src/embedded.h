@@ -4,6 +4,11 @@
 
 #include <string.h>
 
+// The registry's field for the globals of the Lua files, which a module that is built beside this one shares.
+#define ENVIRONMENT_KEY "gpu.environment"
+// How their chunks' names start. An error is placed at the nearest line that is not in one.
+#define LIBRARY_SOURCE "@[gpu]/"
+
 typedef struct {
   const char *name;
   const char *text; // followed by a NUL

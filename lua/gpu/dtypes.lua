@@ -82,4 +82,21 @@ function dtypes.convert(name, array, dtype)
   return core.map(array, dtypes.identity, dtypes.options[dtype])
 end
 
+--- A new array of the elements as floats. Unlike a conversion, this rounds large integers.
+---@param name string the public function's
+---@param array gpu.Array
+---@param dtype? gpu.Dtype by default f64, unless the array is f32
+---@return gpu.Array
+function dtypes.as_floats(name, array, dtype)
+  local from = array.dtype
+  dtype = dtype or from == "f32" and "f32" or "f64"
+  if not dtypes.is_float[dtype] then
+    core.raise(string.format("%s: the dtype must be f32 or f64, got %s", name, dtype))
+  end
+  if dtypes.is_float[from] then
+    return dtypes.convert(name, array, dtype)
+  end
+  return core.map(array, from == "bool" and dtypes.one_if_true or dtypes.to_float, dtypes.options[dtype])
+end
+
 return dtypes

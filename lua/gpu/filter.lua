@@ -50,12 +50,13 @@ local function choose(array, flags, sides, dtype)
   return table.remove(results, 1), table.remove(results, 1)
 end
 
-local function by_predicate(name, sides, data, predicate, given)
+---@param skipped? integer how many elements come before these, if they are part of a longer array
+local function by_predicate(name, sides, data, predicate, given, skipped)
   arguments.require_function(name, predicate)
   local options = arguments.options(given, OPTIONS)
   local owned <close> = columns.owner()
   local array = columns.sequence(name, data, options, owned)
-  local flags <close> = core.map(array, function(x) return not not predicate(x) end,
+  local flags <close> = core.map_part(skipped, array, function(x) return not not predicate(x) end,
     arguments.function_options(options, "bool"))
   return choose(array, flags, sides, options.dtype)
 end
@@ -114,4 +115,4 @@ local function unique(data, given)
   return (choose(elements, flags, 1, options.dtype))
 end
 
-return { filter = filter, partition = partition, unique = unique }
+return { filter = filter, partition = partition, unique = unique, by_predicate = by_predicate }

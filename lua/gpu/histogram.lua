@@ -48,11 +48,19 @@ local function complete_range(options, dtype, extreme)
     is_point = is_half_given and round(low) == round(high) }
 end
 
-local function of_numbers(array, bins, options)
-  local range = complete_range(options, array.dtype, function(which)
-    local value = reduce.deliver(reduce.fold(array, EXTREME[which], array.dtype))
-    return value == value and value or nil
-  end)
+--- The least or the greatest element of a plain array, as a number; nil if it has none but NaN.
+---@param array gpu.Array
+---@param which "min"|"max"
+---@return number?
+local function extreme_of(array, which)
+  local numbers <close> = array.dtype == "bool" and core.map(array, dtypes.one_if_true, "u8")
+  array = numbers or array
+  local value = core.count(array) > 0 and reduce.deliver(reduce.fold(array, EXTREME[which], array.dtype))
+  return value == value and value or nil
+end
+
+local function of_numbers(array, bins, options, extreme)
+  local range = complete_range(options, array.dtype, extreme or function(which) return extreme_of(array, which) end)
   if not range then
     return core.zeroed(bins, "i64", array.device)
   end
@@ -60,10 +68,10 @@ local function of_numbers(array, bins, options)
   return count(array, bins, bin_of)
 end
 
-local function of_bytes(array, bins, options)
+local function of_bytes(array, bins, options, extreme)
   local least = LEAST_BYTE[array.dtype]
   local tallies <close> = count(array, BYTE_VALUES, NUMBER_OF_BYTE[array.dtype])
-  local range = complete_range(options, array.dtype, function(which)
+  local range = complete_range(options, array.dtype, extreme or function(which)
     local value, step = which == "min" and 1 or BYTE_VALUES, which == "min" and 1 or -1
     while tallies[value] == 0 do
       value = value + step
@@ -105,22 +113,31 @@ local function check_arguments(bins, options)
   return arguments.index("histogram", "number of bins", bins, MAX_BINS)
 end
 
---- How many elements lie in each of so many bins of one width.
----@param data gpu.Array|table
----@param bins integer
----@param options? { min: number, max: number }
----@return gpu.Array
-local function histogram(data, bins, options)
+--- gpu.histogram, where the data may be part of a longer array.
+---@param widen? fun(own: table<string, number|false|nil>): table<string, number> from its extremes to the whole's
+local function of_part(data, bins, options, widen)
   local given = core.options(options, OPTIONS) or {}
   bins = check_arguments(bins, given)
   local array = arguments.array("histogram", data)
   local _ <close> = array ~= data and array
   local numbers <close> = core.state(array) and composite.numbers("histogram", array)
   array = numbers or array
+  local whole = widen and not (given.min and given.max)
+    and widen { min = not given.min and extreme_of(array, "min"), max = not given.max and extreme_of(array, "max") }
   if core.count(array) == 0 then
     return core.zeroed(bins, "i64", array.device)
   end
-  return (LEAST_BYTE[array.dtype] and of_bytes or of_numbers)(array, bins, given)
+  local extreme = whole and function(which) return whole[which] end
+  return (LEAST_BYTE[array.dtype] and of_bytes or of_numbers)(array, bins, given, extreme)
 end
 
-return { histogram = histogram }
+--- How many elements lie in each of so many bins of one width.
+---@param data gpu.Array|table
+---@param bins integer
+---@param options? { min: number, max: number }
+---@return gpu.Array
+local function histogram(data, bins, options)
+  return of_part(data, bins, options)
+end
+
+return { histogram = histogram, of_part = of_part }

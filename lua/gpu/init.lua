@@ -89,14 +89,14 @@ add_on_first_use(functions, {
 
 for _, group in ipairs(methods) do
   for name, method in pairs(group) do
-    gpu[name] = core.entry(method)
+    gpu[name] = core.entry(method, name)
     composite.methods[name] = gpu[name]
     -- A plain array goes straight to the C function.
     core.methods[name] = composite.operations[name] and core[name] or gpu[name]
   end
 end
 for name, fn in pairs(functions) do
-  gpu[name] = core.entry(fn)
+  gpu[name] = core.entry(fn, name)
 end
 -- Not an entry, since its function may yield.
 gpu.profile = on_first_use("gpu.profile").profile

@@ -15,6 +15,8 @@ local verify = require "gpu.interpreter.verify"
 ---@field arity integer the count of inputs, even of a function that is only bound
 ---@field shape integer[]
 ---@field count integer
+---@field skipped integer how many elements come before its own, if they are part of a longer array
+---@field skipped_rows integer is added to the first index that the function is given
 ---@field is_indexed boolean
 ---@field is_sized boolean a kernel with `size`
 ---@field device gpu.Device

@@ -4,7 +4,7 @@ local colour = require "gpu.mathematics.colour"
 local core = require "gpu.core"
 local vector = require "gpu.mathematics.vector"
 
-local array_dot, target = require("gpu.reductions").dot, core.intrinsics.target
+local array_dot, target = core.entry(require("gpu.reductions").dot, "dot"), core.intrinsics.target
 local clamp, is_vector, number = core.mathematics.clamp, vector.is_vector, checks.number
 
 ---@type table<string, function>

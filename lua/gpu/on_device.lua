@@ -1,7 +1,7 @@
 local core = require "gpu.core"
 
 --- Makes `device` the current one until the result is closed.
----@param device? gpu.Device
+---@param device? gpu.Device|string
 ---@return table?
 return function(device)
   if not device or device == core.device() then

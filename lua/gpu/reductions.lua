@@ -9,7 +9,7 @@ local on_first_use = require "gpu.on_first_use"
 local composite = on_first_use "gpu.composite.reduce" ---@module "gpu.composite.reduce"
 
 local fold, read_options, deliver = reduce.fold, reduce.read_options, reduce.deliver
-local lines_of = reduce.lines_of
+local lines_of, as_floats = reduce.lines_of, dtypes.as_floats
 local map, count_of, is_float, one_if_true = core.map, core.count, dtypes.is_float, dtypes.one_if_true
 
 local reductions = {}
@@ -138,19 +138,6 @@ for name, rule in pairs(EXTREMES) do
 end
 
 -- Moments
-
---- The elements as floats of the accumulator's type. Unlike a conversion, this rounds large integers.
-local function as_floats(name, array, dtype)
-  local from = array.dtype
-  dtype = dtype or from == "f32" and "f32" or "f64"
-  if not is_float[dtype] then
-    arguments.refuse(name, "the dtype must be f32 or f64, got %s", dtype)
-  end
-  if is_float[from] then
-    return dtypes.convert(name, array, dtype)
-  end
-  return map(array, from == "bool" and one_if_true or dtypes.to_float, dtypes.options[dtype])
-end
 
 local function average(name, floats, lines)
   local total <close> = fold_or(name, floats, add, floats.dtype, lines)

@@ -45,6 +45,24 @@ local function reshaped(shape, result, ...)
   end
 end
 
+--- What is known before any element, with one position for each axis.
+---@param name string the public function's
+---@param array gpu.Array
+---@param flat gpu.Array a view of it in one dimension
+---@param f function
+---@param options gpu.StencilOptions
+---@return gpu.Stencil
+local function describe(name, array, flat, f, options)
+  local is_long = {}
+  for axis, extent in ipairs(array.shape) do
+    is_long[axis] = extent > neighbours.NEAR
+  end
+  local stencil = { f = f, array = array, flat = flat, is_long = is_long, channels = false,
+    index = arguments.flag(name, options, "index") }
+  read_edge(name, stencil, options.edge)
+  return stencil
+end
+
 --- gpu.stencil, with its arguments checked.
 ---@param name string the public function's
 ---@param array gpu.Array
@@ -52,18 +70,14 @@ end
 ---@param options gpu.StencilOptions
 ---@return gpu.Array ...
 ---@param calls? integer if `f` is the module's own loop: how often it repeats
-local function apply(name, array, f, options, calls)
+---@param halo? gpu.Halo if the array is part of a longer one
+local function apply(name, array, f, options, calls, halo)
   jagged.refuse(name, array)
   local shape, count, device = array.shape, core.count(array), array.device
   local flat <close> = tree.reshape(array, count)
-  local rank, is_long = #shape, {}
-  for axis, extent in ipairs(shape) do
-    is_long[axis] = extent > neighbours.NEAR
-  end
+  local stencil, rank = describe(name, array, flat, f, options), #shape
   local merges = rank > 1 and shape[rank] <= MAX_CHANNELS and count >= MIN_MERGED and device.backend ~= "lua"
-  local stencil = { f = f, array = array, flat = flat, is_long = is_long, channels = merges and shape[rank],
-    index = arguments.flag(name, options, "index") }
-  read_edge(name, stencil, options.edge)
+  stencil.channels, stencil.halo = merges and shape[rank], halo
   local function_options = arguments.function_options(options, options.dtype)
   if calls then
     arguments.share_steps(function_options, calls)
@@ -72,11 +86,11 @@ local function apply(name, array, f, options, calls)
   local function at(...) return apply_at(stencil, ...) end
   local _ <close> = on_device(device)
   if not merges then
-    return core.generate(shape, at, function_options)
+    return core.generate_as(shape, shape, at, function_options, halo and halo.skipped)
   end
   local grid = table.move(shape, 1, rank - 1, 1, {})
   grid[rank - 1] = shape[rank - 1] * shape[rank]
-  return reshaped(shape, core.generate_as(shape, grid, at, function_options))
+  return reshaped(shape, core.generate_as(shape, grid, at, function_options, halo and halo.skipped))
 end
 
 --- f(n) for each element, where n(...) is the element at those offsets from it along the leading axes.
@@ -91,4 +105,4 @@ local function stencil(data, f, options)
   return apply("stencil", copy or data, f, given)
 end
 
-return { stencil = stencil, apply = apply }
+return { stencil = stencil, apply = apply, describe = describe, OPTIONS = OPTIONS }

@@ -32,7 +32,8 @@
 ---@field options fun(value: any, names: string[]): table? checks the keys; a string stands for {dtype = it}
 ---@field dtype fun(value: any): gpu.Dtype raises for anything else
 ---@field element fun(value: any, dtype: gpu.Dtype): number|boolean|nil as it would be stored; nil if it cannot be
----@field entry fun(fn: function): function wraps a public function, so that a tail call keeps the caller's line
+---@field entry fun(fn: function, name?: string): function wraps a public function, so that a tail call keeps the
+--- caller's line; with a name, it also hands a foreign array's `__gpu` the call
 ---
 --- Making arrays
 ---@field array fun(data: gpu.Array|any[], dtype?: gpu.Dtype, like?: gpu.Array): gpu.Array copies only a table
@@ -74,8 +75,11 @@
 --- Functions over arrays
 ---@field map fun(...: any): gpu.Array, ... the inputs, the function, and perhaps options
 ---@field generate fun(shape: gpu.Shape, f: function, options?: gpu.Dtype|table): gpu.Array, ...
----@field generate_as fun(shown: gpu.Shape, shape: gpu.Shape, f: function, options?: table): gpu.Array, ... a fault
---- names its element by the first shape
+---@field generate_as fun(shown: gpu.Shape, shape: gpu.Shape, f: function, options?: table, skipped?: integer): ...
+--- a fault names its element by the first shape, after `skipped` rows of it
+---@field map_part fun(skipped?: integer, ...: any): gpu.Array, ... on the rows of a longer array that follow so many:
+--- indices, random streams and faults count those too
+---@field generate_part fun(skipped?: integer, shape: gpu.Shape, f: function, options?: gpu.Dtype|table): ... likewise
 ---@field each fun(shape: gpu.Shape, f: function, options?: table)
 ---@field source fun(array: gpu.Array, target?: "cuda"|"opencl"): string of a pending array
 ---@field ir fun(array: gpu.Array, target?: "cuda"|"opencl"): string the same, as the compiler's IR
@@ -94,7 +98,8 @@
 ---@field precision fun(options: table): "f32"|"f64" what they or the configuration make plain floats
 ---@field set_standard_library fun(functions: table<string, function>) what runs on the device in place of Lua's
 ---@field thresholds fun(bound: gpu.Bound): number[] what a bound function compares things with
----@field effects fun(bound: gpu.Bound|function): boolean, boolean, boolean whether bound code may print, loop and fault
+---@field effects fun(bound: gpu.Bound|function): boolean, boolean, boolean, boolean whether bound code may print,
+--- loop, fault and draw random numbers
 ---@field update_of fun(mapped: gpu.Array): string? the atomic that does to the first input what the map's function does
 ---@field try fun(f: function, a: any, b: any, limit: integer): any nil if f raises or passes `limit` instructions
 ---

@@ -56,3 +56,6 @@ gpu.kernel(function(out)
   out[gpu.atomic.add(tile, 1, 1)] = gpu.sample(tile, 1.5, "wrap")
 end)({ groups = 1, threads = 4 }, a)
 gpu.program("").scale({ size = 3 }, gpu.out("f32", 3)):totable()
+
+local split = require("gpu.mpi").random(8, "f32")
+print((2 * split):map(a, math.max):cumsum():collect():sort(), gpu.sum(split), split.first + #split:part())

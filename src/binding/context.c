@@ -1,8 +1,10 @@
 #include "binding/context.h"
 
+#include "binding/arrays/foreign.h"
 #include "binding/c_api/api.h"
 #include "binding/devices/profile.h"
 #include "binding/devices/streams.h"
+#include "embedded.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -100,6 +102,11 @@ const char *push_value_text(lua_State *L, int index) {
     }
     return lua_pushliteral(L, "a string");
   default:
+    if (foreign_test(L, index) && luaL_getmetafield(L, index, "__name") == LUA_TSTRING) {
+      lua_pushfstring(L, "a %s", lua_tostring(L, -1));
+      lua_remove(L, -2);
+      return lua_tostring(L, -1);
+    }
     return lua_pushfstring(L, "a %s", luaL_typename(L, index));
   }
 }

@@ -7,9 +7,6 @@
 #include <lauxlib.h>
 #include <lua.h>
 
-// The chunk names of the module's own Lua files start with this.
-#define LIBRARY_SOURCE "@[gpu]/"
-
 typedef struct Caches Caches;
 typedef struct Chain Chain;
 typedef struct Lender Lender;

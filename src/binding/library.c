@@ -119,6 +119,8 @@ static void push_environment(lua_State *L) {
 
 void push_public_table(lua_State *L, int core_index) {
   push_environment(L);
+  lua_pushvalue(L, -1);
+  lua_setfield(L, LUA_REGISTRYINDEX, ENVIRONMENT_KEY);
   lua_newtable(L);
   lua_pushvalue(L, core_index);
   lua_setfield(L, -2, MODULE_PREFIX "core");

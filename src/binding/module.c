@@ -2,6 +2,7 @@
 #include "binding/module.h"
 
 #include "binding/arguments.h"
+#include "binding/arrays/foreign.h"
 #include "binding/c_api/api.h"
 #include "binding/interpreter/interpreter.h"
 #include "binding/limits.h"
@@ -86,22 +87,28 @@ static int checked_options(lua_State *L) {
 }
 
 static int call_entry(lua_State *L) {
+  int foreign = foreign_find(L, lua_touserdata(L, lua_upvalueindex(1)));
+  if (foreign && lua_isstring(L, lua_upvalueindex(3))) {
+    return foreign_call(L, foreign, lua_tostring(L, lua_upvalueindex(3)));
+  }
   lua_pushvalue(L, lua_upvalueindex(2));
   lua_insert(L, 1);
   lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
   return lua_gettop(L);
 }
 
-// Wraps a Lua function in a C one. `return gpu.f(x)` erases the caller's frame if f is written in Lua,
-// and with it the line that an error should name.
+// (function [, name]): wraps a Lua function in a C one. `return gpu.f(x)` erases the caller's frame if f is
+// written in Lua, and with it the line that an error should name. One with a name hands foreign arrays on.
 static int make_entry(lua_State *L) {
   luaL_checktype(L, 1, LUA_TFUNCTION);
-  lua_settop(L, 1);
-  if (!lua_iscfunction(L, 1)) {
-    lua_pushvalue(L, lua_upvalueindex(1));
-    lua_insert(L, 1);
-    lua_pushcclosure(L, call_entry, 2);
+  if (lua_iscfunction(L, 1)) {
+    lua_settop(L, 1);
+    return 1;
   }
+  lua_settop(L, 2);
+  lua_pushvalue(L, lua_upvalueindex(1));
+  lua_insert(L, 1);
+  lua_pushcclosure(L, call_entry, 3);
   return 1;
 }
 

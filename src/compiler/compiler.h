@@ -55,6 +55,9 @@ typedef struct {
   bool indexed;  // the position's coordinates follow the inputs
   bool is_small; // the call's shape
   uint8_t rank;  // of the call's shape, if indexed or broadcast
+  // Of a call on the later rows of an array, whose earlier ones are elsewhere.
+  bool is_part;           // elements are numbered as in the whole array
+  bool has_whole_indices; // and so are the coordinates that follow the inputs
   // Of a kernel, whose call's shape is its threads along each dimension.
   uint16_t threads[MAX_DIMENSIONS]; // of a group
   bool has_spare_threads;           // its last groups reach past that shape

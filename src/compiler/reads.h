@@ -140,6 +140,7 @@ typedef enum {
   FROM_STRIDE,   // its stride when broadcast along axis `index` of the call's shape
   FROM_SHAPE,    // axis `index` of the call's shape
   FROM_INVERSE,  // 2^63 over that, rounded up
+  FROM_SKIPPED,  // how many rows come before the call's; for `index` 1, how many elements
   FROM_WALK,     // WalkPart `op`, of column `index`
   FROM_ADDRESS,  // of the object at `read`
   FROM_BOUND,    // argument `index` of the routine or source at `read`

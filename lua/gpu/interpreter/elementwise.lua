@@ -67,11 +67,11 @@ function elementwise.arguments(task, before, count)
   for k = 1, task.inputs.n do
     lists[k] = input_values(task, task.inputs[k], before, count)
   end
-  for _, extent in ipairs(task.is_indexed and task.shape or {}) do
-    local indices = {}
+  for axis, extent in ipairs(task.is_indexed and task.shape or {}) do
+    local indices, first = {}, axis == 1 and task.skipped_rows + 1 or 1
     stride = stride // extent
     for k = 1, count do
-      indices[k] = (before + k - 1) // stride % extent + 1
+      indices[k] = (before + k - 1) // stride % extent + first
     end
     lists[#lists + 1] = indices
   end

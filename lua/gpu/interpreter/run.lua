@@ -84,7 +84,7 @@ local function reword(self, message)
   end
   local place = self.where and self.where()
     or not self.where and self.element and self.task.count > 0
-    and "element " .. run.name_element(self.task.shape, self.element)
+    and "element " .. run.name_element(self.task.shape, self.task.skipped + self.element)
   if trace ~= "" and self.traceback then
     trace = "\n" .. self.traceback
   end
@@ -151,7 +151,7 @@ function run.entries.random_bits()
   local self = runs[running()]
   local counted = tally(self)
   counted.draws = counted.draws + 1
-  return self.seed or self.task.seed or 0, (self.element or 1) - 1, counted.draws - 1
+  return self.seed or self.task.seed or 0, self.task.skipped + (self.element or 1) - 1, counted.draws - 1
 end
 
 function run.entries.as_element(element, f, ...)

@@ -187,7 +187,7 @@ local function complain(task, taken, r, place, want, got)
     shown[a] = show(inputs[a])
   end
   core.raise(format("verify: at element %s, with the inputs (%s), %s%s is %s on %s, but the interpreter %s",
-    run.name_element(task.shape, taken.element), table.concat(shown, ", "),
+    run.name_element(task.shape, task.skipped + taken.element), table.concat(shown, ", "),
     #task.results > 1 and "result " .. r or "the result", place, show(got), task.device.id,
     taken.failure and format("raises %q", taken.failure) or "gives " .. show(want)))
 end

@@ -24,6 +24,15 @@ local NEAR <const> = 8
 ---@field is_long boolean[] by axis: it has more than NEAR elements
 ---@field channels integer|false the extent of the last axis, if the positions given run through it and the one before
 ---@field index? boolean
+---@field halo? gpu.Halo
+
+--- The rows on both sides of an array that is part of a longer one, as the edge makes them. A row that it lacks is
+--- outside.
+---@class gpu.Halo
+---@field flat gpu.Array their elements: first those that come before the array, and then those after it
+---@field rows integer
+---@field before integer how many of its rows come before
+---@field skipped integer how many rows of the longer array do
 
 local neighbours = { NEAR = NEAR }
 
@@ -50,6 +59,8 @@ local ANY_OFFSET = {
     return min(phase, period - phase) - place
   end,
 }
+
+neighbours.ANY_OFFSET = ANY_OFFSET
 
 --- The same without a division or a branch, for a constant offset of at most NEAR along a longer axis.
 local NEAR_OFFSET = {
@@ -89,6 +100,13 @@ local function as_offset(offset, k)
     or checks.fail("stencil: offset " .. k .. " must be an integer, got " .. (is_number and offset or type(offset)))
 end
 
+local function stays_within(axis, offset, is_near)
+  if is_near and axis.column then
+    return ult(axis.column + offset * axis.stride, axis.extent * axis.stride)
+  end
+  return ult(axis.place + offset, axis.extent)
+end
+
 --- Moves `index` by the offsets from axis `k` on. Also says whether that needs no value from outside.
 local function move(stencil, axes, k, index, is_inside, ...)
   if select("#", ...) == 0 then
@@ -100,12 +118,7 @@ local function move(stencil, axes, k, index, is_inside, ...)
     return move(stencil, axes, k + 1, index, is_inside, select(2, ...))
   end
   local is_near = is_known and offset >= -NEAR and offset <= NEAR
-  local is_within
-  if is_near and axis.column then
-    is_within = ult(axis.column + offset * axis.stride, axis.extent * axis.stride)
-  else
-    is_within = ult(axis.place + offset, axis.extent)
-  end
+  local is_within = stays_within(axis, offset, is_near)
   local edge = stencil.edge
   if not ANY_OFFSET[edge] then
     is_inside = is_inside and is_within
@@ -114,6 +127,28 @@ local function move(stencil, axes, k, index, is_inside, ...)
     offset = rules[edge](axis.place, offset, axis.extent)
   end
   return move(stencil, axes, k + 1, index + offset * axis.stride, is_inside, select(2, ...))
+end
+
+local function read(stencil, flat, element, index, is_inside)
+  if is_inside then
+    return copy_element(flat, index)
+  elseif stencil.edge == "result" then
+    give_up()
+  end
+  return element or copy_value(stencil.value)
+end
+
+--- The element at these offsets from `index`, in the array or in its halo.
+local function read_with_halo(stencil, axes, element, index, offset, ...)
+  local axis, halo = axes[1], stencil.halo
+  local is_known = is_constant(offset)
+  if is_known and offset == 0 or stays_within(axis, offset, is_known and offset >= -NEAR and offset <= NEAR) then
+    return read(stencil, stencil.flat, element, move(stencil, axes, 2, index + offset * axis.stride, true, ...))
+  end
+  local row = halo.before + axis.place + offset - (offset < 0 and 0 or axis.extent)
+  local is_held = ANY_OFFSET[stencil.edge] ~= nil or ult(row, halo.rows)
+  return read(stencil, halo.flat, element,
+    move(stencil, axes, 2, index + (row - axis.place) * axis.stride, is_held, ...))
 end
 
 local function indices(axes, k)
@@ -145,11 +180,12 @@ local function call(stencil, ...)
   return stencil.f(...)
 end
 
---- The stencil's results at a position.
+--- The function that reads around a position, and the axes there.
 ---@param stencil gpu.Stencil
 ---@param ... integer
----@return any ...
-function neighbours.apply(stencil, ...)
+---@return fun(...: integer): any
+---@return table[]
+local function reader(stencil, ...)
   local axes, shape = {}, stencil.array.shape
   local _, before
   if stencil.channels then
@@ -162,14 +198,22 @@ function neighbours.apply(stencil, ...)
     if select("#", ...) > #axes then
       checks.fail("stencil: " .. select("#", ...) .. " offsets are too many for the array's " .. #axes .. "-D shape")
     end
-    local index, is_inside = move(stencil, axes, 1, before + 1, true, ...)
-    if is_inside then
-      return copy_element(stencil.flat, index)
-    elseif stencil.edge == "result" then
-      give_up()
+    if stencil.halo and select("#", ...) > 0 then
+      return read_with_halo(stencil, axes, element, before + 1, as_offset(..., 1), select(2, ...))
     end
-    return element or copy_value(stencil.value)
+    return read(stencil, stencil.flat, element, move(stencil, axes, 1, before + 1, true, ...))
   end
+  return n, axes
+end
+
+neighbours.reader = reader
+
+--- The stencil's results at a position.
+---@param stencil gpu.Stencil
+---@param ... integer
+---@return any ...
+function neighbours.apply(stencil, ...)
+  local n, axes = reader(stencil, ...)
   if stencil.index then
     return call(stencil, n, indices(axes, 1))
   end

@@ -125,6 +125,10 @@ static int64_t broadcast_stride(const Array *array, int rank, int axis) {
   return stride;
 }
 
+int64_t call_skipped_elements(const Call *call) {
+  return call->shown->count > 0 ? call->skipped_rows * (call->shown->count / call->shown->extent[0]) : 0;
+}
+
 static Bound argument_value(const Call *call, const Argument *argument, const Bound *earlier) {
   lua_State *L = call->L;
   int index = read_index(call, argument->read);
@@ -143,6 +147,8 @@ static Bound argument_value(const Call *call, const Argument *argument, const Bo
     return integer(broadcast_stride(lua_touserdata(L, index), call->shape.rank, argument->index));
   case FROM_SHAPE:
     return integer(call->shape.extent[argument->index]);
+  case FROM_SKIPPED:
+    return integer(argument->index == 0 ? call->skipped_rows : call_skipped_elements(call));
   case FROM_INVERSE: {
     int64_t extent = call->shape.extent[argument->index];
     return integer(extent > 1 ? INT64_MAX / extent + 1 : INT64_MIN);

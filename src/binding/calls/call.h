@@ -26,7 +26,8 @@ typedef struct {
   bool must_read_again; // a read added to a dictionary that an earlier one had copied
   Request request;
   Shape shape;
-  const Shape *shown; // by which faults name an element: `shape`, or another of as many elements
+  const Shape *shown;   // by which faults name an element: `shape`, or another of as many elements
+  int64_t skipped_rows; // of `shown`, if the request is for a part
   int64_t steps, seed;
   bool has_seed;
   int function_index, first_input_index; // on the stack
@@ -85,6 +86,8 @@ void copy_back_staged(Call *call);
 // bind.c
 
 void call_require_device(const Call *call, const Device *device);
+// How many elements come before those of a part.
+int64_t call_skipped_elements(const Call *call);
 // Unless it has one.
 void call_draw_seed(Call *call);
 int64_t draw_seed(lua_State *L);

@@ -1,5 +1,7 @@
 #include "binding/calls/functions.h"
 
+#include "embedded.h"
+
 #include <string.h>
 
 // A stripped dump has this many bytes of header, then seven pieces, the last of which counts the

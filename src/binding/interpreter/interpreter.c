@@ -157,6 +157,8 @@ void interpreter_push_task(Call *call) {
   set_flag(L, "is_indexed", request->indexed);
   set_flag(L, "is_sized", request->has_spare_threads);
   set_flag(L, "is_single", request->single_precision);
+  set_integer(L, "skipped", request->is_part ? call_skipped_elements(call) : 0);
+  set_integer(L, "skipped_rows", request->has_whole_indices ? call->skipped_rows : 0);
   if (call->has_seed) {
     set_integer(L, "seed", call->seed);
   }

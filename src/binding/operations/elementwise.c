@@ -1,6 +1,7 @@
 // gpu.map, gpu.generate, gpu.each, and the text of a pending array.
 #include "binding/arguments.h"
 #include "binding/arrays/composite.h"
+#include "binding/arrays/foreign.h"
 #include "binding/fusion/node.h"
 #include "binding/interpreter/interpreter.h"
 #include "binding/marshal/marshal.h"
@@ -14,9 +15,29 @@ static void require_function(lua_State *L, int index, const char *operation) {
   }
 }
 
+// In place of a count of skipped rows: the call is on a whole array.
+enum { WHOLE = -1 };
+
 static void use_coordinates(Call *call) {
   call->request.rank = (uint8_t)call->shape.rank;
   call->request.is_small = call->shape.count <= SMALL_COUNT;
+}
+
+static void skip_rows(Call *call, int64_t skipped_rows) {
+  Request *request = &call->request;
+  if (skipped_rows != WHOLE) {
+    call->skipped_rows = skipped_rows;
+    request->is_part = true;
+    request->has_whole_indices = request->indexed && call->shown == &call->shape;
+    request->is_small &= skipped_rows <= SMALL_COUNT;
+  }
+}
+
+// Removes the first argument, which counts the rows that come before a part's, or is nil.
+static int64_t take_skipped_rows(lua_State *L) {
+  lua_Integer skipped_rows = luaL_optinteger(L, 1, WHOLE);
+  lua_remove(L, 1);
+  return skipped_rows;
 }
 
 static _Noreturn void raise_mismatch(lua_State *L, const Shape *shape, const Array *array) {
@@ -43,8 +64,10 @@ static void broadcast(lua_State *L, Shape *shape, const Array *array) {
   *shape = wider;
 }
 
-// Finds the arrays among the inputs, and the device that they share. Returns whether any is composite.
-static bool find_arrays(Call *call, Array **arrays, int input_count) {
+typedef enum { ALL_PLAIN, SOME_COMPOSITE, SOME_FOREIGN } InputTypes;
+
+// Finds the arrays among the inputs, and the device that they share.
+static InputTypes find_arrays(Call *call, Array **arrays, int input_count) {
   lua_State *L = call->L;
   bool has_composite = false;
   for (int i = 0; i < input_count; i++) {
@@ -57,12 +80,14 @@ static bool find_arrays(Call *call, Array **arrays, int input_count) {
     if (arrays[i]) {
       call->device = call->device ? call->device : array_content(arrays[i])->device;
       call_require_device(call, array_content(arrays[i])->device);
+    } else if (type == LUA_TUSERDATA && foreign_test(L, i + 1)) {
+      return SOME_FOREIGN;
     } else if (type != LUA_TTABLE && type != LUA_TNUMBER && type != LUA_TBOOLEAN && type != LUA_TSTRING) {
       raise_error(L, "expected an array, a table or a number, got %s", push_value_text(L, i + 1));
     }
   }
   call->device = call->device ? call->device : context_device(L, call->context);
-  return has_composite;
+  return has_composite ? SOME_COMPOSITE : ALL_PLAIN;
 }
 
 // An object such as a vector is a constant input, as a number is.
@@ -144,7 +169,7 @@ static int find_function(lua_State *L) {
   return index;
 }
 
-static int map(lua_State *L) {
+static int map_rows(lua_State *L, int64_t skipped_rows) {
   Context *context = context_get(L);
   Call call;
   call_begin(&call, L, context, PURPOSE_MAP, find_function(L));
@@ -156,7 +181,12 @@ static int map(lua_State *L) {
   }
   Array *arrays[MAX_INPUTS];
   int copies[MAX_INPUTS], copy_count = 0;
-  bool has_composite = find_arrays(&call, arrays, input_count);
+  InputTypes types = find_arrays(&call, arrays, input_count);
+  if (types == SOME_FOREIGN) {
+    lua_settop(L, argument_count);
+    return foreign_call(L, foreign_find(L, context), "map");
+  }
+  bool has_composite = types == SOME_COMPOSITE;
   for (int i = 0; i < input_count; i++) {
     if (!arrays[i] && lua_istable(L, i + 1) && !is_one_object(L, i + 1)) {
       arrays[i] = table_convert(L, context, i + 1, call.device, DTYPE_NONE, request->single_precision, true);
@@ -184,6 +214,7 @@ static int map(lua_State *L) {
     use_coordinates(&call);
   }
   classify_inputs(&call, arrays, input_count, has_composite);
+  skip_rows(&call, skipped_rows);
   call_specialise(&call);
   int count = push_results(&call, arrays, has_composite);
   // The node holds the tables' copies now, and lets them go when it has run.
@@ -200,8 +231,17 @@ static int map(lua_State *L) {
   return count;
 }
 
+static int map(lua_State *L) {
+  return map_rows(L, WHOLE);
+}
+
+// (skipped rows, ...): as map, for the rows of a longer array that follow so many.
+static int map_part(lua_State *L) {
+  return map_rows(L, take_skipped_rows(L));
+}
+
 // (shape, function [, options])
-static void specialise_for_shape(Call *call, lua_State *L, Purpose purpose, const char *operation) {
+static void begin_for_shape(Call *call, lua_State *L, Purpose purpose, const char *operation) {
   Context *context = context_get(L);
   call_begin(call, L, context, purpose, 2);
   check_shape(L, 1, &call->shape);
@@ -211,30 +251,44 @@ static void specialise_for_shape(Call *call, lua_State *L, Purpose purpose, cons
   call->may_change_device = true;
   call->request.indexed = true;
   use_coordinates(call);
-  call_specialise(call);
+}
+
+static int generate_rows(lua_State *L, int64_t skipped_rows, const Shape *shown) {
+  Call call;
+  begin_for_shape(&call, L, PURPOSE_MAP, "generate");
+  if (shown) {
+    luaL_argcheck(L, shown->count == call.shape.count, 1, "of another size");
+    call.shown = shown;
+  }
+  skip_rows(&call, skipped_rows);
+  call_specialise(&call);
+  return push_results(&call, NULL, false);
 }
 
 static int generate(lua_State *L) {
-  Call call;
-  specialise_for_shape(&call, L, PURPOSE_MAP, "generate");
-  return push_results(&call, NULL, false);
+  return generate_rows(L, WHOLE, NULL);
 }
 
-// (shown, shape, function [, options]): as generate, but a fault names its element in the first shape.
+// (skipped rows, shape, function [, options]): as map_part.
+static int generate_part(lua_State *L) {
+  return generate_rows(L, take_skipped_rows(L), NULL);
+}
+
+// (shown, shape, function, options [, skipped rows]): as generate, but a fault names its element in the first
+// shape. The rows are of that shape, and the function's indices do not count them.
 static int generate_as(lua_State *L) {
-  Call call;
   Shape shown;
   check_shape(L, 1, &shown);
+  lua_Integer skipped_rows = luaL_optinteger(L, 5, WHOLE);
+  lua_settop(L, 4);
   lua_remove(L, 1);
-  specialise_for_shape(&call, L, PURPOSE_MAP, "generate");
-  luaL_argcheck(L, shown.count == call.shape.count, 1, "of another size");
-  call.shown = &shown;
-  return push_results(&call, NULL, false);
+  return generate_rows(L, skipped_rows, &shown);
 }
 
 static int each(lua_State *L) {
   Call call;
-  specialise_for_shape(&call, L, PURPOSE_EACH, "each");
+  begin_for_shape(&call, L, PURPOSE_EACH, "each");
+  call_specialise(&call);
   if (call.request.target.is_interpreted) {
     return interpreter_run(&call, "each", NULL);
   }
@@ -290,6 +344,13 @@ static int dump_ir(lua_State *L) {
 }
 
 const luaL_Reg elementwise_functions[] = {
-    {"map", map},    {"generate", generate}, {"generate_as", generate_as}, {"each", each}, {"source", source},
-    {"ir", dump_ir}, {NULL, NULL},
+    {"map", map},
+    {"generate", generate},
+    {"generate_as", generate_as},
+    {"each", each},
+    {"source", source},
+    {"ir", dump_ir},
+    {"map_part", map_part},
+    {"generate_part", generate_part},
+    {NULL, NULL},
 };

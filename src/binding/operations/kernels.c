@@ -213,21 +213,25 @@ static int list_thresholds(lua_State *L) {
   return 1;
 }
 
-// (bound function or source): whether its compiled code may print, may loop, and may fault.
+// (bound function or source): whether its compiled code may print, loop, fault, and draw random numbers.
 static int get_effects(lua_State *L) {
   const Callable *callable = box_test(L, context_get(L), 1, callable_release);
   int count = !callable ? 0 : callable->chain ? callable->chain->link_count : callable->routine != NULL;
-  bool prints = false, loops = false, faults = false;
+  bool prints = false, loops = false, faults = false, draws = false;
   for (int i = 0; i < count; i++) {
     const Routine *routine = callable->chain ? callable->chain->links[i] : callable->routine;
     prints |= routine->prints;
     loops |= routine->has_loops;
     faults |= routine->can_fault;
+    for (int k = 0; k < routine->argument_count; k++) {
+      draws |= routine->arguments[k].source == FROM_SEED;
+    }
   }
   lua_pushboolean(L, prints);
   lua_pushboolean(L, loops);
   lua_pushboolean(L, faults);
-  return 3;
+  lua_pushboolean(L, draws);
+  return 4;
 }
 
 // ([given]): the option 'seed', or else one from the host's generator.

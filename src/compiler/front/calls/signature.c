@@ -58,6 +58,15 @@ static Value *composite_element(Evaluator *ev, Routine *routine, Capture *input)
   return assemble(ev, schema, ev->element, columns);
 }
 
+// From here on the element faults and draws random numbers as it would in the whole array.
+static void skip_rows(Evaluator *ev, IrValue **coordinates) {
+  if (ev->request->has_whole_indices) {
+    coordinates[0] = ir_binary(&ev->ir, IR_ADD, coordinates[0], shape_argument(ev, FROM_SKIPPED, 0, 0));
+  }
+  IrValue *skipped = add_argument(ev, (Argument){FROM_SKIPPED, 0, 1, IR_INT, .range = {0, INT64_MAX / 2}});
+  ev->element = ir_binary(&ev->ir, IR_ADD, ev->element, skipped);
+}
+
 Values make_inputs(Evaluator *ev, Routine *routine) {
   const Request *request = ev->request;
   IrValue *coordinates[MAX_RANK] = {NULL};
@@ -75,6 +84,9 @@ Values make_inputs(Evaluator *ev, Routine *routine) {
       inputs.items[i] = request->input_kinds[i] == INPUT_VALUE ? capture_value(ev, input)
                                                                : broadcast_element(ev, input, coordinates);
     }
+  }
+  if (request->is_part) {
+    skip_rows(ev, coordinates);
   }
   for (int i = request->input_count; i < inputs.count; i++) {
     inputs.items[i] = integer_value(ev, ir_offset(&ev->ir, coordinates[i - request->input_count], 1));

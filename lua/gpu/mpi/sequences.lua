@@ -1,0 +1,112 @@
+-- Scans and filters, which take one dimension.
+local core = require "gpu.core"
+local arguments = require "gpu.arguments"
+local binding = require "gpu.mpi.binding"
+local collective = require "gpu.mpi.collective"
+local columns = require "gpu.algorithm.columns"
+local dtypes = require "gpu.dtypes"
+local filter = require "gpu.filter"
+local layout = require "gpu.mpi.layout"
+local move = require "gpu.mpi.move"
+local parcel = require "gpu.mpi.parcel"
+local passes = require "gpu.scan.passes"
+local reduce = require "gpu.reduce"
+local scan = require "gpu.scan"
+local schema = require "gpu.composite.schema"
+local split = require "gpu.mpi.split"
+local tree = require "gpu.composite.tree"
+local with = require "gpu.mpi.with"
+
+local sequences = {}
+
+local function sequence(name, array)
+  local state = split.expect(name, array)
+  if #state.layout.shape > 1 then
+    arguments.refuse(name, "expected one dimension, got the shape %s: take its 'rows' as the elements",
+      table.concat(state.layout.shape, "x"))
+  end
+  return state
+end
+
+-- What is kept stays on its rank, so the parts may become uneven.
+for name, sides in pairs { filter = 1, partition = 2 } do
+  sequences[name] = function(array, predicate, options)
+    local state = sequence(name, array)
+    local parts = { filter.by_predicate(name, sides, state.part, predicate, options, state.layout.skipped) }
+    local counts = collective.gather(#parts[1])
+    for side = 1, sides do
+      parts[side] = split.new(layout.of_counts(counts), parts[side])
+      for r, count in ipairs(counts) do
+        counts[r] = state.layout.starts[r] - state.layout.starts[r - 1] - count
+      end
+    end
+    return table.unpack(parts, 1, sides)
+  end
+end
+
+--- A float `init` may make integers floats, and the first element decides whether it does.
+local function as_init_makes_them(state, part, f, options)
+  if core.state(part) or math.type(options.init) ~= "float" or options.dtype or dtypes.is_float[part.dtype] then
+    return nil
+  end
+  local first <close> = move.rows({ part = part, layout = state.layout, name = state.name }, "the first row", function()
+    return { { before = 0, last = 1 } }
+  end)
+  local prefix <close> = scan.scan(first, f, options)
+  return dtypes.is_float[prefix.dtype] and core.map(part, dtypes.to_float, dtypes.options[prefix.dtype])
+end
+
+--- Each rank's scan starts from the totals of the ranks before it.
+local function scan_across_ranks(state, part, f, options)
+  local whole = state.layout
+  local floats <close> = as_init_makes_them(state, part, f, options)
+  part = floats or part
+  -- Only a prefix has to fit a narrow dtype.
+  local inner = arguments.function_options(options, options.dtype)
+  inner.dtype = schema.is_plain(options.dtype) and passes.accumulator(options.dtype) or options.dtype
+  -- The scan of the part tries the function.
+  inner.associative = true
+  local is_needed = whole.rows > 0 and whole.skipped + whole.rows < whole.shape[1]
+  local total <close> = is_needed and reduce.reduce(part, f, with(inner, "lazy", true))
+  local earlier = {}
+  for r, theirs in ipairs(collective.gather(total and parcel.of(total))) do
+    earlier[#earlier + 1] = r <= binding.rank and theirs or nil
+  end
+  if whole.rows > 0 and #earlier > 0 then
+    local totals <close> = parcel.join(earlier, part)
+    local carries <close> = (#totals > 1 or options.init ~= nil)
+      and scan.scan(totals, f, with(inner, "init", options.init))
+    options = with(options, "init", (carries or totals)[#totals])
+  end
+  return scan.scan(part, f, options)
+end
+
+local function add(a, b) return a + b end
+
+--- `of_part` is the operation on an ordinary array.
+local function prefixes(name, array, f, given, of_part)
+  local state = sequence(name, array)
+  local whole, part = state.layout, state.part
+  if not whole.skipped or whole.count == 0 then
+    return split.new(whole, of_part(part))
+  end
+  -- It checks the arguments, and has nothing to compute.
+  local none <close> = tree.slice(part, 1, 0)
+  tree.free(of_part(none))
+  local options, owned <close> = type(given) == "string" and { dtype = given } or given or {}, columns.owner()
+  if name == "cumsum" then
+    options = with(options, "associative", true)
+    part = part.dtype == "bool" and columns.own(owned, core.map(part, dtypes.one_if_true, "u8")) or part
+  end
+  return split.new(whole, scan_across_ranks(state, part, f, options))
+end
+
+function sequences.scan(array, f, given)
+  return prefixes("scan", array, f, given, function(part) return scan.scan(part, f, given) end)
+end
+
+function sequences.cumsum(array, given)
+  return prefixes("cumsum", array, add, given, function(part) return scan.cumsum(part, given) end)
+end
+
+return sequences

@@ -1,0 +1,134 @@
+-- The split array as a Lua value: this rank's part, and the layout of the whole.
+local core = require "gpu.core"
+local arguments = require "gpu.arguments"
+local binding = require "gpu.mpi.binding"
+local collective = require "gpu.mpi.collective"
+local schema = require "gpu.composite.schema"
+local tree = require "gpu.composite.tree"
+
+local split = {}
+
+---@class gpu.mpi.State
+---@field part gpu.Array
+---@field layout gpu.mpi.Layout
+---@field name string
+
+---@type table<string, function> what `array:name()` finds
+split.methods = {}
+
+---@type table<string, any>
+local metatable = { __name = "split array", __metatable = "split array" }
+split.metatable = metatable
+
+local state_of, box, name_array = binding.unbox, binding.box, collective.name_array
+
+--- The state of a split array, or nil.
+split.state = state_of
+
+--- The same, for an argument that must be one.
+---@param name string the public function's
+---@param value any
+---@return gpu.mpi.State
+function split.expect(name, value)
+  return state_of(value) or arguments.refuse(name, "expected a split array first, got %s", core.describe(value))
+end
+
+local function wrap(whole, part, ...)
+  if select("#", ...) == 0 then
+    return box({ part = part, layout = whole, name = name_array() }, metatable)
+  end
+  return wrap(whole, part), wrap(whole, ...)
+end
+
+--- Some dtypes depend on the elements, so a rank that has none takes them from one that has.
+local function with_dtypes_of_others(whole, parts)
+  local dtypes = {}
+  for i, part in ipairs(parts) do
+    dtypes[i] = part.dtype
+  end
+  for _, theirs in ipairs(collective.gather(whole.rows > 0 and dtypes)) do
+    dtypes = theirs or dtypes
+  end
+  for i, dtype in ipairs(whole.rows == 0 and dtypes or {}) do
+    if not parts[i] or parts[i].dtype ~= dtype and schema.is_plain(dtype) then
+      local like = tree.first_column(tree.of(parts[1])) --[[@as gpu.Array]]
+      parts[i] = schema.is_plain(dtype) and core.empty(like.shape, dtype, like) or tree.copy(parts[1])
+    end
+  end
+  return table.unpack(parts)
+end
+
+--- A split array for each of this rank's parts, which it takes over.
+---@param whole gpu.mpi.Layout
+---@param ... gpu.Array
+---@return gpu.mpi.Array ...
+function split.new(whole, ...)
+  if whole.has_empty_part then
+    return wrap(whole, with_dtypes_of_others(whole, { ... }))
+  end
+  return wrap(whole, ...)
+end
+
+--- Raises, for an operation that split arrays do not have.
+---@param what string
+function split.lack(what)
+  core.raise(what .. " is not available for a split array: use 'collect' for the whole array, or 'part' for this "
+    .. "rank's rows")
+end
+
+local PROPERTIES = {
+  shape = function(state) return table.move(state.layout.shape, 1, #state.layout.shape, 1, {}) end,
+  dtype = function(state) return state.part.dtype end,
+  device = function(state) return state.part.device end,
+  first = function(state) return state.layout.starts[binding.rank] + 1 end,
+}
+
+function metatable.__index(array, key)
+  local found = split.methods[key]
+  if found then
+    return found
+  elseif PROPERTIES[key] then
+    return PROPERTIES[key](state_of(array))
+  elseif type(key) == "number" then
+    split.lack "reading by index"
+  end
+end
+
+function metatable.__newindex()
+  split.lack "writing by index"
+end
+
+function metatable.__pairs()
+  split.lack "pairs"
+end
+
+function metatable.__len(array)
+  return state_of(array).layout.shape[1]
+end
+
+--- Shows no elements, so that it neither waits nor raises.
+function metatable.__tostring(array)
+  local whole, part = state_of(array).layout, state_of(array).part
+  if not pcall(core.is_array, part) then
+    return "split array (freed)"
+  end
+  local before = whole.starts[binding.rank]
+  return string.format("split array %s[%s]: rank %d of %d has %s on %s", part.dtype, table.concat(whole.shape, "x"),
+    binding.rank, binding.size, whole.rows > 0 and string.format("rows %d..%d", before + 1, before + whole.rows)
+    or "no rows", part.device.id)
+end
+
+--- Needs no other rank.
+---@param array gpu.mpi.Array
+function split.free(array)
+  tree.free(split.expect("free", array).part)
+end
+
+metatable.__close, metatable.__lt, metatable.__le = split.free, core.metatable.__lt, core.metatable.__le
+
+-- Each calls gpu.map, which hands the call back.
+for event, operator in pairs(require "gpu.operators") do
+  metatable[event] = operator
+end
+
+return split

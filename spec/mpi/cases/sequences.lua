@@ -1,0 +1,52 @@
+local gpu = require "gpu"
+
+local function scattered(i) return i * 7 % 5 + 1 end
+local function add(a, b) return a + b end
+local function latest_even(a, b) return b % 2 == 0 and b or a end
+
+return {
+  { "a scan of a filter", oclgrind = true, run = function(make, see)
+    see(make.generate(1000, scattered):filter(function(x) return x > 2 end):cumsum())
+  end },
+
+  { "scans", run = function(make, see)
+    for _, count in ipairs { 0, 1, 2, 3, 10 } do
+      local a = make.generate(count, scattered)
+      see(a:cumsum(), a:cumsum { exclusive = true }, a:cumsum { init = 100 }, a:cumsum { init = 7, exclusive = true })
+      see(gpu.scan(a, latest_even, { associative = true }), a:scan(math.max, { exclusive = true }))
+      see((a / 4):scan(add, "f32"))
+      see(a:cumsum "u8", a:astype "u8":cumsum(), a:map(function(x) return x > 2 end):cumsum(), a:cumsum "f64")
+      see(a:map(function(x) return x > 4 end):scan(function(x, y) return x or y end))
+    end
+  end },
+
+  { "a float init among integers", run = function(make, see)
+    local a = make.spread { 1, 5, 2, 7, 3, 9 }
+    see(a:scan(math.max, { init = -math.huge }), a:scan(math.max, { init = 2.5 }), a:cumsum { init = 0.5 })
+    see(a:scan(math.max, { init = -math.huge, exclusive = true }), a:cumsum { init = 1.0, dtype = "i32" })
+    see(make.generate(12, function() return 1 << 20 end):scan(function(x, y) return x * y end, { init = 1.0 }))
+  end },
+
+  { "only a prefix must fit the dtype", run = function(make, see)
+    see(make.spread({ 200, 50, -120, -120, 100, 100 }):cumsum "u8")
+  end },
+
+  { "filters leave uneven and empty parts", run = function(make, see)
+    local a = make.generate(12, function(i) return i end)
+    for _, range in ipairs { { 1, 2 }, { 11, 12 }, { 4, 9 }, { 5, 4 }, { 1, 12 } } do
+      local kept, rest = a:partition(function(x) return x >= range[1] and x <= range[2] end)
+      see(kept, rest, kept:sum(), kept:cumsum(), rest:cumsum { exclusive = true }, kept:histogram(2))
+      see(#rest > 0 and rest:argmax(), rest:stencil(function(n) return n(-3) + n(2) end, { edge = "wrap" }))
+    end
+    see(gpu.filter(a, function(x) return x % 3 == 0 end, "u8"))
+  end },
+
+  { "bad arguments", run = function(make, _, fails)
+    local a = make.generate(2, scattered)
+    fails(function() return a:scan(function(s, x) return s + x * x end) end)
+    fails(function() return a:scan(latest_even, { exclusive = true, associative = true }) end)
+    fails(function() return a:cumsum { init = "x" } end)
+    fails(function() return a:filter(5) end)
+    fails(function() return a:filter(function(x) return 1 // (x - 5) end) end)
+  end },
+}
