@@ -102,6 +102,20 @@ function arguments.dtype(options)
   return options ~= nil and arguments.options(options, DTYPE_ONLY).dtype or nil
 end
 
+--- A copy of the options, with one changed.
+---@param options table
+---@param name string
+---@param value any
+---@return table
+function arguments.changed(options, name, value)
+  local changed = {}
+  for key, option in next, options do
+    changed[key] = option
+  end
+  changed[name] = value
+  return changed
+end
+
 --- The names given, and those of the options that go with any function.
 ---@param ... string
 ---@return string[]

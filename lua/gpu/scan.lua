@@ -11,7 +11,7 @@ local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
 local trial = require "gpu.reduce.trial"
 
-local kind_of, is_float, tointeger = reduce.kind_of, dtypes.is_float, math.tointeger
+local kind_of, is_float, tointeger, with = reduce.kind_of, dtypes.is_float, math.tointeger, arguments.changed
 
 local SCAN_OPTIONS = arguments.with_function_options("init", "exclusive", "associative", "dtype")
 local CUMSUM_OPTIONS = arguments.with_function_options("init", "exclusive", "dtype")
@@ -22,15 +22,6 @@ local function read_options(name, given, names)
   arguments.flag(name, options, "exclusive")
   arguments.flag(name, options, "associative")
   return options
-end
-
-local function with(options, key, value)
-  local changed = {}
-  for name, option in next, options do
-    changed[name] = option
-  end
-  changed[key] = value
-  return changed
 end
 
 --- Whether f(init, a[1]) is that integer. Since f is associative, `init` then changes no prefix.

@@ -13,7 +13,7 @@ local OCLGRIND = "OCL_ICD_VENDORS=/usr/lib/oclgrind/liboclgrind-rt-icd.so OCLGRI
 local function run(job, command)
   local launcher = job.ranks and "mpirun -np " .. job.ranks or ""
   local _, output = process.run(("%s OMPI_MCA_btl=self,%s timeout --kill-after=5 %d %s %s </dev/null; echo $?"):format(
-    job.device or INTERPRETER, job.transport or "vader", SECONDS, launcher, command))
+    job.device or INTERPRETER, job.transport or "vader", job.seconds or SECONDS, launcher, command))
   return tonumber(output:match "(%d+)\n$"), (output:gsub("%d+\n$", ""))
 end
 
@@ -63,9 +63,22 @@ describe("split arrays", function()
     passes_on_every_rank({ ranks = 2, device = OCLGRIND }, "spec/mpi/ranks.lua")
   end)
 
+  it("read a halo in CUDA text that nvcc compiles", function()
+    if not process.run "command -v nvcc" then return pending "nvcc is not installed" end
+    local path = os.tmpname()
+    finally(function() os.remove(path) end)
+    local text = succeeds({ ranks = 2, device = OCLGRIND }, lua [[
+      local grid = cluster.random({ 40, 50 }):stencil(function(n, i) return n(-1, 1) + n(2) // i + math.random() end,
+        { edge = "mirror", index = true })
+      io.write(cluster.rank == 1 and grid:part():source "cuda" or "")]])
+    assert.matches("__global__", text)
+    assert(assert(io.open(path, "w")):write(text)):close()
+    assert(process.run("nvcc -x cu -cubin -arch=sm_90 -o /dev/null " .. process.quote(path)))
+  end)
+
   for name, transport in pairs(TRANSPORTS) do
     it("send a message past 2^31 bytes over " .. name .. " #huge", function()
-      passes_on_every_rank({ ranks = 2, device = POCL, transport = transport }, "spec/mpi/huge.lua")
+      passes_on_every_rank({ ranks = 2, device = POCL, transport = transport, seconds = 600 }, "spec/mpi/huge.lua")
     end)
   end
 end)

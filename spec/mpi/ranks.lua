@@ -128,6 +128,14 @@ tests[#tests + 1] = size > 1 and function() -- ranks that are out of step
   check.identical(42, (a + b):sum())
 end or nil
 
+tests[#tests + 1] = size > 1 and function() -- parts that would have different dtypes
+  local function own_kind(value) return function() return value end end
+  for _, rows in ipairs { 6, 2 } do
+    check.raises(function() cluster.generate(rows, own_kind(rank == 1 and 0.5 or 1)) end, "with a result of f64")
+  end
+  check.identical(2.5, cluster.generate(3, own_kind(rank == 1 and 0.5 or 1), "f64"):sum())
+end or nil
+
 tests[#tests + 1] = function() -- what split arrays lack
   local a = cluster.generate(4, same)
   for _, name in ipairs { "sort", "argsort", "unique", "fft", "transpose", "reshape", "slice", "totable", "array" } do

@@ -12,8 +12,8 @@ local parcel = require "gpu.mpi.parcel"
 local reduce = require "gpu.reduce"
 local split = require "gpu.mpi.split"
 local tree = require "gpu.composite.tree"
-local with = require "gpu.mpi.with"
 
+local with = arguments.changed
 local composite = require "gpu.on_first_use" "gpu.composite.reduce"
 
 local reductions = {}

@@ -10,12 +10,14 @@ local layout = require "gpu.mpi.layout"
 local move = require "gpu.mpi.move"
 local parcel = require "gpu.mpi.parcel"
 local passes = require "gpu.scan.passes"
+local rearrange = require "gpu.rearrange"
 local reduce = require "gpu.reduce"
 local scan = require "gpu.scan"
 local schema = require "gpu.composite.schema"
 local split = require "gpu.mpi.split"
 local tree = require "gpu.composite.tree"
-local with = require "gpu.mpi.with"
+
+local with = arguments.changed
 
 local sequences = {}
 
@@ -56,6 +58,15 @@ local function as_init_makes_them(state, part, f, options)
   return dtypes.is_float[prefix.dtype] and core.map(part, dtypes.to_float, dtypes.options[prefix.dtype])
 end
 
+--- For a carry of nil, which the option `init` cannot say.
+---@param carry gpu.Array of one element
+local function scan_after(carry, part, f, options)
+  local joined <close> = rearrange.concat(carry, part)
+  local prefixes <close> = scan.scan(joined, f, with(with(options, "init", nil), "exclusive", false))
+  local first = options.exclusive and 1 or 2
+  return tree.slice(prefixes, first, first + #part - 1)
+end
+
 --- Each rank's scan starts from the totals of the ranks before it.
 local function scan_across_ranks(state, part, f, options)
   local whole = state.layout
@@ -76,7 +87,11 @@ local function scan_across_ranks(state, part, f, options)
     local totals <close> = parcel.join(earlier, part)
     local carries <close> = (#totals > 1 or options.init ~= nil)
       and scan.scan(totals, f, with(inner, "init", options.init))
-    options = with(options, "init", (carries or totals)[#totals])
+    local carry <close> = tree.slice(carries or totals, #totals, #totals)
+    if carry[1] == nil then
+      return scan_after(carry, part, f, options)
+    end
+    options = with(options, "init", carry[1])
   end
   return scan.scan(part, f, options)
 end

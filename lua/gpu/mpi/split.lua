@@ -40,15 +40,25 @@ local function wrap(whole, part, ...)
   return wrap(whole, part), wrap(whole, ...)
 end
 
+local function dtypes_of(part, ...)
+  if part then
+    return part.dtype, dtypes_of(...)
+  end
+end
+
+--- So that the ranks raise if their parts differ.
+local function note_dtypes(dtypes)
+  collective.note("with a result of " .. table.concat(dtypes, " and "))
+end
+
 --- Some dtypes depend on the elements, so a rank that has none takes them from one that has.
 local function with_dtypes_of_others(whole, parts)
-  local dtypes = {}
-  for i, part in ipairs(parts) do
-    dtypes[i] = part.dtype
-  end
-  for _, theirs in ipairs(collective.gather(whole.rows > 0 and dtypes)) do
+  local own = { dtypes_of(table.unpack(parts)) }
+  local dtypes = own
+  for _, theirs in ipairs(collective.gather(whole.rows > 0 and own)) do
     dtypes = theirs or dtypes
   end
+  note_dtypes(whole.rows > 0 and own or dtypes)
   for i, dtype in ipairs(whole.rows == 0 and dtypes or {}) do
     if not parts[i] or parts[i].dtype ~= dtype and schema.is_plain(dtype) then
       local like = tree.first_column(tree.of(parts[1])) --[[@as gpu.Array]]
@@ -65,6 +75,8 @@ end
 function split.new(whole, ...)
   if whole.has_empty_part then
     return wrap(whole, with_dtypes_of_others(whole, { ... }))
+  elseif whole.skipped then
+    note_dtypes { dtypes_of(...) }
   end
   return wrap(whole, ...)
 end

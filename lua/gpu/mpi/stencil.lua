@@ -9,8 +9,8 @@ local ordinary = require "gpu.stencil"
 local reach = require "gpu.mpi.reach"
 local split = require "gpu.mpi.split"
 local tree = require "gpu.composite.tree"
-local with = require "gpu.mpi.with"
 
+local with = arguments.changed
 local first_offset, ANY_OFFSET, select, ult = reach.first_offset, neighbours.ANY_OFFSET, select, math.ult
 
 --- What the last survey of each function found.

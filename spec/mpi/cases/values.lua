@@ -67,6 +67,12 @@ return {
     end))
   end },
 
+  { "a scan carries nil from rank to rank", run = function(make, see)
+    local function both(a, b) return a and b end
+    local gap = make.generate(9, function(i) return i ~= 2 and i or nil end)
+    see(gap:scan(both), gap:scan(both, { init = 0 }), gap:scan(both, { init = 0, exclusive = true }), gap:reduce(both))
+  end },
+
   { "shared tables and functions stay themselves", run = function(make, see)
     local parts = make.spread(check.sequence(6, function(i)
       return { material = i % 2 == 0 and STEEL or WOOD, shape = i < 3 and math.abs or step }
