@@ -13,8 +13,10 @@ local function median(list)
   return list[#list // 2 + 1]
 end
 
--- The median seconds of the ordinary step and of the split one, and the median of their ratios in a round. They take
--- turns, forwards and then backwards.
+local function least(list) return math.min(table.unpack(list)) end
+
+-- The seconds of the ordinary step in each round, those of the split one, and their ratios. The two take turns,
+-- forwards and then backwards.
 local function compare(step, count)
   local split <close> = steps.input(cluster, step, count * cluster.size)
   local part <close> = split:part()
@@ -29,7 +31,7 @@ local function compare(step, count)
     end
     ratios[round] = times[2][round] / times[1][round]
   end
-  return median(times[1]), median(times[2]), median(ratios)
+  return times[1], times[2], ratios
 end
 
 local function say(format, ...)
@@ -44,9 +46,9 @@ say "| step | ordinary ms | split ms | ratio | small: ordinary µs | small: spli
 for _, step in ipairs(steps) do
   if #arg == 0 or is_named[step.name] then
     steps.check(step, SMALL * cluster.size)
-    local ordinary, split, ratio = compare(step, LARGE)
+    local ordinary, split, ratios = compare(step, LARGE)
     local small_ordinary, small_split = compare(step, SMALL)
-    say("| %s | %.2f | %.2f | %.3f | %.0f | %.0f |", step.name, ordinary * 1e3, split * 1e3, ratio,
-      small_ordinary * 1e6, small_split * 1e6)
+    say("| %s | %.2f | %.2f | %.3f | %.0f | %.0f |", step.name, median(ordinary) * 1e3, median(split) * 1e3,
+      median(ratios), least(small_ordinary) * 1e6, least(small_split) * 1e6)
   end
 end
