@@ -16,11 +16,6 @@ if(MPI_C_FOUND)
   # MPI calls it back as the process ends, long after lua_close.
   target_link_options(luagpu_mpi PRIVATE ${link_options} ${sanitizers})
   set_target_properties(luagpu_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-  if(is_top_level)
-    # Never built: compile_commands.json then tells the linter where this file's headers are.
-    add_library(luagpu_mpi_host OBJECT EXCLUDE_FROM_ALL spec/mpi/host.c)
-    target_include_directories(luagpu_mpi_host SYSTEM PRIVATE ${LUA_INCDIR} ${MPI_C_INCLUDE_DIRS})
-  endif()
 else()
   message(STATUS "gpu.mpi is left out, since MPI (libopenmpi-dev) was not found")
   add_library(luagpu_mpi MODULE src/mpi/missing.c)
