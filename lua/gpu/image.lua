@@ -1,7 +1,7 @@
 -- The module gpu.image: PNG files as u8 arrays of height x width [x channels].
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
-local check_extension = require "gpu.check_extension"
+local check_save = require "gpu.check_save"
 local dtypes = require "gpu.dtypes"
 local jagged = require "gpu.composite.jagged"
 
@@ -49,8 +49,9 @@ end
 
 ---@param picture gpu.Array|table
 ---@param path string
-local function save(picture, path)
-  check_extension("image.save", path, "png")
+---@param extra? any
+local function save(picture, path, extra)
+  check_save("image.save", "png", picture, path, extra)
   local copy <close> = type(picture) == "table" and core.fromtable(picture, "u8")
   picture = copy or arguments.array("image.save", picture)
   check_picture(picture)

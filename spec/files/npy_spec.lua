@@ -122,7 +122,7 @@ describe("a .npy file", function()
       { { { f = print, x = 1 } }, "'f'", "not data" },
       { { { v = { 1, true } } }, "'v'", "different types" }, { gpu.zip({ 1 }, { 2 }), "gpu.zip{x = a, y = b}" },
       { { setmetatable({ x = 1 }, {}), { x = 2 } }, "several classes" }, { "out.npy", "and then the path" },
-      { 5, "expected an array" },
+      { 5, "expected an array" }, { gpu.zeros({ 2, 2 }):rows(), "save a itself" },
     } do
       check.raises(function() saved(case[1]) end, "npy_spec.lua:", "save: ", table.unpack(case, 2))
     end

@@ -35,7 +35,7 @@ for name, module in pairs { gpu = gpu, ["gpu.image"] = image } do
     it("is refused by a save if it names another format", function()
       local other, writer = table.unpack(module == gpu and { "a.PNG", "gpu.image" } or { "a.npy", "gpu.save" })
       check.raises(function() save(other) end, "paths_spec.lua:", writer)
-      for _, file in ipairs { "a.JPG", "a.csv", "a.npz", "a.npy.gz" } do
+      for _, file in ipairs { "a.JPG", "a.csv", "a.npz", "a.npy.gz", "a.h5", "a.mat", "a.svg" } do
         check.raises(function() save(file) end, "paths_spec.lua:", file .. " names another format")
       end
       assert.equal("", scratch:names())
@@ -44,6 +44,17 @@ for name, module in pairs { gpu = gpu, ["gpu.image"] = image } do
         save(file)
         holds_pixels(file)
       end
+    end)
+
+    it("comes second in a save, and no options follow it", function()
+      local path = scratch:path "a"
+      check.raises(function() module.save(path, PIXELS) end, "paths_spec.lua:", "and then the path")
+      for _, request in ipairs { "f32", { dtype = "f32" }, { channels = 3 } } do
+        check.raises(function() module.save(PIXELS, path, request) end, "paths_spec.lua:", "takes no options")
+      end
+      assert.equal("", scratch:names())
+      module.save(PIXELS, path:gsub("a$", "b"))
+      holds_pixels "b"
     end)
 
     it("is named with the reason when it cannot be used", function()

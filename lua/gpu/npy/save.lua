@@ -1,7 +1,7 @@
 -- gpu.save: an array to a .npy file.
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
-local check_extension = require "gpu.check_extension"
+local check_save = require "gpu.check_save"
 local dtypes = require "gpu.dtypes"
 local header = require "gpu.npy.header"
 local literal = require "gpu.npy.literal"
@@ -103,7 +103,8 @@ function add_type(layout, node, field, format)
     format = format or text_format(node, field)
     return add_column(layout, { array = node[1], size = format.size, texts = format.texts[node] }, format.code), {}
   elseif node.kind == schema.LIST or node.keys and node.keys[#node.keys] == schema.SEQUENCE then
-    return refuse(field, "has jagged rows or long sequences: save their items and their lengths as two arrays")
+    return refuse(field, "has jagged rows or long sequences: save their items and their lengths as two arrays; "
+      .. "or, in place of a:rows(), save a itself")
   elseif node.kind ~= schema.RECORD then
     return refuse(field, "has nils, a mix of types, or values that are not data: give it one dtype with astype or map")
   elseif tree.first_column(node.members[1]) then
@@ -114,11 +115,9 @@ end
 
 ---@param array gpu.Array|table
 ---@param path string
-local function save(array, path)
-  if type(array) == "string" then
-    arguments.refuse("save", "expected an array or a table, and then the path; got %s first", core.describe(array))
-  end
-  check_extension("save", path, "npy")
+---@param extra? any
+local function save(array, path, extra)
+  check_save("save", "npy", array, path, extra)
   local copy <close> = type(array) == "table" and core.fromtable(array)
   array = copy or arguments.array("save", array)
   local layout = { size = 0, columns = {} }
