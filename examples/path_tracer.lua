@@ -1,12 +1,12 @@
--- Renders the scene of tracer.lua on the device. The picture is a PNG if its name says so, and else a PPM.
---   lua5.4 examples/path_tracer.lua [PICTURE [WIDTH [SAMPLES]]]
+-- Renders the scene of tracer.lua on the device.
+--   lua5.4 examples/path_tracer.lua [PICTURE.png [WIDTH [SAMPLES]]]
 local gpu = require "gpu"
+local image = require "gpu.image"
 local folder = debug.getinfo(1, "S").source:match "^@(.-)[^/]*$"
 local cli, scene = dofile(folder .. "cli.lua"), dofile(folder .. "tracer.lua")
 
 local path, width, samples =
-  cli.arguments(arg, { "PICTURE", "picture.ppm" }, { "WIDTH", 640, least = 2 }, { "SAMPLES", 32 })
-local image = path:lower():find "%.png$" and require "gpu.image"
+  cli.arguments(arg, { "PICTURE.png", "path_tracer.png" }, { "WIDTH", 640, least = 2 }, { "SAMPLES", 32 })
 local height = width * 9 // 16
 local view = { width = width, height = height, samples = samples, bounces = 8 }
 
@@ -28,12 +28,7 @@ end
 gpu.sync()
 local seconds = gpu.clock() - start
 
-if image then
-  image.save(picture, path)
-else
-  local file <close> = assert(io.open(path, "wb"))
-  assert(file:write(("P6 %d %d 255\n"):format(width, height), picture:tobytes()))
-end
+image.save(picture, path)
 print(("picture:   %s, %d x %d, %d rays a pixel"):format(path, width, height, samples))
 print(("time:      %.1f ms"):format(seconds * 1e3))
 

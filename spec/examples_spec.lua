@@ -46,13 +46,12 @@ describe("examples/mandelbrot.lua", function()
 end)
 
 describe("examples/path_tracer.lua", function()
-  it("writes a picture with sky above and tiles below, as PPM or PNG", function()
-    script.example("path_tracer", folder .. "/scene", 32, 2)
-    local header, pixels = files:read("scene"):match "(.-)\n(.*)"
-    assert.same({ "P6 32 18 255", 32 * 18 * 3 }, { header, #pixels })
+  it("writes a picture with sky above and tiles below", function()
+    script.example("path_tracer", folder .. "/scene.png", 32, 2)
+    local picture = image.load(folder .. "/scene.png")
+    local pixels = picture:tobytes()
+    assert.same({ 18, 32, 3 }, picture.shape)
     assert.is_true(pixels:byte(1) > 230 and pixels:byte(-3) < 230)
-    script.example("path_tracer", folder .. "/scene.PNG", 32, 2)
-    assert.equal(pixels, image.load(folder .. "/scene.PNG"):tobytes())
   end)
 
   it("joins its bands into the picture that plain Lua draws #compiled", function()
