@@ -131,6 +131,8 @@ struct Host {
 
 // Builtins are named as in "math.sin", "type" and "gpu.f32". NULL past the last.
 const char *builtin_name(int index);
+// The inverse; -1 if there is none.
+int builtin_named(const char *name);
 
 // Where each call finds the value of an argument.
 typedef enum {

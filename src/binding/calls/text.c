@@ -44,10 +44,11 @@ void push_bytes_of_read(const Call *call, const Read *read) {
 }
 
 lua_CFunction builtin_function(lua_State *L, Context *context, const char *name) {
+  int index = builtin_named(name);
   lua_CFunction function = NULL;
   lua_rawgeti(L, LUA_REGISTRYINDEX, caches_get(L, context)->builtins_ref);
   for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
-    if (strcmp(builtin_name((int)lua_tointeger(L, -1)), name) == 0) {
+    if (lua_tointeger(L, -1) == index) {
       function = lua_tocfunction(L, -2);
     }
   }
