@@ -1,16 +1,13 @@
 #include "compiler/job.h"
 
 #include <stdalign.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-enum { MIN_PAGE = 4 << 10, MAX_PAGE = 1 << 20, MAX_ARENA = 256 << 20, SHORT_TEXT = 256 };
+enum { MIN_PAGE = 4 << 10, FULL_PAGE = 256 << 10, MAX_SPARE = 4 << 20, MAX_ARENA = 256 << 20 };
 
 struct ArenaPage {
   ArenaPage *next;
-  size_t used, size;
+  size_t size;
   alignas(max_align_t) char bytes[];
 };
 
@@ -25,7 +22,32 @@ void arena_free(Arena arena) {
 void job_free(Job *job) {
   arena_free(job->arena);
   arena_free(job->retired);
-  job->arena = job->retired = (Arena){0};
+  arena_free(job->spare);
+  job->arena = job->retired = job->spare = (Arena){0};
+}
+
+static void link_page(Arena *arena, ArenaPage *page) {
+  page->next = arena->pages;
+  *arena = (Arena){page, page->bytes, page->size, arena->size + page->size};
+}
+
+static void keep_spares(Arena *spare, Arena used) {
+  while (used.pages) {
+    ArenaPage *page = used.pages;
+    used.pages = page->next;
+    if (page->size == FULL_PAGE && spare->size < MAX_SPARE) {
+      link_page(spare, page);
+    } else {
+      free(page);
+    }
+  }
+}
+
+void job_reset(Job *job) {
+  Arena spare = job->spare;
+  keep_spares(&spare, job->arena);
+  keep_spares(&spare, job->retired);
+  *job = (Job){.spare = spare};
 }
 
 void job_fail(Job *job, Position position, const char *message) {
@@ -34,37 +56,29 @@ void job_fail(Job *job, Position position, const char *message) {
   longjmp(job->escape, 1);
 }
 
-static void add_page(Job *job, size_t needed) {
+static ArenaPage *zeroed_page(Job *job, size_t size) {
+  ArenaPage *page = job->spare.pages;
+  if (page && size == FULL_PAGE) {
+    job->spare = (Arena){page->next, .size = job->spare.size - size};
+    memset(page->bytes, 0, size);
+    return page;
+  }
+  page = calloc(1, sizeof *page + size);
+  if (!page) {
+    job_fail(job, (Position){0}, "not enough memory");
+  }
+  page->size = size;
+  return page;
+}
+
+void job_add_page(Job *job, size_t needed) {
   Arena *arena = &job->arena;
   if (needed > MAX_ARENA || arena->size + needed > MAX_ARENA) {
     job->is_too_large = true;
     job_fail(job, (Position){0}, "cannot compile a function this large: it needs over 256 MiB to translate");
   }
-  size_t size = arena->size < MIN_PAGE ? MIN_PAGE : arena->size > MAX_PAGE ? MAX_PAGE : arena->size;
-  size = size < needed ? needed : size;
-  ArenaPage *page = calloc(1, sizeof *page + size);
-  if (!page) {
-    job_fail(job, (Position){0}, "not enough memory");
-  }
-  page->next = arena->pages;
-  page->size = size;
-  arena->pages = page;
-  arena->size += size;
-}
-
-void *job_allocate(Job *job, size_t size) {
-  size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-  if (!job->arena.pages || job->arena.pages->size - job->arena.pages->used < size) {
-    add_page(job, size);
-  }
-  ArenaPage *page = job->arena.pages;
-  page->used += size;
-  return page->bytes + page->used - size;
-}
-
-void *job_copy(Job *job, const void *bytes, size_t size) {
-  void *copy = job_allocate(job, size);
-  return size ? memcpy(copy, bytes, size) : copy;
+  size_t size = arena->size < MIN_PAGE ? MIN_PAGE : arena->size > FULL_PAGE ? FULL_PAGE : arena->size;
+  link_page(arena, zeroed_page(job, size > needed ? size : needed + 1));
 }
 
 const char *job_copy_string(Job *job, const char *text) {
@@ -82,54 +96,8 @@ Arena job_take_result(Job *job) {
   return result;
 }
 
-void *job_make_room(Job *job, void *items, int count, int *capacity, size_t item_size) {
-  if (count < *capacity) {
-    return items;
-  }
+void *job_enlarge(Job *job, const void *items, int count, int *capacity, size_t item_size) {
   *capacity = count ? 2 * count : item_size > 32 ? 1 : 4;
   void *larger = job_allocate(job, (size_t)*capacity * item_size);
   return count ? memcpy(larger, items, (size_t)count * item_size) : larger;
-}
-
-static char *text_extend(Job *job, Text *text, size_t length) {
-  if (text->length + length >= text->capacity) {
-    text->capacity = 2 * text->length + length + 1;
-    char *larger = job_allocate(job, text->capacity);
-    text->bytes = text->length ? memcpy(larger, text->bytes, text->length) : larger;
-  }
-  text->length += length;
-  return text->bytes + text->length - length;
-}
-
-void text_append(Job *job, Text *text, const char *bytes, size_t length) {
-  memcpy(text_extend(job, text, length), bytes, length);
-}
-
-static void text_print_list(Job *job, Text *text, const char *format, va_list arguments) {
-  char line[SHORT_TEXT];
-  va_list copy;
-  va_copy(copy, arguments);
-  size_t length = (size_t)vsnprintf(line, sizeof line, format, copy);
-  va_end(copy);
-  if (length < sizeof line) {
-    text_append(job, text, line, length);
-  } else {
-    (void)vsnprintf(text_extend(job, text, length), length + 1, format, arguments);
-  }
-}
-
-void text_print(Job *job, Text *text, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  text_print_list(job, text, format, arguments);
-  va_end(arguments);
-}
-
-const char *job_format(Job *job, const char *format, ...) {
-  Text text = {0};
-  va_list arguments;
-  va_start(arguments, format);
-  text_print_list(job, &text, format, arguments);
-  va_end(arguments);
-  return text.bytes;
 }

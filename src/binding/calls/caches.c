@@ -72,6 +72,9 @@ Caches *caches_get(lua_State *L, Context *context) {
 }
 
 void caches_free(Caches *caches) {
+  if (caches) {
+    arena_free(caches->spare);
+  }
   free(caches);
 }
 
@@ -106,7 +109,20 @@ static void release_job(void *job) {
 }
 
 Job *job_push(lua_State *L, Context *context) {
-  return box_push(L, context, sizeof(Job), release_job);
+  Job *job = box_push(L, context, sizeof(Job), release_job);
+  job->spare = context->caches->spare;
+  context->caches->spare = (Arena){0};
+  return job;
+}
+
+void job_finish(lua_State *L, Context *context, int index) {
+  Job *job = box_at(L, index);
+  job_reset(job);
+  if (!context->caches->spare.pages) {
+    context->caches->spare = job->spare;
+    job->spare = (Arena){0};
+  }
+  box_release(L, index);
 }
 
 void raise_refusal(lua_State *L, Job *job) {

@@ -18,6 +18,7 @@ struct Caches {
   int builtins_ref; // a C function to its builtin's index
   int callers_ref;  // keeps the strings of callers' positions
   BoxCache variants, plans;
+  Arena spare; // for the next job
   int64_t routine_count;
   lua_CFunction print; // Lua's own, once a trial has needed it
 };
@@ -33,6 +34,8 @@ void *box_at(lua_State *L, int index);
 // Runs its `release` now.
 void box_release(lua_State *L, int index);
 Job *job_push(lua_State *L, Context *context);
+// Releases the job at `index`, and keeps some of its memory for the next.
+void job_finish(lua_State *L, Context *context, int index);
 // Raises the refusal of the failed job.
 _Noreturn void raise_refusal(lua_State *L, Job *job);
 

@@ -265,8 +265,7 @@ static Routine *attempt_until_settled(Call *call, Job *job, Variant *variant) {
       call->advice = NULL;
       return variant->routine;
     }
-    job_free(job);
-    *job = (Job){0};
+    job_reset(job);
   }
 }
 
@@ -286,7 +285,7 @@ static void compile(Call *call, uint64_t hash) {
   if (!call->routine && (!call->request.target.is_interpreted || context->limits.steps > 0)) {
     raise_refusal(L, job);
   }
-  box_release(L, job_index);
+  job_finish(L, context, job_index);
   if (!call->routine) {
     return;
   }

@@ -104,7 +104,7 @@ static Plan *translate(lua_State *L, Context *context, const Chain *chain, const
   if (!plan->kernel) {
     raise_refusal(L, job);
   }
-  box_release(L, -1);
+  job_finish(L, context, -1);
   lua_pop(L, 1);
   return plan;
 }
