@@ -56,14 +56,14 @@ typedef struct {
 struct Value {
   ValueKind kind;
   Precision precision;
+  int level;
+  int count; // of its alternatives
+  const void *identity;
+  IrValue *parts[3];
+  Alternative *alternatives;
   // A float that stands for an integer too large to be one, as math.floor gives. It has no say in the
   // type of a result.
   bool overflowed;
-  const void *identity;
-  int level;
-  IrValue *parts[3];
-  int count;
-  Alternative *alternatives;
 };
 
 typedef struct {
@@ -334,7 +334,7 @@ Value *map_alternatives(Evaluator *ev, Value *value, Value *(*change)(Evaluator 
 void narrow(Evaluator *ev, Values values, const IrValue *tag, TagSet kept);
 IrValue *truth_of(Evaluator *ev, Value *value);
 
-// merge.c
+// pattern.c
 
 int part_count(const Value *value);
 bool same_class(const Value *a, const Value *b);
@@ -348,6 +348,8 @@ bool pattern_equals(const Pattern *a, const Pattern *b);
 Value *pattern_receive(Evaluator *ev, const Pattern *pattern, IrBlock *block);
 // Appends the arguments for those parameters.
 void pattern_send(Evaluator *ev, const Pattern *pattern, const Value *value, IrValues *arguments);
+
+// merge.c and dispatch.c
 
 // Suspends the current block, if there is one, as an edge on the list.
 void leave_to(Evaluator *ev, Edge **edges, Values values);
@@ -404,6 +406,8 @@ const char *origin_text(Evaluator *ev, Origin origin);
 // capture.c
 
 Capture *capture_root(Evaluator *ev, int index);
+// NULL if it has not been taken.
+Capture *known_step(const Capture *parent, const Read *step);
 Capture *capture_step(Evaluator *ev, Capture *parent, Read step, const char *name);
 Value *capture_value(Evaluator *ev, Capture *capture);
 Capture *capture_library(Evaluator *ev, Library library);
@@ -621,6 +625,9 @@ extern const Builtin base_library[], object_library[], text_library[], math_libr
 Value *standard_value(Evaluator *ev, const char *name);
 Values call_standard(Evaluator *ev, const char *name, Values arguments);
 Handler written_in_lua;
+
+// builtins.c
+
 const Builtin *builtin_at(int index);
 // Faults, as Lua's argument checks do, and returns NULL unless argument `index` is a number.
 Value *number_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index);

@@ -52,6 +52,10 @@ IrBlock *ir_split_block(IrBuilder *builder, IrBlock *block, int first) {
   return rest;
 }
 
+static Range range_of_type(IrType type) {
+  return type == IR_BOOL ? (Range){0, 1} : FULL_RANGE;
+}
+
 IrValue *ir_new_value(IrModule *module, IrOp op, IrType type, int count, IrValue *const *operands) {
   IrValue *value = JOB_NEW(module->job, IrValue, 1);
   value->op = op;
@@ -59,7 +63,7 @@ IrValue *ir_new_value(IrModule *module, IrOp op, IrType type, int count, IrValue
   value->id = module->value_count++;
   value->operand_count = count;
   value->operands = job_copy(module->job, operands, (size_t)count * sizeof(IrValue *));
-  value->range = type == IR_BOOL ? (Range){0, 1} : FULL_RANGE;
+  value->range = range_of_type(type);
   return value;
 }
 
@@ -81,14 +85,18 @@ IrValue *ir_add_argument(IrModule *module, Argument argument) {
   return value;
 }
 
-IrValue *ir_append(IrBuilder *builder, IrValue *value) {
-  IrValue *simpler = ir_fold(builder->module, value);
-  if (simpler == value && builder->block) {
+static IrValue *place(IrBuilder *builder, IrValue *value) {
+  if (builder->block) {
     value->block = builder->block;
     value->position = builder->position;
     LIST_APPEND(builder->module->job, builder->block->instructions, value);
   }
-  return simpler;
+  return value;
+}
+
+IrValue *ir_append(IrBuilder *builder, IrValue *value) {
+  IrValue *simpler = ir_fold(builder->module, value);
+  return simpler == value ? place(builder, value) : simpler;
 }
 
 IrValue *ir_constant(IrModule *module, IrType type, Scalar constant) {
@@ -153,7 +161,20 @@ static IrValue *append_operation(IrBuilder *builder, IrOp op, int count, IrValue
   default:
     break;
   }
-  return ir_append(builder, ir_new_value(builder->module, op, type, count, operands));
+  // Most operations fold away, so only one that does not is allocated.
+  IrValue *copies[] = {operands[0], operands[count > 1], operands[count - 1]};
+  IrValue draft = {op,
+                   type,
+                   .id = builder->module->value_count++,
+                   count,
+                   .operands = copies,
+                   .range = range_of_type(type)};
+  IrValue *simpler = ir_fold(builder->module, &draft);
+  if (simpler != &draft) {
+    return simpler;
+  }
+  draft.operands = job_copy(builder->module->job, copies, (size_t)count * sizeof(IrValue *));
+  return place(builder, job_copy(builder->module->job, &draft, sizeof draft));
 }
 
 IrValue *ir_unary(IrBuilder *builder, IrOp op, IrValue *a) {

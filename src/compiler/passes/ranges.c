@@ -464,10 +464,17 @@ static void analyse_function(Analysis *analysis) {
 }
 
 void analyse_ranges(IrModule *module) {
+  Analysis analysis = {module, NULL, JOB_NEW(module->job, Fact *, module->value_count),
+                       JOB_NEW(module->job, Ceiling *, module->value_count),
+                       JOB_NEW(module->job, int, module->value_count)};
   for (int f = 0; f < module->functions.count; f++) {
-    Analysis analysis = {
-        module, module->functions.items[f], JOB_NEW(module->job, Fact *, module->value_count),
-        JOB_NEW(module->job, Ceiling *, module->value_count), JOB_NEW(module->job, int, module->value_count)};
+    // Arguments are the only values that functions share.
+    for (int a = 0; a < module->argument_values.count; a++) {
+      int id = module->argument_values.items[a]->id;
+      analysis.facts[id] = NULL;
+      analysis.ceilings[id] = NULL;
+    }
+    analysis.function = module->functions.items[f];
     analyse_function(&analysis);
   }
 }

@@ -9,7 +9,10 @@ typedef struct {
   IrFunction *function;
   IrValue **shared; // an open hash table of pure instructions
   size_t mask;
-  bool changed;
+  bool *live; // by value, of those that there were at the start
+  int live_count;
+  IrValues unvisited;
+  bool changed, has_new_flow;
 } Simplifier;
 
 static IrValue *resolve(IrValue *value) {
@@ -93,7 +96,7 @@ static void take_only_target(Simplifier *simplifier, IrBlock *block, int target)
   block->targets[0] = block->targets[target];
   block->exit->op = IR_JUMP;
   block->exit->operand_count = 0;
-  simplifier->changed = true;
+  simplifier->changed = simplifier->has_new_flow = true;
 }
 
 // With checks off, the failing side of a check is unreachable; so the loads that it guards need no guard, if
@@ -127,6 +130,7 @@ static void simplify_branch(Simplifier *simplifier, IrBlock *block) {
     block->targets[0] = block->targets[1];
     block->targets[1] = first;
     *condition = (*condition)->operands[0];
+    simplifier->has_new_flow = true;
   }
   if ((*condition)->op <= IR_UNDEFINED) {
     take_only_target(simplifier, block, !(*condition)->constant.integer);
@@ -169,42 +173,40 @@ static void simplify_block(Simplifier *simplifier, IrBlock *block) {
   }
 }
 
-static void mark(Job *job, IrValue *value, bool *live, IrValues *unvisited) {
-  if (value->block && !live[value->id]) {
-    live[value->id] = true;
-    LIST_APPEND(job, *unvisited, value);
+static void mark(Simplifier *simplifier, IrValue *value) {
+  if (value->block && !simplifier->live[value->id]) {
+    simplifier->live[value->id] = true;
+    LIST_APPEND(simplifier->module->job, simplifier->unvisited, value);
   }
 }
 
-static void mark_sources(Job *job, const IrValue *value, bool *live, IrValues *unvisited) {
+static void mark_sources(Simplifier *simplifier, const IrValue *value) {
   for (int i = 0; i < value->operand_count; i++) {
-    mark(job, value->operands[i], live, unvisited);
+    mark(simplifier, value->operands[i]);
   }
   const IrBlock *block = value->block;
   for (int i = 0; value->op == IR_PARAMETER && i < block->parameters.count; i++) {
     for (int p = 0; block->parameters.items[i] == value && p < block->predecessors.count; p++) {
-      mark(job, block->predecessors.items[p]->exit->operands[i], live, unvisited);
+      mark(simplifier, block->predecessors.items[p]->exit->operands[i]);
     }
   }
 }
 
-static const bool *find_live(const Simplifier *simplifier) {
-  Job *job = simplifier->module->job;
-  bool *live = JOB_NEW(job, bool, simplifier->module->value_count);
-  IrValues unvisited = {0};
+static const bool *find_live(Simplifier *simplifier) {
+  memset(simplifier->live, 0, (size_t)simplifier->live_count);
   for (int b = 0; b < simplifier->function->blocks.count; b++) {
     const IrBlock *block = simplifier->function->blocks.items[b];
     for (int i = 0; i <= block->instructions.count; i++) {
       IrValue *value = ir_statement(block, i);
       if (ir_ops[value->op].flags & IR_EFFECT && value->op != IR_JUMP) {
-        mark(job, value, live, &unvisited);
+        mark(simplifier, value);
       }
     }
   }
-  while (unvisited.count > 0) {
-    mark_sources(job, unvisited.items[--unvisited.count], live, &unvisited);
+  while (simplifier->unvisited.count > 0) {
+    mark_sources(simplifier, simplifier->unvisited.items[--simplifier->unvisited.count]);
   }
-  return live;
+  return simplifier->live;
 }
 
 // Keeps the items whose partner, at the same index, is live.
@@ -218,7 +220,7 @@ static int keep_live(IrValue **items, IrValue *const *partners, int count, const
   return kept;
 }
 
-static void drop_dead_values(const Simplifier *simplifier) {
+static void drop_dead_values(Simplifier *simplifier) {
   const bool *live = find_live(simplifier);
   for (int b = 0; b < simplifier->function->blocks.count; b++) {
     IrBlock *block = simplifier->function->blocks.items[b];
@@ -254,7 +256,7 @@ static void join_blocks(Simplifier *simplifier) {
       block->exit->block = block;
       memcpy(block->targets, next->targets, sizeof block->targets);
       next->exit = NULL;
-      simplifier->changed = true;
+      simplifier->changed = simplifier->has_new_flow = true;
     }
     IrBlock *const *targets = block->targets;
     if (block->exit && block->exit->op == IR_BRANCH && is_bare_jump(targets[0]) && is_bare_jump(targets[1]) &&
@@ -264,28 +266,38 @@ static void join_blocks(Simplifier *simplifier) {
   }
 }
 
-static void simplify_function(IrModule *module, IrFunction *function) {
-  ir_analyse_flow(module, function);
-  Simplifier simplifier = {module, function, .mask = 15, .changed = true};
-  for (size_t size = (size_t)ir_function_size(function); simplifier.mask < 2 * size;) {
-    simplifier.mask = 2 * simplifier.mask + 1;
-  }
-  simplifier.shared = JOB_NEW(module->job, IrValue *, simplifier.mask + 1);
-  while (simplifier.changed) {
-    simplifier.changed = false;
-    memset(simplifier.shared, 0, (simplifier.mask + 1) * sizeof(IrValue *));
-    for (int b = 0; b < function->blocks.count; b++) {
-      simplify_block(&simplifier, function->blocks.items[b]);
-    }
-    ir_analyse_flow(module, function);
-    drop_dead_values(&simplifier);
-    join_blocks(&simplifier);
-    ir_analyse_flow(module, function);
+static void update_flow(Simplifier *simplifier) {
+  if (simplifier->has_new_flow) {
+    ir_analyse_flow(simplifier->module, simplifier->function);
+    simplifier->has_new_flow = false;
   }
 }
 
+static void simplify_function(Simplifier *simplifier, IrFunction *function) {
+  simplifier->function = function;
+  ir_analyse_flow(simplifier->module, function);
+  size_t size = (size_t)ir_function_size(function);
+  for (simplifier->mask = 15; simplifier->mask < 2 * size;) {
+    simplifier->mask = 2 * simplifier->mask + 1;
+  }
+  simplifier->shared = JOB_NEW(simplifier->module->job, IrValue *, simplifier->mask + 1);
+  do {
+    simplifier->changed = false;
+    memset(simplifier->shared, 0, (simplifier->mask + 1) * sizeof(IrValue *));
+    for (int b = 0; b < function->blocks.count; b++) {
+      simplify_block(simplifier, function->blocks.items[b]);
+    }
+    update_flow(simplifier);
+    drop_dead_values(simplifier);
+    join_blocks(simplifier);
+    update_flow(simplifier);
+  } while (simplifier->changed);
+}
+
 void simplify(IrModule *module) {
+  Simplifier simplifier = {module, .live = JOB_NEW(module->job, bool, module->value_count),
+                           module->value_count};
   for (int f = 0; f < module->functions.count; f++) {
-    simplify_function(module, module->functions.items[f]);
+    simplify_function(&simplifier, module->functions.items[f]);
   }
 }

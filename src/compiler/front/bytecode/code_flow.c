@@ -4,8 +4,10 @@
 #include <string.h>
 
 static void add_run(RegisterSet *set, int first, int count) {
-  for (int index = first; index < first + count && index < MAX_REGISTERS; index++) {
-    set->words[index / 64] |= UINT64_C(1) << (index % 64);
+  int end = first + count < MAX_REGISTERS ? first + count : MAX_REGISTERS;
+  for (int index = first; index < end; index += 64 - index % 64) {
+    uint64_t ones = end - index < 64 ? (UINT64_C(1) << (end - index)) - 1 : UINT64_MAX;
+    set->words[index / 64] |= ones << (index % 64);
   }
 }
 

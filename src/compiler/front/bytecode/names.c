@@ -30,17 +30,20 @@ static const char *local_name(const Proto *proto, int pc, int index) {
 
 // The instruction that always sets the register last before `pc`, or -1.
 static int last_assignment(const Proto *proto, int pc, int index) {
-  int found = -1, skipped_until = 0;
-  for (int at = pc > MAX_LOOK_BACK ? pc - MAX_LOOK_BACK : 0; at < pc; at++) {
-    const Instruction *in = &proto->code[at];
-    RegisterSet written = registers_written(in);
-    if (in->op == OP_JMP && in->target <= pc && in->target > skipped_until) {
-      skipped_until = in->target;
-    } else if (register_set_has(&written, index)) {
-      found = at < skipped_until ? -1 : at;
+  int first = pc > MAX_LOOK_BACK ? pc - MAX_LOOK_BACK : 0, found = pc - 1;
+  for (; found >= first; found--) {
+    RegisterSet written = registers_written(&proto->code[found]);
+    if (register_set_has(&written, index)) {
+      break;
     }
   }
-  return found;
+  for (int at = first; at < found; at++) {
+    const Instruction *in = &proto->code[at];
+    if (in->op == OP_JMP && in->target > found && in->target <= pc) {
+      return -1;
+    }
+  }
+  return found < first ? -1 : found;
 }
 
 static const char *constant_name(const Proto *proto, int index) {

@@ -28,19 +28,26 @@ Capture *capture_root(Evaluator *ev, int index) {
   return parentless(ev, STEP_ROOT, index);
 }
 
-Capture *capture_step(Evaluator *ev, Capture *parent, Read step, const char *name) {
+Capture *known_step(const Capture *parent, const Read *step) {
   for (Capture *child = parent->first_child; child; child = child->sibling) {
     // Names are interned.
-    if (child->read.step == step.step && child->read.index == step.index && child->read.name == step.name &&
-        child->read.asks_metamethod == step.asks_metamethod &&
-        memcmp(child->read.upvalues, step.upvalues, sizeof step.upvalues) == 0) {
+    if (child->read.step == step->step && child->read.index == step->index &&
+        child->read.name == step->name && child->read.asks_metamethod == step->asks_metamethod &&
+        memcmp(child->read.upvalues, step->upvalues, sizeof step->upvalues) == 0) {
       return child;
     }
   }
-  step.parent = parent->number;
-  Capture *child = add_capture(ev, step, name);
-  child->sibling = parent->first_child;
-  parent->first_child = child;
+  return NULL;
+}
+
+Capture *capture_step(Evaluator *ev, Capture *parent, Read step, const char *name) {
+  Capture *child = known_step(parent, &step);
+  if (!child) {
+    step.parent = parent->number;
+    child = add_capture(ev, step, name);
+    child->sibling = parent->first_child;
+    parent->first_child = child;
+  }
   return child;
 }
 

@@ -35,21 +35,29 @@ static const Value *row_of(Evaluator *ev, const Value *table) {
   return table->kind == VALUE_ROW ? table : root_row(ev, capture_of(table));
 }
 
-static Capture *table_place(Evaluator *ev, Capture *table, Key key, bool asks_metamethod) {
+static const char *place_text(Evaluator *ev, const Capture *table, Key key) {
   const char *name = table->name ? table->name : "?";
-  Read read = {STEP_LENGTH, .index = key.index, .name = key.name, .name_length = key.length,
-               .asks_metamethod = asks_metamethod};
-  if (key.kind == KEY_FIELD) {
-    read.step = STEP_FIELD;
-    name = table->name ? job_format(ev->job, "%.100s.%.100s", name, key.name) : key.name;
-  } else if (key.kind == KEY_BOOLEAN) {
-    read.step = STEP_BOOLEAN;
-    name = job_format(ev->job, "%.100s[%s]", name, key.index ? "true" : "false");
-  } else if (key.kind == KEY_INDEX) {
-    read.step = STEP_ELEMENT;
-    name = job_format(ev->job, "%.100s[%" PRId64 "]", name, key.index);
+  switch (key.kind) {
+  case KEY_FIELD:
+    return table->name ? job_format(ev->job, "%.100s.%.100s", name, key.name) : key.name;
+  case KEY_BOOLEAN:
+    return job_format(ev->job, "%.100s[%s]", name, key.index ? "true" : "false");
+  case KEY_INDEX:
+    return job_format(ev->job, "%.100s[%" PRId64 "]", name, key.index);
+  default:
+    return name;
   }
-  Capture *place = capture_step(ev, table, read, name);
+}
+
+static Capture *table_place(Evaluator *ev, Capture *table, Key key, bool asks_metamethod) {
+  Step step = key.kind == KEY_FIELD     ? STEP_FIELD
+              : key.kind == KEY_BOOLEAN ? STEP_BOOLEAN
+              : key.kind == KEY_INDEX   ? STEP_ELEMENT
+                                        : STEP_LENGTH;
+  Read read = {step, .index = key.index, .name = key.name, .name_length = key.length,
+               .asks_metamethod = asks_metamethod};
+  Capture *place = known_step(table, &read);
+  place = place ? place : capture_step(ev, table, read, place_text(ev, table, key));
   notice_links(ev, place);
   return place;
 }

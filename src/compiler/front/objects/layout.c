@@ -56,11 +56,15 @@ static void add_renaming(Renamer *renamer, const Object *from, const Object *to)
   LIST_APPEND(renamer->ev->job, renamer->layout->renamings, ((Renaming){from, to}));
 }
 
+static bool keeps_name(const Layout *layout, const Object *object) {
+  return object->serial < layout->first_free;
+}
+
 static Value *rename_object(Evaluator *ev, Value *value, void *data) {
   Renamer *renamer = data;
   value = settled(renamer->from, value);
   const Object *object = value->identity;
-  if (!is_object(value) || object->serial < renamer->layout->first_free) {
+  if (!is_object(value) || keeps_name(renamer->layout, object)) {
     return value;
   }
   int i = 0;
@@ -75,47 +79,68 @@ static Value *rename_object(Evaluator *ev, Value *value, void *data) {
 
 static Value *rename_value(Renamer *renamer, Value *value, Name place) {
   renamer->place = place;
-  return holds_object(value) ? map_alternatives(renamer->ev, value, rename_object, renamer) : value;
+  return map_alternatives(renamer->ev, value, rename_object, renamer);
+}
+
+// The fields are shared with the old heap unless one changes.
+static void rename_fields(Renamer *renamer, const Fields *old, const Object *name) {
+  Fields fields = {name, old->items, old->count};
+  for (int f = 0; f < fields.count; f++) {
+    Value *value = old->items[f].value;
+    if (holds_object(value)) {
+      value = rename_value(renamer, value, (Name){name, 0, old->items[f].key});
+    }
+    if (value != old->items[f].value) {
+      if (fields.items == old->items) {
+        fields.items = job_copy(renamer->ev->job, old->items, (size_t)old->count * sizeof(Field));
+      }
+      fields.items[f].value = value;
+    }
+  }
+  spend_effort(renamer->ev, 1 + fields.count / 8);
+  renamer->to->items[renamer->to->count++] = fields;
 }
 
 // Breadth first, so that names are short and do not depend on the order of deeper fields.
-static void rename_fields(Renamer *renamer) {
-  Job *job = renamer->ev->job;
-  for (int i = 0; i < renamer->layout->renamings.count; i++) {
-    Renaming renaming = renamer->layout->renamings.items[i];
-    const Fields *old = heap_fields(renamer->from, renaming.from);
+static void rename_heap(Renamer *renamer) {
+  const Renamings *renamings = &renamer->layout->renamings;
+  const Heap *from = renamer->from;
+  int done = 0;
+  for (int o = 0; o < from->count; o++) {
+    if (keeps_name(renamer->layout, from->items[o].object)) {
+      rename_fields(renamer, &from->items[o], renamings->items[done++].to);
+    }
+  }
+  for (; done < renamings->count; done++) {
+    const Fields *old = heap_fields(from, renamings->items[done].from);
     // An alternative that this path cannot take may name an object that it never made.
-    if (!old) {
-      continue;
+    if (old) {
+      rename_fields(renamer, old, renamings->items[done].to);
     }
-    Fields fields = {renaming.to, job_copy(job, old->items, (size_t)old->count * sizeof(Field)), old->count};
-    for (int f = 0; f < fields.count; f++) {
-      Name place = {renaming.to, 0, fields.items[f].key};
-      fields.items[f].value = rename_value(renamer, fields.items[f].value, place);
-    }
-    spend_effort(renamer->ev, 1 + fields.count / 8);
-    renamer->to->items[renamer->to->count++] = fields;
   }
 }
 
 Edge layout_rename(Evaluator *ev, Layout *layout, const Edge *edge) {
   const Heap *heap = edge->heap;
-  layout->renamings = (Renamings){0};
   if (!heap) {
+    layout->renamings = (Renamings){0};
     return *edge;
   }
+  layout->renamings = (Renamings){JOB_NEW(ev->job, Renaming, heap->count), 0, heap->count};
   Renamer renamer = {ev, layout, heap, JOB_NEW(ev->job, Heap, 1)};
   renamer.to->items = JOB_NEW(ev->job, Fields, heap->count);
   for (int i = 0; i < heap->count; i++) {
-    if (heap->items[i].object->serial < layout->first_free) {
+    if (keeps_name(layout, heap->items[i].object)) {
       add_renaming(&renamer, heap->items[i].object, heap->items[i].object);
     }
   }
   Edge renamed = {edge->block, values_copy(ev, edge->values), .heap = renamer.to};
   for (int r = 0; r < edge->values.count; r++) {
-    renamed.values.items[r] = rename_value(&renamer, edge->values.items[r], (Name){.root = r});
+    if (holds_object(edge->values.items[r])) {
+      renamed.values.items[r] = rename_value(&renamer, edge->values.items[r], (Name){.root = r});
+    }
   }
-  rename_fields(&renamer);
+  rename_heap(&renamer);
   renamed.heap = renamer.to->count > 0 ? renamer.to : NULL;
   return renamed;
 }

@@ -55,8 +55,8 @@ static Values with_plain_key(Evaluator *ev, const Access *access, Value *key, Ac
     leave_to(ev, &outcomes, ir->block ? action(ev, access, integer_value(ev, integer)) : (Values){0});
     ir->block = fractional;
     Precision precision = ev->request->target.has_fp64 ? PRECISION_PLAIN : PRECISION_F32;
-    key = value_new(
-        ev, (Value){VALUE_FLOAT, precision, key->overflowed, .parts = {float_part(ev, key, precision)}});
+    key = value_new(ev, (Value){VALUE_FLOAT, precision, .parts = {float_part(ev, key, precision)},
+                                .overflowed = key->overflowed});
   }
   Values names = key->kind == VALUE_STORED_STRING ? stored_member_keys(ev, access->table) : (Values){0};
   IrValue *index = names.count > 0 ? text_among(ev, key, names) : NULL;
