@@ -113,11 +113,14 @@ end
 
 --- Arrays whose schemas differ are joined as Lua values.
 local function join_on_host(parts)
-  local values, count, dtype, is_jagged = {}, 0, nil, false
+  local values, count, dtype, is_jagged, has = {}, 0, nil, false, {}
   for _, part in ipairs(parts) do
     table.move(values_of(part), 1, #part, count + 1, values)
     count, dtype, is_jagged = count + #part, promote(dtype, dtype_of(tree.of(part))), is_jagged or jagged.is(part)
+    has[part.dtype] = true
   end
+  -- Strings beside mixed numbers do not make floats of the integers.
+  dtype = has.any and not has.record and "any" or dtype
   if is_jagged then
     return from_table.array(values, without_unknown(dtype), parts[1].device)
   end
