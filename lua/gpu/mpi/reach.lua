@@ -8,6 +8,7 @@ local reach = {}
 
 local device = core.intrinsics
 local attempt, give_up, is_constant, private = device.attempt, device.give_up, device.is_constant, device.private
+local copy_element, static = device.copy_element, device.static
 local abs, max, math_type, tointeger, ult, select = math.abs, math.max, math.type, math.tointeger, math.ult, select
 
 local WIDEST <const> = 16
@@ -23,12 +24,15 @@ end
 reach.first_offset = first_offset
 
 --- Calls the function, and returns a mark for each distance and one for any other: a float if it may read there.
-local function mark_distances(stencil, ...)
+--- It cannot be compiled if it may read farther than a `limit`.
+local function mark_distances(stencil, limit, ...)
   local marks = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }
   local n = neighbours.reader(stencil, ...)
   local function marking(...)
     local offset = first_offset(...) or 0
-    if not (is_constant(offset) and offset >= -WIDEST and offset <= WIDEST) then
+    if limit and not (is_constant(offset) and abs(offset) <= static(limit)) then
+      copy_element(nil)
+    elseif not (is_constant(offset) and offset >= -WIDEST and offset <= WIDEST) then
       marks[WIDEST + 1] = 0.5
     elseif offset ~= 0 then
       marks[abs(offset)] = 0.5
@@ -44,12 +48,12 @@ local function read_marks(is_bound, bound, _, ...)
     return reach.UNKNOWN, true
   end
   local _ <close> = bound
-  local draws, dtypes = select(4, core.effects(bound)), { ... }
+  local dtypes, faults, draws = { ... }, select(3, core.effects(bound))
   local widest = dtypes[WIDEST + 1] == "i64" and WIDEST or reach.UNKNOWN
   while widest <= WIDEST and dtypes[widest] == "i64" do
     widest = widest - 1
   end
-  return widest, draws
+  return widest, draws, faults
 end
 
 --- What the compiler can prove. Nothing runs: the types of the marks tell which reads some path makes.
@@ -62,8 +66,13 @@ function reach.proven(stencil, options)
   function_options.seed = 0
   local like = tree.first_column(tree.of(stencil.array))
   -- A refusal comes again from the stencil itself.
-  return read_marks(pcall(core.bind_function, like, function(...) return mark_distances(stencil, ...) end, "i64",
-    #stencil.array.shape, function_options))
+  local function prove(limit)
+    return read_marks(pcall(core.bind_function, like, function(...) return mark_distances(stencil, limit, ...) end,
+      "i64", #stencil.array.shape, function_options))
+  end
+  local widest, draws, faults = prove(false)
+  -- A path that ends in an error returns no marks.
+  return faults and widest ~= reach.UNKNOWN and prove(widest) or widest, draws
 end
 
 local function survey(stencil, bounds, row, ...)

@@ -86,6 +86,16 @@ return {
     see(grid, cells)
   end },
 
+  { "a row that is read only on the way to an error", run = function(make, _, fails)
+    local function complain(n, i)
+      if i == 3 then error("before " .. n(2)) end
+      return n(0)
+    end
+    for _, edge in ipairs(EDGES) do
+      fails(function() return make.generate(6, scattered):stencil(complain, { edge = edge, index = true }) end)
+    end
+  end },
+
   { "faults and bad arguments", run = function(make, _, fails)
     local grid = make.generate({ 5, 2 }, function(i, j) return 10 * i + j end)
     fails(function() return grid:stencil(function(n) return 1 // (n(-2) - 31) end) end)
