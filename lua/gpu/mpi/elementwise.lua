@@ -1,11 +1,16 @@
 -- The operations in which each rank works on its own rows. Their results are pending, as on one device.
 local core = require "gpu.core"
 local align = require "gpu.mpi.align"
+local collective = require "gpu.mpi.collective"
 local columns = require "gpu.algorithm.columns"
+local construct = require "gpu.construct"
+local dtypes = require "gpu.dtypes"
 local fields = require "gpu.composite.fields"
 local jagged = require "gpu.composite.jagged"
 local layout = require "gpu.mpi.layout"
 local modify = require "gpu.modify"
+local move = require "gpu.mpi.move"
+local on_device = require "gpu.on_device"
 local split = require "gpu.mpi.split"
 local tree = require "gpu.composite.tree"
 
@@ -49,11 +54,34 @@ function elementwise.zip(...)
   return split.new(whole, fields.zip(unpack(inputs)))
 end
 
+--- A table's elements take the target's dtype at once, since their own might change them.
+local function from_table(source, part)
+  local _ <close> = on_device(part.device)
+  return construct.convert("assign", source, (part.dtype ~= "record" or #part.shape == 1) and part.dtype or nil)
+end
+
+--- What the part will hold, or an error if it cannot.
+local function fitted(source, part, owned)
+  if core.state(part) or core.state(source) then
+    return modify.assign(columns.own(owned, tree.copy(part)), source)
+  end
+  return source.dtype == part.dtype and source or columns.own(owned, dtypes.convert("assign", source, part.dtype))
+end
+
+--- No rank writes unless all can.
 function elementwise.assign(target, source)
   local state = state_of(target) or split.lack "assigning to an ordinary array"
-  local inputs, owned <close> = table.pack(target, source), columns.owner()
+  local part, owned <close> = state.part, columns.owner()
+  local inputs = table.pack(target, type(source) == "table" and columns.own(owned, from_table(source, part)) or source)
   align.alike("assign", inputs, owned)
-  modify.assign(state.part, inputs[2])
+  if state.layout.skipped then
+    inputs[2] = fitted(inputs[2], part, owned)
+    if type(source) == "table" then
+      move.settle(inputs[2])
+    end
+    collective.max(0)
+  end
+  modify.assign(part, inputs[2])
   return target
 end
 

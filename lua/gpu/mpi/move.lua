@@ -102,9 +102,11 @@ function move.to(state, target)
   end)
 end
 
-local function settle(array)
+--- Waits for the array, and raises its fault.
+---@param array gpu.Array
+function move.settle(array)
   if core.state(array) then
-    tree.each_part(tree.of(array), settle)
+    tree.each_part(tree.of(array), move.settle)
   else
     core.settle(array)
   end
@@ -114,7 +116,7 @@ end
 ---@param state gpu.mpi.State
 ---@return gpu.Array
 function move.collect(state)
-  settle(state.part)
+  move.settle(state.part)
   return move.rows(state, "every row", function() return { { before = 0, last = state.layout.shape[1] } } end)
 end
 

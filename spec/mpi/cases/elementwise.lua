@@ -75,6 +75,13 @@ return {
     see(even:assign(high), low:fill(2), high:assign { 6, 5, 4, 3, 2, 1 })
   end },
 
+  { "assign takes a table exactly, and whole or not at all", run = function(make, see)
+    see(make.generate(3, same, "any"):assign { 1, 2.5, 3 }, make.generate(3, same):assign { 1.0, (1 << 53) + 1, 3 })
+    local bytes, records = make.generate(3, same, "u8"), make.spread { { x = 1 }, { x = 2 }, { x = 3 } }
+    see((pcall(gpu.assign, bytes, { 9, 9, 300 })), bytes)
+    see((pcall(gpu.assign, records, { { x = 9 }, { x = 9 }, { x = "nine" } })), records)
+  end },
+
   { "messages travel in chunks", chunk = 1000, run = function(make, see)
     for _, count in ipairs { 1500, 1501, 3000 } do
       see(make.spread(gpu.range(count)))
