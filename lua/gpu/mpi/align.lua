@@ -3,6 +3,7 @@ local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 local collective = require "gpu.mpi.collective"
 local columns = require "gpu.algorithm.columns"
+local jagged = require "gpu.composite.jagged"
 local layout = require "gpu.mpi.layout"
 local move = require "gpu.mpi.move"
 local on_device = require "gpu.on_device"
@@ -29,6 +30,18 @@ local function broadcast(a, b)
   return wider
 end
 
+--- Some rows of an ordinary array. Records that were made from a table still equal that table's.
+local function slice(array, before, rows)
+  local part, originals, count = tree.slice(array, before + 1, before + rows), {}, 0
+  local skipped = rows > 0 and before * (core.count(array) // #array) or 0
+  tree.walk(tree.of(array), function(node)
+    originals[#originals + 1] = node.keys and node.tables
+      and table.move(node.tables, skipped + 1, skipped + core.count(part), 1, {}) or false
+  end)
+  tree.walk(tree.of(part), function(node) node.tables, count = originals[count + 1] or nil, count + 1 end)
+  return part
+end
+
 --- What this rank needs of an input, which may be split, for its rows of the result.
 local function rows_of(input, whole, owned)
   local state = split.state(input)
@@ -36,8 +49,7 @@ local function rows_of(input, whole, owned)
   if #shape < #whole.shape or shape[1] ~= whole.shape[1] then
     return state and columns.own(owned, move.collect(state)) or input
   elseif not state then
-    local before = whole.skipped or 0
-    return columns.own(owned, tree.slice(input, before + 1, before + whole.rows))
+    return columns.own(owned, slice(input, whole.skipped or 0, whole.rows))
   end
   return state.layout.rows_key == whole.rows_key and state.part or columns.own(owned, move.to(state, whole))
 end
@@ -59,7 +71,9 @@ function align.inputs(inputs, count, options, owned)
     if type(inputs[i]) == "table" and not is_one_object(inputs[i]) then
       inputs[i] = columns.own(owned, core.input(inputs[i], options))
     end
-    if split.state(inputs[i]) or core.is_array(inputs[i]) then
+    if core.is_array(inputs[i]) and jagged.is(inputs[i]) then
+      core.raise "a jagged array does not go with a split one: take its 'rows' as the elements"
+    elseif split.state(inputs[i]) or core.is_array(inputs[i]) then
       shape, arrays[#arrays + 1] = broadcast(shape, inputs[i].shape), i
     end
   end

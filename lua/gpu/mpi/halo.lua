@@ -3,6 +3,8 @@
 local core = require "gpu.core"
 local move = require "gpu.mpi.move"
 local neighbours = require "gpu.stencil.neighbours"
+local parcel = require "gpu.mpi.parcel"
+local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
 
 local Halo = {
@@ -24,6 +26,14 @@ local function add_runs(runs, before, last, extent, rule)
   end
 end
 
+--- A result keeps integers apart from floats only if it is read from one array, so mixed values need the part and its
+--- halo in one.
+local function with_part(rows, before, part)
+  local root = tree.of(part)
+  return (tree.has(root, schema.ANY) or tree.has(root, schema.LIST))
+    and parcel.join({ tree.slice(rows, 1, before), tree.view(part), tree.slice(rows, before + 1, #rows) }, part)
+end
+
 ---@param state gpu.mpi.State
 ---@param reach integer how many rows on each side
 ---@param edge? string
@@ -39,6 +49,9 @@ return function(state, reach, edge)
     end
     return runs
   end)
-  return setmetatable({ flat = tree.reshape(rows, core.count(rows)), rows = #rows, skipped = whole.skipped,
-    before = rule and reach or math.min(reach, whole.skipped) }, Halo)
+  local before = math.min(reach, rule and reach or whole.skipped, #rows)
+  local joined <close> = with_part(rows, before, state.part)
+  local held = joined or rows
+  return setmetatable({ flat = tree.reshape(held, core.count(held)), has_array = joined and true or nil, rows = #held,
+    before = before, skipped = whole.skipped }, Halo)
 end

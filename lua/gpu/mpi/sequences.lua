@@ -6,6 +6,7 @@ local collective = require "gpu.mpi.collective"
 local columns = require "gpu.algorithm.columns"
 local dtypes = require "gpu.dtypes"
 local filter = require "gpu.filter"
+local identity = require "gpu.scan.identity"
 local layout = require "gpu.mpi.layout"
 local move = require "gpu.mpi.move"
 local parcel = require "gpu.mpi.parcel"
@@ -85,8 +86,11 @@ local function scan_across_ranks(state, part, f, options)
   end
   if whole.rows > 0 and #earlier > 0 then
     local totals <close> = parcel.join(earlier, part)
-    local carries <close> = (#totals > 1 or options.init ~= nil)
-      and scan.scan(totals, f, with(inner, "init", options.init))
+    local init = options.init
+    if init == nil and options.exclusive and dtypes.is_float[totals.dtype] then
+      init = identity.find(f, totals.dtype) -- 0.0 is no identity of -0.0
+    end
+    local carries <close> = (#totals > 1 or init ~= nil) and scan.scan(totals, f, with(inner, "init", init))
     local carry <close> = tree.slice(carries or totals, #totals, #totals)
     if carry[1] == nil then
       return scan_after(carry, part, f, options)
@@ -94,6 +98,20 @@ local function scan_across_ranks(state, part, f, options)
     options = with(options, "init", carry[1])
   end
   return scan.scan(part, f, options)
+end
+
+--- Only the first rank starts from `init` and the first element, which may be of another kind than the later prefixes.
+---@param own gpu.Array is taken over
+local function as_mixed_as_others(own)
+  for _, dtype in ipairs(collective.gather(own.dtype)) do
+    if dtype == "any" and own.dtype ~= "any" and own.dtype ~= "record" then
+      -- Strings alone are never `any`, but a view keeps the dtype of its array.
+      local _ <close> = own
+      local joined <close> = rearrange.concat({ false }, own)
+      return tree.slice(joined, 2, #joined)
+    end
+  end
+  return own
 end
 
 local function add(a, b) return a + b end
@@ -113,7 +131,8 @@ local function prefixes(name, array, f, given, of_part)
     options = with(options, "associative", true)
     part = part.dtype == "bool" and columns.own(owned, core.map(part, dtypes.one_if_true, "u8")) or part
   end
-  return split.new(whole, scan_across_ranks(state, part, f, options))
+  local own = scan_across_ranks(state, part, f, options)
+  return split.new(whole, schema.is_plain(part.dtype) and own or as_mixed_as_others(own))
 end
 
 function sequences.scan(array, f, given)

@@ -30,6 +30,7 @@ local NEAR <const> = 8
 --- outside.
 ---@class gpu.Halo
 ---@field flat gpu.Array their elements: first those that come before the array, and then those after it
+---@field has_array? true the array's own rows lie between those
 ---@field rows integer
 ---@field before integer how many of its rows come before
 ---@field skipped integer how many rows of the longer array do
@@ -142,10 +143,11 @@ end
 local function read_with_halo(stencil, axes, element, index, offset, ...)
   local axis, halo = axes[1], stencil.halo
   local is_known = is_constant(offset)
-  if is_known and offset == 0 or stays_within(axis, offset, is_known and offset >= -NEAR and offset <= NEAR) then
+  if is_known and offset == 0
+    or not halo.has_array and stays_within(axis, offset, is_known and offset >= -NEAR and offset <= NEAR) then
     return read(stencil, stencil.flat, element, move(stencil, axes, 2, index + offset * axis.stride, true, ...))
   end
-  local row = halo.before + axis.place + offset - (offset < 0 and 0 or axis.extent)
+  local row = halo.before + axis.place + offset - ((halo.has_array or offset < 0) and 0 or axis.extent)
   local is_held = ANY_OFFSET[stencil.edge] ~= nil or ult(row, halo.rows)
   return read(stencil, halo.flat, element,
     move(stencil, axes, 2, index + (row - axis.place) * axis.stride, is_held, ...))

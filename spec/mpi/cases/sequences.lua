@@ -27,6 +27,10 @@ return {
     see(make.generate(12, function() return 1 << 20 end):scan(function(x, y) return x * y end, { init = 1.0 }))
   end },
 
+  { "an exclusive sum starts from a positive zero", run = function(make, see)
+    see(1 / make.spread({ -0.0, -0.0, -0.0 }):cumsum { exclusive = true })
+  end },
+
   { "only a prefix must fit the dtype", run = function(make, see)
     see(make.spread({ 200, 50, -120, -120, 100, 100 }):cumsum "u8")
   end },

@@ -67,6 +67,30 @@ return {
     end))
   end },
 
+  { "a stencil keeps integers among floats", run = function(make, see)
+    local function both_sides(n) return n(-1), n(2) end
+    local far = 3
+    for _, values in ipairs { { 1, 2.5 }, { 1, 2, 2.5, 4, 5.0 }, { { 1, 2.5 }, { 3.0, 4 }, { 5, 6 } } } do
+      local mixed = make.spread(values, "any")
+      for _, edge in ipairs { "clamp", "wrap", "mirror", false, { result = 1 } } do
+        see(mixed:stencil(function(n) return n(far) end, { edge = edge }))
+        see(mixed:stencil(both_sides, { edge = edge }))
+      end
+    end
+    see(make.spread({ { x = 1 }, { x = 2.5 }, { x = 3 } }):stencil(both_sides, { edge = "wrap" }))
+  end },
+
+  { "a scan starts from a value of another kind", run = function(make, see)
+    local function latest(a, b) return b or a end
+    see(make.spread(WORDS):scan(latest, { init = false, exclusive = true }))
+    see(make.spread({ 1, 2.5, 3, 4, 5.0, 6 }, "any"):scan(latest, { init = "none", exclusive = true }))
+  end },
+
+  { "a table's records equal themselves", run = function(make, see)
+    local list = check.sequence(5, function(i) return { at = { x = i } } end)
+    see(make.generate(5, math.abs):map(list, function(i, item) return item == list[i], item.at == list[3].at end))
+  end },
+
   { "a scan carries nil from rank to rank", run = function(make, see)
     local function both(a, b) return a and b end
     local gap = make.generate(9, function(i) return i ~= 2 and i or nil end)
