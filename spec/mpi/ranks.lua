@@ -150,6 +150,8 @@ tests[#tests + 1] = function() -- what split arrays lack
   check.raises(function() return a < a end, "map")
   check.raises(function() a:map(function(i) return a[i] end):sum() end, "ranks.lua:")
   check.raises(function() cluster.spread { { 1 }, { 2, 3 } } end, "rows")
+  raises_everywhere(function() a:map(function(i) return i > 3 and a:sum() or 0 end):sum() end, "ranks.lua:")
+  check.raises(function() return a + { { 1 }, { 2, 3 }, {}, {} } end, "jagged", "rows")
   check.raises(function() cluster.generate({ 2, 2 }, same):cumsum() end, "expected one dimension, got the shape 2x2")
 end
 

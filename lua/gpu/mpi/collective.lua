@@ -19,6 +19,7 @@ local EXPLAINING = "why the ranks disagree"
 local Shared = {}
 
 local topic, step, arrays_named = "", "", 0
+local is_running = false
 local chunk ---@type integer?
 local votes, bytes_sent, bytes_received = 0, 0, 0
 
@@ -152,6 +153,7 @@ local function finish(named_before, ran, ...)
   if ran or getmetatable(failure) ~= Shared then
     is_sound, failure = pcall(vote_on_end, ran, ...)
   end
+  is_running = false
   if is_sound then
     return ...
   end
@@ -168,7 +170,11 @@ end
 ---@param operation function
 ---@return any ...
 function collective.run(about, operation, ...)
-  topic = about
+  -- The `lua` device runs any function, and ranks would call it different numbers of times.
+  if is_running then
+    core.raise "a split array cannot be used inside an operation on one: use 'collect' or 'part' before it"
+  end
+  topic, is_running = about, true
   return finish(arrays_named, pcall(operation, ...))
 end
 
