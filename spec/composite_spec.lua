@@ -33,6 +33,7 @@ describe("a round trip", function()
       { "string", { "a", "", "a" } }, { "any", { 1, true } }, { "any", { 1, "2" } }, { "record", { vec(1), false } },
       { "any", { math.maxinteger, 0.5, 1, 1.0 } }, { "record", { { 1, 2, name = "x" } } }, { "i64", { { 1 }, {} } },
       { "record", { setmetatable({ 1, 2 }, records.Vec) } }, { "string", { { "a", "b" }, { "c", "d" } } },
+      { "any", { 1, 2.5, "x" } }, { "record", { 1, 2.5, vec(1) } },
     }
     for _, case in ipairs(cases) do
       local a = gpu.array(case[2])
@@ -44,6 +45,13 @@ describe("a round trip", function()
     assert.same({ 2 }, gpu.array({ { 1, 2 }, { 3, 4 } }, "record").shape)
     assert.same({ 2, 1 }, gpu.array({ { vec() }, { vec() } }).shape)
     for _, dtype in ipairs { "string", "any", "record" } do assert.equal(dtype, gpu.array({}, dtype).dtype) end
+  end)
+
+  it("keeps a result's integers apart from its floats beside strings or tables", function()
+    local function choose(i) return i == 1 and 1 or i == 2 and 2.5 or "x" end
+    local function in_record(i) return i == 4 and 4 or i == 5 and 0.5 or { value = choose(i) } end
+    identical({ 1, 2.5, "x" }, gpu.generate(3, choose):totable())
+    identical({ { value = 1 }, { value = 2.5 }, { value = "x" }, 4, 0.5 }, gpu.generate(5, in_record):totable())
   end)
 
   it("keeps shared tables, classes and references back, and copies vectors", function()

@@ -271,6 +271,16 @@ local function holds_all(dtype, integers)
   return true
 end
 
+--- Whether the place is a whole list of numbers, each of which a float holds.
+local function becomes_floats(place, groups)
+  for kind in next, groups do
+    if kind ~= "integer" and kind ~= "float" then
+      return false
+    end
+  end
+  return place.is_element and holds_all(place.job.floats, groups.integer)
+end
+
 --- Calls `add` with each node that the numbers, booleans and nils need, and the indices that it holds.
 local function add_scalars(place, groups, add)
   local wanted, floats = place.wanted, place.job.floats
@@ -278,7 +288,7 @@ local function add_scalars(place, groups, add)
   local numbers = integers and reals and joined(integers, reals) or integers or reals
   local dtype = schema.is_plain(wanted) and wanted ~= "bool" and wanted or reals and floats or "i64"
   local classes = (nils and 1 or 0) + (booleans and 1 or 0) + (numbers and 1 or 0)
-  local is_exact = integers and reals and not (place.is_element and holds_all(floats, integers))
+  local is_exact = integers and reals and not becomes_floats(place, groups)
   if numbers and dtype == wanted then
     is_exact, classes = false, 1
   elseif wanted == "any" then

@@ -100,9 +100,9 @@ static void add_scalars(Evaluator *ev, Place *place) {
   for (int i = 0; (kinds & number_kinds) == number_kinds && i < place->values.count; i++) {
     is_exact |= is_from_any(ev, place->values.items[i]);
   }
-  bool is_one_type = (kinds & (kinds - 1)) == 0 || kinds == number_kinds;
-  bool is_all_nil =
-      kinds == 1U << CELL_NIL && !place->name && place->members.count + place->tables.count == 0;
+  bool are_all_scalars = place->members.count + place->tables.count == 0;
+  bool is_one_type = (kinds & (kinds - 1)) == 0 || (kinds == number_kinds && are_all_scalars);
+  bool is_all_nil = kinds == 1U << CELL_NIL && !place->name && are_all_scalars;
   bool is_asked = place->wanted.kind == WANT_PLAIN && place->wanted.dtype != DTYPE_BOOL && numbers.count > 0;
   bool is_any =
       is_exact ? !place->wanted.is_inherited || kinds != 1U << CELL_NIL : !is_one_type || is_all_nil;
