@@ -174,7 +174,7 @@
 ---@field stats fun(): gpu.Stats
 ---@field reset_stats fun()
 ---@field configure fun(settings: table)
----@field testing fun(switches: { gpu_schedule?: boolean, fusion?: boolean, warp_size?: integer })
+---@field testing fun(switches: { gpu_schedule?: boolean, lockstep?: boolean, fusion?: boolean, warp_size?: integer })
 local core = {}
 
 ---@param like gpu.Array gives the device

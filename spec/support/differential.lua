@@ -5,14 +5,21 @@ local differential = {}
 -- Each takes a launch of its own, since only one fault of a launch is reported.
 local FAULTS_TRIED = 4
 
+-- A faulting element stands among sound ones, as one lane of a CPU's vectors.
+local NEIGHBOURS, PLACE = 32, 5
+
 local function compare(lines, inputs)
   local f = check.load(table.concat(lines, "\n"))
   local sound, faulting = check.split_by_fault(f, inputs)
   if #sound[1] > 0 then check.results({ check.map(sound, f) }, f, sound, check.is_identical) end
   for i = 1, math.min(#faulting[1], FAULTS_TRIED) do
-    local element = check.sequence(#faulting, function(k) return { faulting[k][i] } end)
+    local elements = check.sequence(#faulting, function(k)
+      local column = { table.unpack(sound[k], 1, math.min(#sound[k], NEIGHBOURS)) }
+      table.insert(column, math.min(#column + 1, PLACE), faulting[k][i])
+      return column
+    end)
     local _, expected = pcall(f, check.arguments_at(faulting, i))
-    local ran, message = pcall(function() check.map(element, f):totable() end)
+    local ran, message = pcall(function() check.map(elements, f):totable() end)
     if ran or not message:find("^user:%d+: ") then
       local arguments = check.sequence(#faulting, function(k) return check.show(faulting[k][i]) end)
       error(("(%s): Lua raises %q, got %s"):format(table.concat(arguments, ", "), expected, message or "no error"), 0)

@@ -1,9 +1,10 @@
--- The module's private test switches. LUAGPU_SPEC_SCHEDULE (gpu or nvidia) and LUAGPU_SPEC_FUSION=off set them.
+-- The module's test switches. LUAGPU_SPEC_SCHEDULE (gpu, nvidia or lockstep) and LUAGPU_SPEC_FUSION=off set them.
 local gpu = require "gpu"
 local switches = {}
 
 local defaults = {
   gpu_schedule = os.getenv("LUAGPU_SPEC_SCHEDULE") == "gpu",
+  lockstep = os.getenv("LUAGPU_SPEC_SCHEDULE") == "lockstep", -- on a CPU, even where it does not pay
   warp_size = os.getenv("LUAGPU_SPEC_SCHEDULE") == "nvidia" and 32 or 1, -- of the lua device
   fusion = os.getenv("LUAGPU_SPEC_FUSION") ~= "off",
   defers_printing = false, -- which leaves a function that prints pending, so that its source can be seen

@@ -45,7 +45,7 @@ typedef struct {
   Lender *lender;                            // NULL until memory is shared with the host
   uint64_t wrapped_bytes, wrapped_survivors; // of its memory that awaits a release call, and as for pinned
   // Switches for the test suite.
-  bool force_gpu_schedule, simulates_warps, no_fusion, defers_printing;
+  bool force_gpu_schedule, force_lockstep, simulates_warps, no_fusion, defers_printing;
 } Context;
 
 // Every C function of the module has the Context's userdata as its first upvalue. Raises once the

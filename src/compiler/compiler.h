@@ -145,6 +145,9 @@ typedef struct {
   uint8_t link, index;
 } Wire;
 
+// Whether a CPU runs a chain in lockstep, where it can. Only the test suite says always.
+typedef enum { LOCKSTEP_NEVER, LOCKSTEP_IF_FASTER, LOCKSTEP_ALWAYS } LockstepUse;
+
 // Routines fused element by element, over stored arrays (the leaves). Its arguments are, in order:
 // the count of elements, the leaves, each link's arguments, and in a kernel the outputs and the chunk.
 struct Chain {
@@ -154,6 +157,7 @@ struct Chain {
   bool has_long_rows;
   bool is_kernel;  // one link of PURPOSE_KERNEL, and nothing else
   bool is_aliased; // memory that it writes is also another argument
+  LockstepUse lockstep;
   Routine *links[MAX_LINKS];
   Wire wires[MAX_WIRES]; // each link's inputs in turn
   Wire outputs[MAX_COLUMNS];

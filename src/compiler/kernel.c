@@ -7,11 +7,15 @@
 // A routine's first argument, after the chain's count.
 enum { KERNEL_CALLER_ARGUMENT = 1 };
 
-static void optimise(IrModule *module, bool may_vote) {
+static void optimise(IrModule *module, bool may_vote, bool is_in_lockstep) {
   simplify(module);
   analyse_ranges(module);
   simplify(module);
-  hoist_checks(module, may_vote);
+  if (is_in_lockstep) {
+    keep_abreast(module, module->functions.items[LOCKSTEP_FUNCTION]);
+  } else {
+    hoist_checks(module, may_vote);
+  }
   simplify(module);
   analyse_ranges(module);
   simplify(module);
@@ -19,6 +23,21 @@ static void optimise(IrModule *module, bool may_vote) {
     simplify(module);
   }
   ir_verify(module);
+}
+
+static IrModule *make_code(Job *job, const Chain *chain, const Target *target, bool may_vote, Kernel *draft) {
+  int lanes = lockstep_lanes(chain, target);
+  if (lanes) {
+    IrModule *module = schedule_chain(job, chain, target, lanes, draft);
+    optimise(module, may_vote, true);
+    const Lockstep *lockstep = analyse_lockstep(module, module->functions.items[LOCKSTEP_FUNCTION]);
+    if (can_emit_lockstep(lockstep) && (chain->lockstep == LOCKSTEP_ALWAYS || lockstep_pays(lockstep))) {
+      return module;
+    }
+  }
+  IrModule *module = schedule_chain(job, chain, target, 0, draft);
+  optimise(module, may_vote, false);
+  return module;
 }
 
 static Kernel *keep(Job *job, const Kernel *draft) {
@@ -38,10 +57,9 @@ static Kernel *keep(Job *job, const Kernel *draft) {
 
 static Kernel *translate(Job *job, const Chain *chain, const Target *target, TextStyle style) {
   Kernel draft = {0};
-  IrModule *module = schedule_chain(job, chain, target, &draft);
   // Of a user's kernel.
   const Routine *routine = chain->is_kernel && !chain->links[0]->is_trusted ? chain->links[0] : NULL;
-  optimise(module, routine != NULL);
+  IrModule *module = make_code(job, chain, target, routine != NULL, &draft);
   if (routine) {
     keep_together(module, chain->is_aliased, KERNEL_CALLER_ARGUMENT);
     draft.takes_turns = target->takes_turns;

@@ -89,7 +89,8 @@ typedef struct {
   const Parameter *parameters;
   const Site *sites;
   int parameter_count, spilled_count, site_count;
-  // Of an elementwise kernel for a GPU. On a CPU each thread is a group, and takes one chunk.
+  // Of an elementwise kernel for a GPU. On a CPU each thread is a group, and takes one chunk: `lanes`
+  // elements at a time, if that is not 0.
   int threads, elements_per_thread, lanes; // lanes are those of its elements that lie side by side
   int width_argument; // if not 0, a thread's elements lie in rows of the width that this has
   bool has_loops;     // in the users' functions

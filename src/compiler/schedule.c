@@ -8,6 +8,12 @@ enum { THREADS = 256, UNEVEN_THREADS = 128 };
 // The most elements that a thread takes of a band, and the most instructions that they may make.
 enum { BAND_ELEMENTS = 8, MAX_BAND_SIZE = 2000 };
 
+// In instructions. Lockstep is a second copy of the code, for the vendor's compiler to build.
+enum { MAX_LOCKSTEP_SIZE = 600 };
+
+// A vector of 64 bytes: of doubles, and of anything else.
+enum { WIDE_LANES = 8, NARROW_LANES = 16 };
+
 typedef struct {
   IrBuilder ir;
   ChainCode *code;
@@ -16,18 +22,24 @@ typedef struct {
   // The link that is told its row and column, if any, and the width of its rows.
   Cloner *grid;
   IrValue *width, *inverse;
+  int lanes; // of a CPU's lockstep, or 0
 } Schedule;
 
 static void finish(Schedule *schedule) {
   ir_jump(&schedule->ir, schedule->done, 0, NULL);
 }
 
+// Jumps to `target` unless the condition holds.
+static void leave_unless(IrBuilder *ir, IrValue *condition, IrBlock *target) {
+  IrBlock *otherwise = ir_branch(ir, condition), *then = ir->block;
+  ir->block = otherwise;
+  ir_jump(ir, target, 0, NULL);
+  ir->block = then;
+}
+
 // Goes on where the condition holds; elsewhere the thread is done.
 static void continue_if(Schedule *schedule, IrValue *condition) {
-  IrBlock *otherwise = ir_branch(&schedule->ir, condition), *then = schedule->ir.block;
-  schedule->ir.block = otherwise;
-  finish(schedule);
-  schedule->ir.block = then;
+  leave_unless(&schedule->ir, condition, schedule->done);
 }
 
 static void store_element(Schedule *schedule, IrValue *element, IrValue *const *results) {
@@ -68,29 +80,6 @@ static void compute_run(Schedule *schedule, IrValue *first, IrValue *end) {
   IrValue *last = ir_offset(ir, end, -1), *element = begin_loop(ir, first);
   compute_element(schedule, element);
   end_loop(ir, element, last);
-}
-
-// The same by stretches, each within one row, and each with the same answers from its range checks.
-static void compute_stretches(Schedule *schedule, IrValue *first, IrValue *end) {
-  IrBuilder *ir = &schedule->ir;
-  Cloner *grid = schedule->grid;
-  continue_if(schedule, ir_binary(ir, IR_LT, first, end));
-  IrValue *start = begin_loop(ir, first), *before = ir_integer(ir, 0), *left = start, *right = end;
-  if (grid) {
-    grid->row = ir_unravel(ir, start, schedule->width, schedule->inverse, 0, &left);
-    before = ir_binary(ir, IR_MUL, grid->row, schedule->width);
-    right = lesser(ir, ir_binary(ir, IR_SUB, end, before), schedule->width);
-  }
-  right = ir_offset(ir, right, -1);
-  IrValue *last = ir_ternary(ir, IR_STRETCH, left, right, right), *column = begin_loop(ir, left);
-  if (grid) {
-    grid->column = column;
-  }
-  compute_element(schedule, ir_binary(ir, IR_ADD, before, column));
-  end_loop(ir, column, last);
-  IrValue *next = ir_offset(ir, ir_binary(ir, IR_ADD, before, last), 1);
-  continue_if(schedule, ir_binary(ir, IR_LT, next, end));
-  ir_jump(ir, start->block, 1, &next);
 }
 
 static IrValue *element_at(Schedule *schedule, IrValue *row, IrValue *column) {
@@ -228,7 +217,115 @@ static void schedule_for_gpu(Schedule *schedule, Kernel *kernel) {
   }
 }
 
-// One contiguous chunk for each thread: the shape that a CPU's compiler vectorises.
+int lockstep_lanes(const Chain *chain, const Target *target) {
+  if (target->is_gpu || chain->lockstep == LOCKSTEP_NEVER) {
+    return 0;
+  }
+  bool has_doubles = false;
+  int size = 0;
+  for (int i = 0; i < chain->link_count; i++) {
+    const Routine *link = chain->links[i];
+    size += link->size;
+    if (size > MAX_LOCKSTEP_SIZE || link->prints || link->module->functions.count > 1) {
+      return 0;
+    }
+    has_doubles |= routine_traits(link).has_doubles;
+  }
+  return has_doubles ? WIDE_LANES : NARROW_LANES;
+}
+
+// Without a grid, a chunk is part of one long row.
+static void compute_column(Schedule *schedule, IrValue *row, IrValue *column) {
+  compute_element(schedule, row ? element_at(schedule, row, column) : column);
+}
+
+static void keep_quiet(ChainCode *code, bool is_quiet) {
+  for (int i = 0; i < code->chain->link_count; i++) {
+    code->links[i]->is_quiet = is_quiet;
+  }
+}
+
+static IrValue *add_coordinate(Schedule *schedule) {
+  IrValue *coordinate = ir_add_parameter(schedule->ir.module, schedule->ir.block, IR_INT);
+  coordinate->range = (Range){0, schedule->code->count->range.high - 1};
+  return coordinate;
+}
+
+static IrFunction *add_lockstep_function(const Schedule *main) {
+  Schedule schedule = *main;
+  IrBuilder *ir = &schedule.ir;
+  *ir = ir_new_function(ir->module);
+  ir->function->lanes = schedule.lanes;
+  IrValue *column = add_coordinate(&schedule), *row = schedule.grid ? add_coordinate(&schedule) : NULL;
+  schedule.done = ir_new_block(ir);
+  keep_quiet(schedule.code, true);
+  compute_column(&schedule, row, column);
+  keep_quiet(schedule.code, false);
+  ir_exit(ir, IR_RETURN, 0, NULL);
+  ir->block = schedule.done;
+  ir_exit(ir, IR_ABORT, 0, NULL);
+  return ir->function;
+}
+
+// Goes along a row in lockstep until too few columns are left or the function gives up, and gives the next.
+static IrValue *compute_abreast(Schedule *schedule, IrValue *row, IrValue *left, IrValue *end) {
+  IrBuilder *ir = &schedule->ir;
+  IrBlock *after = ir_new_block(ir);
+  IrValue *column = begin_loop(ir, left), *next = ir_offset(ir, column, schedule->lanes);
+  leave_unless(ir, ir_binary(ir, IR_LE, next, end), after);
+  IrValue *gave_up = ir_new_value(ir->module, IR_CALL, IR_BOOL, row ? 2 : 1, (IrValue *[]){column, row});
+  gave_up->callee = add_lockstep_function(schedule);
+  leave_unless(ir, ir_unary(ir, IR_NOT, ir_append(ir, gave_up)), after);
+  ir_jump(ir, column->block, 1, &next);
+  ir->block = after;
+  return column;
+}
+
+// Where lockstep stops, a vector's worth of elements go one by one before the next try.
+static void compute_row_in_lockstep(Schedule *schedule, IrValue *row, IrValue *left, IrValue *end) {
+  IrBuilder *ir = &schedule->ir;
+  IrBlock *after = ir_new_block(ir);
+  IrValue *start = begin_loop(ir, left), *stop = compute_abreast(schedule, row, start, end);
+  leave_unless(ir, ir_binary(ir, IR_LT, stop, end), after);
+  IrValue *next = lesser(ir, ir_offset(ir, stop, schedule->lanes), end), *last = ir_offset(ir, next, -1);
+  IrValue *column = begin_loop(ir, stop);
+  compute_column(schedule, row, column);
+  end_loop(ir, column, last);
+  ir_jump(ir, start->block, 1, &next);
+  ir->block = after;
+}
+
+// Takes as much of a row as has the same answers from its range checks, and gives the next column.
+static IrValue *compute_stretch(Schedule *schedule, IrValue *row, IrValue *left, IrValue *end) {
+  IrBuilder *ir = &schedule->ir;
+  IrValue *right = ir_offset(ir, end, -1), *last = ir_ternary(ir, IR_STRETCH, left, right, right);
+  IrValue *column = begin_loop(ir, left);
+  compute_column(schedule, row, column);
+  end_loop(ir, column, last);
+  return ir_offset(ir, last, 1);
+}
+
+static void compute_rows(Schedule *schedule, IrValue *first, IrValue *end) {
+  IrBuilder *ir = &schedule->ir;
+  continue_if(schedule, ir_binary(ir, IR_LT, first, end));
+  IrValue *start = begin_loop(ir, first), *row = NULL, *before = ir_integer(ir, 0), *left = start,
+          *right = end;
+  if (schedule->grid) {
+    row = ir_unravel(ir, start, schedule->width, schedule->inverse, 0, &left);
+    before = ir_binary(ir, IR_MUL, row, schedule->width);
+    right = lesser(ir, ir_binary(ir, IR_SUB, end, before), schedule->width);
+  }
+  if (schedule->lanes) {
+    compute_row_in_lockstep(schedule, row, left, right);
+  } else {
+    right = compute_stretch(schedule, row, left, right);
+  }
+  IrValue *next = ir_binary(ir, IR_ADD, before, right);
+  continue_if(schedule, ir_binary(ir, IR_LT, next, end));
+  ir_jump(ir, start->block, 1, &next);
+}
+
+// One contiguous chunk for each thread.
 static void schedule_for_cpu(Schedule *schedule, const Kernel *kernel) {
   IrBuilder *ir = &schedule->ir;
   IrValue *count = schedule->code->count;
@@ -240,17 +337,17 @@ static void schedule_for_cpu(Schedule *schedule, const Kernel *kernel) {
   for (int i = 0; i < chain->link_count; i++) {
     reads_memory |= chain->links[i]->memory_count > 0;
   }
-  if (kernel->has_loops || (grid < 0 && !reads_memory)) {
+  if (!schedule->lanes && (kernel->has_loops || (grid < 0 && !reads_memory))) {
     compute_run(schedule, first, end);
     return;
   }
   if (grid >= 0) {
     use_grid(schedule, grid);
   }
-  compute_stretches(schedule, first, end);
+  compute_rows(schedule, first, end);
 }
 
-IrModule *schedule_chain(Job *job, const Chain *chain, const Target *target, Kernel *kernel) {
+IrModule *schedule_chain(Job *job, const Chain *chain, const Target *target, int lanes, Kernel *kernel) {
   IrModule *module = ir_new_module(job);
   Schedule schedule = {ir_new_function(module), import_chain(module, chain, 0)};
   schedule.done = ir_new_block(&schedule.ir);
@@ -270,6 +367,7 @@ IrModule *schedule_chain(Job *job, const Chain *chain, const Target *target, Ker
   } else if (target->is_gpu) {
     schedule_for_gpu(&schedule, kernel);
   } else {
+    schedule.lanes = kernel->lanes = lanes;
     schedule_for_cpu(&schedule, kernel);
   }
   finish(&schedule);

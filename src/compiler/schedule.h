@@ -4,7 +4,12 @@
 
 #include "compiler/ir/ir.h"
 
-// Returns the kernel's code, and fills in what a launch must know of it.
-IrModule *schedule_chain(Job *job, const Chain *chain, const Target *target, Kernel *kernel);
+enum { LOCKSTEP_FUNCTION = 1 };
+
+// How many elements of the chain a CPU might take in lockstep, or 0.
+int lockstep_lanes(const Chain *chain, const Target *target);
+// Returns the kernel's code, and fills in what a launch must know of it. If `lanes` is not 0, function
+// LOCKSTEP_FUNCTION runs in lockstep.
+IrModule *schedule_chain(Job *job, const Chain *chain, const Target *target, int lanes, Kernel *kernel);
 
 #endif

@@ -238,10 +238,12 @@ static int configure(lua_State *L) {
 }
 
 static int set_test_switches(lua_State *L) {
-  static const char *const names[] = {"gpu_schedule", "fusion", "defers_printing", "warp_size", NULL};
+  static const char *const names[] = {"gpu_schedule",    "lockstep",  "fusion",
+                                      "defers_printing", "warp_size", NULL};
   Context *context = context_get(L);
   if (check_options(L, 1, names)) {
     context->force_gpu_schedule = boolean_option(L, 1, "gpu_schedule", context->force_gpu_schedule);
+    context->force_lockstep = boolean_option(L, 1, "lockstep", context->force_lockstep);
     context->no_fusion = !boolean_option(L, 1, "fusion", !context->no_fusion);
     context->defers_printing = boolean_option(L, 1, "defers_printing", context->defers_printing);
     lua_getfield(L, 1, "warp_size");

@@ -11,6 +11,10 @@ enum {
 
 enum { MAX_CHAIN_PRIVATE_BYTES = 60 << 10 }; // one default heap and one default stack
 
+// Lockstep takes twice as long to build, which fewer elements would not repay. It gives up at the ends of
+// rows.
+enum { LOCKSTEP_COUNT = 1 << 17, LOOPING_LOCKSTEP_COUNT = 1 << 10, LOCKSTEP_WIDTH = 64 };
+
 typedef struct {
   Graph *graph;
   bool fuses, fuses_again;
@@ -103,6 +107,7 @@ static Builder begin(Graph *graph, const Context *context, int64_t count) {
   chain->link_count = chain->leaf_count = chain->wire_count = chain->output_count = 0;
   chain->is_small = count <= SMALL_COUNT;
   chain->is_kernel = chain->is_aliased = chain->has_long_rows = false;
+  chain->lockstep = LOCKSTEP_NEVER;
   graph->count = count;
   graph->memory_count = graph->size = 0;
   graph->private_bytes = 0;
@@ -141,17 +146,35 @@ static bool writes_what_it_also_reads(const Node *node) {
   return false;
 }
 
+static int64_t row_width(const Node *node) {
+  return node->arguments[node->routine->width_argument].scalar.integer;
+}
+
 static bool has_long_rows(const Graph *graph) {
   bool are_long = true, has_rows = false;
   for (int i = 0; i < graph->chain.link_count; i++) {
     const Routine *routine = graph->chain.links[i];
     if (routine->reads_around && routine->width_argument) {
-      int64_t width = graph->nodes[i]->arguments[routine->width_argument].scalar.integer;
+      int64_t width = row_width(graph->nodes[i]);
       are_long &= width >= LONG_ROW && width % BAND_LANES == 0;
       has_rows = true;
     }
   }
   return has_rows && are_long;
+}
+
+static LockstepUse lockstep_use(const Graph *graph, const Context *context, const Device *device) {
+  if (uses_gpu_schedule(context, device)) {
+    return LOCKSTEP_NEVER;
+  }
+  bool has_loops = false, is_wide = true;
+  for (int i = 0; i < graph->chain.link_count; i++) {
+    const Routine *routine = graph->chain.links[i];
+    has_loops |= routine->has_loops;
+    is_wide &= !routine->width_argument || row_width(graph->nodes[i]) >= LOCKSTEP_WIDTH;
+  }
+  bool is_long = graph->count >= (has_loops ? LOOPING_LOCKSTEP_COUNT : LOCKSTEP_COUNT);
+  return context->force_lockstep ? LOCKSTEP_ALWAYS : is_long && is_wide ? LOCKSTEP_IF_FASTER : LOCKSTEP_NEVER;
 }
 
 // A node with no pending input always fits.
@@ -174,6 +197,7 @@ Content *graph_of_node(Graph *graph, const Context *context, Node *node, bool fu
   for (int i = 0; i < node->routine->result_count; i++) {
     if (node->results[i]) {
       chain->outputs[chain->output_count++] = (Wire){(uint8_t)(chain->link_count - 1), (uint8_t)i};
+      chain->lockstep = lockstep_use(graph, context, node->results[i]->device);
     }
   }
   chain->is_kernel = node->is_kernel;

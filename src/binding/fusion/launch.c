@@ -48,7 +48,7 @@ static Geometry choose_geometry(Launch *launch) {
   }
   int cores = device_info(launch->plan->device)->compute_units;
   int chunks = cores * (kernel->has_loops ? LOOPING_CHUNKS_PER_CORE : CHUNKS_PER_CORE);
-  int64_t unit = kernel->has_loops ? 1 : MIN_CHUNK;
+  int64_t unit = !kernel->has_loops ? MIN_CHUNK : kernel->lanes ? kernel->lanes : 1;
   launch->chunk = divide_up(graph->count, unit * (chunks < MAX_CHUNKS ? chunks : MAX_CHUNKS)) * unit;
   return (Geometry){{(uint64_t)divide_up(graph->count, launch->chunk), 1, 1}, {1, 1, 1}};
 }

@@ -9,7 +9,7 @@ static bool has_warps(const Context *context, const Device *device) {
   return info->is_nvidia || (context->simulates_warps && info->backend == BACKEND_LUA);
 }
 
-static bool uses_gpu_schedule(const Context *context, const Device *device) {
+bool uses_gpu_schedule(const Context *context, const Device *device) {
   return device_info(device)->is_gpu || context->force_gpu_schedule || has_warps(context, device);
 }
 
@@ -53,7 +53,8 @@ size_t chain_key(const Chain *chain, unsigned char *key) {
                             (unsigned char)chain->output_count,
                             chain->is_small,
                             chain->is_aliased,
-                            chain->has_long_rows};
+                            chain->has_long_rows,
+                            (unsigned char)chain->lockstep};
   unsigned char *next = put(key, header, sizeof header);
   for (int i = 0; i < chain->link_count; i++) {
     next = put(next, &chain->links[i]->serial, sizeof(int64_t));

@@ -21,6 +21,7 @@ typedef struct {
 // Writes bytes that are equal for chains with equal code, and returns how many.
 size_t chain_key(const Chain *chain, unsigned char *key);
 Target device_target(const Context *context, const Device *device);
+bool uses_gpu_schedule(const Context *context, const Device *device);
 // The one that the string at `index` names.
 Dialect check_dialect(lua_State *L, int index);
 // The device's own target if it speaks the dialect; else an NVIDIA GPU's.

@@ -37,8 +37,8 @@ static const char *argument_type(Emitter *emitter, int index) {
 static void emit_helper(Emitter *emitter, const IrFunction *function) {
   const FunctionUse *use = &emitter->uses[function->id];
   const IrValues *parameters = &function->blocks.items[0]->parameters;
-  EMIT(emitter, "\n%s bool f%d(", use->expanded_size > MAX_INLINED_SIZE ? "OUT_OF_LINE" : "FUNCTION",
-       function->id);
+  bool is_apart = use->expanded_size > MAX_INLINED_SIZE && !function->lanes;
+  EMIT(emitter, "\n%s bool f%d(", is_apart ? "OUT_OF_LINE" : "FUNCTION", function->id);
   for (int i = 0; i < parameters->count; i++) {
     EMIT(emitter, "%s%s v%d", i > 0 ? ", " : "", scalar_type(parameters->items[i]->type),
          parameters->items[i]->id);
@@ -54,7 +54,7 @@ static void emit_helper(Emitter *emitter, const IrFunction *function) {
   EMIT(emitter, "%s%s%s%s) {\n", use->uses_thread ? ", int thread" : "",
        use->can_report ? ", GLOBAL Fault *fault" : "", use->uses_journal ? ", GLOBAL Journal *journal" : "",
        use->uses_notes ? ", Notes *notes" : "");
-  emit_body(emitter, function);
+  (function->lanes ? emit_lockstep_body : emit_body)(emitter, function);
 }
 
 static void reach(Emitter *emitter, const IrFunction *function);

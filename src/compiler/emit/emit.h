@@ -2,7 +2,7 @@
 #ifndef LUAGPU_EMIT_H
 #define LUAGPU_EMIT_H
 
-#include "compiler/ir/ir.h"
+#include "compiler/passes/lockstep.h"
 
 typedef struct {
   const Target *target;
@@ -15,6 +15,10 @@ typedef struct {
 
 // Fills in the kernel's text, parameters and sites.
 void emit_kernel(IrModule *module, const EmitOptions *options, Kernel *kernel);
+
+bool can_emit_lockstep(const Lockstep *lockstep);
+// Whether it is likely to beat the plain loop.
+bool lockstep_pays(const Lockstep *lockstep);
 
 // The rest is shared by the emitter's files.
 
@@ -43,6 +47,9 @@ typedef struct {
   Text atomics;                           // their functions
   bool packs[DTYPE_NONE][PACK_BYTES + 1]; // which pack types the text names
   Position position;                      // of the last #line
+  // Of the function in lockstep, if there is one; and by value, which are used after their ragged loops.
+  const Lockstep *lockstep;
+  const bool *is_kept;
 } Emitter;
 
 #define EMIT(emitter, ...) text_print((emitter)->job, &(emitter)->text, __VA_ARGS__)
@@ -58,6 +65,9 @@ const char *element_type(Dtype dtype);
 const char *memory_space(const Emitter *emitter, const Argument *memory);
 const char *pack_type(Emitter *emitter, Dtype dtype, int lanes);
 void emit_operand(Emitter *emitter, const IrValue *value);
+typedef void OperandEmitter(Emitter *emitter, const IrValue *user, int index);
+// Fills in a spelling as those of ops.def. With NULL, operands are written by emit_operand.
+void emit_spelling(Emitter *emitter, const IrValue *value, const char *spelling, OperandEmitter *emit_other);
 // Of an instruction that has a spelling in ops.def.
 void emit_expression(Emitter *emitter, const IrValue *value);
 
@@ -67,7 +77,25 @@ void emit_atomic(Emitter *emitter, const IrValue *value);
 
 // function.c
 
+void emit_instruction(Emitter *emitter, const IrValue *value);
 void emit_body(Emitter *emitter, const IrFunction *function);
+
+// lanes.c
+
+// The vector that holds the value, and the mask that chooses between two such.
+const char *lanes_type(const IrValue *value);
+const char *mask_type(const IrValue *value);
+// The value as a block sees it, in a vector of that type.
+void emit_lanes(Emitter *emitter, const IrValue *value, const IrBlock *user, const char *type);
+// Whether the instruction works on whole vectors, and not on each lane in turn.
+bool has_vector_form(const IrValue *value);
+// Whether the instruction is cheap, and safe even if no lane wants it.
+bool is_harmless(const Emitter *emitter, const IrValue *value);
+void emit_lanes_instruction(Emitter *emitter, const IrValue *value);
+
+// lockstep.c
+
+void emit_lockstep_body(Emitter *emitter, const IrFunction *function);
 
 // message.c
 

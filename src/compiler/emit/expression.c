@@ -131,20 +131,26 @@ static const char *narrow_spelling(const IrValue *value) {
   }
 }
 
-void emit_expression(Emitter *emitter, const IrValue *value) {
-  IrType type = value->operand_count > 0 ? value->operands[0]->type : IR_VOID;
-  const char *spelling = ir_is_float(type) ? ir_ops[value->op].float_spelling : narrow_spelling(value);
-  for (spelling = spelling ? spelling : ir_ops[value->op].spelling; *spelling;) {
+void emit_spelling(Emitter *emitter, const IrValue *value, const char *spelling, OperandEmitter *emit_other) {
+  while (*spelling) {
     size_t plain = strcspn(spelling, "$");
     text_append(emitter->job, &emitter->text, spelling, plain);
     spelling += plain;
     if (*spelling == '$') {
       if (spelling[1] == 'T') {
-        EMIT(emitter, "%s", type == IR_F32 ? "f32" : "f64");
+        EMIT(emitter, "%s", value->operands[0]->type == IR_F32 ? "f32" : "f64");
+      } else if (emit_other) {
+        emit_other(emitter, value, spelling[1] - '0');
       } else {
         emit_operand(emitter, value->operands[spelling[1] - '0']);
       }
       spelling += 2;
     }
   }
+}
+
+void emit_expression(Emitter *emitter, const IrValue *value) {
+  bool is_float = value->operand_count > 0 && ir_is_float(value->operands[0]->type);
+  const char *spelling = is_float ? ir_ops[value->op].float_spelling : narrow_spelling(value);
+  emit_spelling(emitter, value, spelling ? spelling : ir_ops[value->op].spelling, NULL);
 }

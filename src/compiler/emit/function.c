@@ -115,7 +115,7 @@ static void emit_load(Emitter *emitter, const IrValue *load) {
   EMIT(emitter, "%s", is_guarded ? " : 0" : "");
 }
 
-static void emit_instruction(Emitter *emitter, const IrValue *value) {
+void emit_instruction(Emitter *emitter, const IrValue *value) {
   if (ir_has_site(value)) {
     emit_site(emitter, value);
     return;

@@ -89,6 +89,10 @@ Text add_prelude(Emitter *emitter) {
       }
     }
   }
+  if (emitter->lockstep) {
+    text_print(job, &helpers, "// In lockstep: LANES at once.\n");
+    include_sections(emitter, &helpers, prelude_text("lanes.inc"));
+  }
   include_sections(emitter, &helpers, prelude_text("atomics.inc"));
   include_sections(emitter, &helpers, prelude_text("heap.inc"));
   include_sections(emitter, &helpers, prelude_text("ledger.inc"));
@@ -97,6 +101,9 @@ Text add_prelude(Emitter *emitter) {
   text_append(job, &text, dialect, (size_t)(include_sections(emitter, &helpers, dialect) - dialect));
   if (strstr(helpers.bytes, "TAKES_PTX")) {
     text_print(job, &text, "#define TAKES_PTX %d\n", target->warp_size > 1);
+  }
+  if (emitter->lockstep) {
+    text_print(job, &text, "#define LANES %d\n", emitter->lockstep->function->lanes);
   }
   if (emitter->uses[0].uses_notes) {
     text_print(job, &text, "#define NOTE_CELLS %d\n", note_capacity(emitter));

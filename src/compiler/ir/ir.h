@@ -91,6 +91,7 @@ struct IrFunction {
   IrBlocks blocks; // the entry first; in reverse postorder once analysed
   LIST(IrType) results;
   bool may_recur;
+  int lanes; // if not 0, it runs in lockstep for so many elements: see passes/lockstep.h
 };
 
 struct IrModule {

@@ -14,6 +14,9 @@ Range evident_range(IrValue *value);
 // Gives counted inner loops a copy without range checks, taken when both ends of the count pass them.
 // With `may_vote`, loops that have barriers too.
 void hoist_checks(IrModule *module, bool may_vote);
+// Makes a function in lockstep give up unless its lanes are in one row and their consecutive indices in
+// range.
+void keep_abreast(IrModule *module, IrFunction *function);
 // Gives a replacement to each load that repeats an earlier one, in a block of the main function.
 void share_loads(IrModule *module, const IrBlock *block);
 // Puts the loads first, each once, in what hoist_checks has copied for a band of rows. Returns whether there

@@ -313,7 +313,7 @@ static Range place_range(const IrValue *value, Range a, Range b) {
 }
 
 static Range instruction_range(const Analysis *analysis, IrValue *value) {
-  if (value->op == IR_LOAD || value->op == IR_LANE || value->op == IR_ATOMIC) {
+  if (value->op == IR_LOAD || value->op == IR_LOAD_SPACED || value->op == IR_LANE || value->op == IR_ATOMIC) {
     return element_range(value->operands[0]->dtype);
   }
   if (value->op >= IR_HEAP_NEW && value->op <= IR_HEAP_NEXT) {
