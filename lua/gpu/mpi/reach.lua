@@ -43,12 +43,16 @@ local function mark_distances(stencil, limit, ...)
   return table.unpack(marks, 1, WIDEST + 1)
 end
 
+---@return integer widest
+---@return boolean draws
+---@return boolean? faults
 local function read_marks(is_bound, bound, _, ...)
   if not is_bound then
     return reach.UNKNOWN, true
   end
   local _ <close> = bound
-  local dtypes, faults, draws = { ... }, select(3, core.effects(bound))
+  local dtypes = { ... }
+  local _, _, faults, draws = core.effects(bound)
   local widest = dtypes[WIDEST + 1] == "i64" and WIDEST or reach.UNKNOWN
   while widest <= WIDEST and dtypes[widest] == "i64" do
     widest = widest - 1

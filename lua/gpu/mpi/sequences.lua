@@ -107,7 +107,7 @@ local function as_mixed_as_others(own)
     if dtype == "any" and own.dtype ~= "any" and own.dtype ~= "record" then
       -- Strings alone are never `any`, but a view keeps the dtype of its array.
       local _ <close> = own
-      local joined <close> = rearrange.concat({ false }, own)
+      local joined <close> = rearrange.concat({ false } --[[@as table]], own)
       return tree.slice(joined, 2, #joined)
     end
   end
