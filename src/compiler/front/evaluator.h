@@ -348,6 +348,8 @@ bool pattern_equals(const Pattern *a, const Pattern *b);
 Value *pattern_receive(Evaluator *ev, const Pattern *pattern, IrBlock *block);
 // Appends the arguments for those parameters.
 void pattern_send(Evaluator *ev, const Pattern *pattern, const Value *value, IrValues *arguments);
+// `part` if the value is its alternative `index`, else `otherwise`, which may be NULL.
+IrValue *either_part(Evaluator *ev, const Value *value, int index, IrValue *part, IrValue *otherwise);
 
 // merge.c and dispatch.c
 

@@ -64,12 +64,6 @@ IrValue *bits_of(Evaluator *ev, const Value *value) {
                                     : ir_integer(ir, 0);
 }
 
-static IrValue *either_part(Evaluator *ev, const Value *value, int index, IrValue *part, IrValue *otherwise) {
-  return otherwise ? ir_ternary(&ev->ir, IR_SELECT,
-                                tag_is(ev, value->parts[0], value->alternatives[index].tag), part, otherwise)
-                   : part;
-}
-
 Cell encode(Evaluator *ev, Contents *contents, Value *value) {
   IrBuilder *ir = &ev->ir;
   Cell cell = {0};

@@ -157,8 +157,7 @@ Value *pattern_receive(Evaluator *ev, const Pattern *pattern, IrBlock *block) {
   return value_new(ev, result);
 }
 
-// `part` if the value is its alternative `index`, else `otherwise`, which may be NULL.
-static IrValue *choose(Evaluator *ev, const Value *value, int index, IrValue *part, IrValue *otherwise) {
+IrValue *either_part(Evaluator *ev, const Value *value, int index, IrValue *part, IrValue *otherwise) {
   if (!otherwise || value->kind != VALUE_UNION) {
     return part;
   }
@@ -173,7 +172,7 @@ static IrValue *part_to_send(Evaluator *ev, const Value *class, int p, const Val
     if (same_class(member, class)) {
       IrValue *part =
           class->kind == VALUE_FLOAT ? float_part(ev, member, class->precision) : member->parts[p];
-      sent = choose(ev, value, i, part, sent);
+      sent = either_part(ev, value, i, part, sent);
     }
   }
   return sent ? sent : ir_undefined(&ev->ir, part_type(class));
@@ -197,7 +196,7 @@ void pattern_send(Evaluator *ev, const Pattern *pattern, const Value *value, IrV
     IrValue *tag = NULL;
     for (int i = alternative_count(value) - 1; i >= 0; i--) {
       Scalar index = {class_index(pattern, alternative(value, i))};
-      tag = choose(ev, value, i, ir_constant(ev->ir.module, tag_type(pattern), index), tag);
+      tag = either_part(ev, value, i, ir_constant(ev->ir.module, tag_type(pattern), index), tag);
     }
     tag = tag ? tag : ir_undefined(&ev->ir, tag_type(pattern));
     LIST_APPEND(ev->job, *arguments, tag);
