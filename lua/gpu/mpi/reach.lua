@@ -9,7 +9,7 @@ local reach = {}
 local device = core.intrinsics
 local attempt, give_up, is_constant, private = device.attempt, device.give_up, device.is_constant, device.private
 local copy_element, static = device.copy_element, device.static
-local abs, max, math_type, tointeger, ult, select = math.abs, math.max, math.type, math.tointeger, math.ult, select
+local abs, max, math_type, tointeger, ult = math.abs, math.max, math.type, math.tointeger, math.ult
 
 local WIDEST <const> = 16
 
