@@ -29,6 +29,13 @@ describe("verify #compiled", function()
     raises(check.load(OVERRUN), "user:3: verify: at element 5000", "is 5001", "interpreter raises", "nil value")
   end)
 
+  it("passes on the interpreter's want of memory, which is no difference", function()
+    local starved = setmetatable({}, { __index = function()
+      return debug.getinfo(2, "S").what == "C" and 1 or error("not enough memory", 0)
+    end })
+    assert.same({ false, "not enough memory" }, { pcall(gpu.map, { 1, 2 }, function(x) return x * starved.gain end) })
+  end)
+
   it("is set by LUAGPU_VERIFY, and off by default", function()
     local code = ("print((pcall(load(%q)())))"):format(OVERRUN)
     assert.equal("false", child.run(code, { LUAGPU_VERIFY = "1" }))

@@ -172,8 +172,13 @@ function steps.assortment()
   gives("4 2 3 3", function() return gpu.zip({ x = a }):map(function(p) return { y = p.x + 1 } end):field "y" end)
   gives("1 2", function() return gpu.array({ "a", "bc" }):map(function(s) return #s end) end)
   assert(try(a.argmax, a) == 1)
+end
+
+function steps.verifying()
+  local a = gpu.array { 3, 1, 2, 2 }
   try(gpu.configure, { verify = true })
-  gives("9 1 4 4", function() return a * a end)
+  expect("9 1 4 4", try(function() return a * a end))
+  assert(try(a.reduce, a, function(x, y) return x + y end) == 8)
 end
 
 function steps.api()

@@ -9,7 +9,7 @@ local STEPS = {
   "opening", "marshalling", "fusion", "faults", "reductions", "kernels", "writes", "records", "streams", "bursts",
   "programs", "algorithms", "files", "api",
 }
-if IS_EXHAUSTIVE then table.move({ "objects", "assortment" }, 1, 2, #STEPS + 1, STEPS) end
+if IS_EXHAUSTIVE then table.move({ "objects", "assortment", "verifying" }, 1, 3, #STEPS + 1, STEPS) end
 local SLOW_STEPS = { "loading", "building", "probing" }
 
 local device = gpu.device()

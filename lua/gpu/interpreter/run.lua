@@ -98,7 +98,7 @@ function Run:__close(failure)
   if self.is_watching then
     core.stop_watch(self.outer_watch)
   end
-  if type(failure) ~= "string" or failure == "not enough memory" then
+  if type(failure) ~= "string" or failure == run.NO_MEMORY then
     return
   end
   -- Raising anew would call the message handler a second time. The error in flight is the last value in the frame
@@ -165,6 +165,8 @@ end
 
 --- What a run raises when its budget is spent.
 run.EXHAUSTED = {}
+--- What Lua raises when an allocation fails.
+run.NO_MEMORY = "not enough memory"
 
 function run.entries.on_instructions(count)
   -- Putting the user's tables back must not be cut short.

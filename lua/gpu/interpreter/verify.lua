@@ -83,6 +83,15 @@ local function difference(want, got, tolerance, seen)
   end
 end
 
+--- As pcall, but a want of memory says nothing about the data or the function, and is passed on.
+local function try(f, ...)
+  local ran, outcome = pcall(f, ...)
+  if not ran and outcome == run.NO_MEMORY then
+    error(outcome, 0)
+  end
+  return ran, outcome
+end
+
 --- Computes the arrays among the values, and says whether they are free of faults.
 local function are_sound(values)
   local sound = true
@@ -90,11 +99,11 @@ local function are_sound(values)
     if core.state(array) then
       tree.each_part(tree.of(array), check)
     else
-      sound = sound and select(2, pcall(core.is_sound, array)) == true
+      sound = sound and select(2, try(core.is_sound, array)) == true
     end
   end
   for k = 1, values.n do
-    if select(2, pcall(core.is_array, values[k])) == true then
+    if select(2, try(core.is_array, values[k])) == true then
       check(values[k])
     end
   end
@@ -127,7 +136,7 @@ end
 local function attempt(task, body)
   local _ <close>, f = isolate(task)
   local current <close> = run.open(setmetatable({ f = f }, { __index = task }), BUDGET)
-  local ran, failure = pcall(body, current)
+  local ran, failure = try(body, current)
   current.budget, current.is_storing = nil, true
   failure = not ran and failure ~= run.EXHAUSTED and (type(failure) == "string" and failure or core.describe(failure))
   return failure and not string.find(failure, "stack overflow", 1, true) and failure or nil
@@ -259,7 +268,7 @@ function verify.reduction(task, array, total, reduce)
   local flat <close> = core.reshape(array, count)
   local stretch <close> = core.slice(flat, before + 1, before + taken)
   local again <close> = taken < count and reduce(stretch)
-  local ran, got = pcall(element_of, again or total, 1)
+  local ran, got = try(element_of, again or total, 1)
   ---@cast got any
   if not ran then
     return
