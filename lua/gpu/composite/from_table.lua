@@ -114,10 +114,7 @@ end
 
 local function with_shape(flat, shape)
   local _ <close> = flat
-  local array, tables, count = tree.reshape(flat, shape), {}, 0
-  tree.walk(tree.of(flat), function(node) tables[#tables + 1] = node.tables or false end)
-  tree.walk(tree.of(array), function(node) node.tables, count = tables[count + 1] or nil, count + 1 end)
-  return array
+  return tree.pass_tables(flat, tree.reshape(flat, shape))
 end
 
 --- Cuts `items` into rows of these lengths.

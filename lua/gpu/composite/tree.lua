@@ -134,6 +134,22 @@ end
 
 -- These take plain and composite arrays alike.
 
+--- Tells a view of the array which tables its records were made from, and returns it.
+---@param array gpu.Array
+---@param view gpu.Array
+---@param skipped? integer how many elements lie before the view, unless it has them all
+---@return gpu.Array
+function tree.pass_tables(array, view, skipped)
+  local lists, count = {}, 0
+  tree.walk(tree.of(array), function(node)
+    local tables = node.tables or false
+    lists[#lists + 1] = tables and skipped and table.move(tables, skipped + 1, skipped + core.count(view), 1, {})
+      or tables
+  end)
+  tree.walk(tree.of(view), function(node) node.tables, count = lists[count + 1] or nil, count + 1 end)
+  return view
+end
+
 ---@param array gpu.Array
 ---@param first integer
 ---@param last? integer

@@ -32,14 +32,8 @@ end
 
 --- Some rows of an ordinary array. Records that were made from a table still equal that table's.
 local function slice(array, before, rows)
-  local part, originals, count = tree.slice(array, before + 1, before + rows), {}, 0
   local skipped = rows > 0 and before * (core.count(array) // #array) or 0
-  tree.walk(tree.of(array), function(node)
-    originals[#originals + 1] = node.keys and node.tables
-      and table.move(node.tables, skipped + 1, skipped + core.count(part), 1, {}) or false
-  end)
-  tree.walk(tree.of(part), function(node) node.tables, count = originals[count + 1] or nil, count + 1 end)
-  return part
+  return tree.pass_tables(array, tree.slice(array, before + 1, before + rows), skipped)
 end
 
 --- What this rank needs of an input, which may be split, for its rows of the result.
