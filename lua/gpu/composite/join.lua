@@ -119,7 +119,7 @@ local function join_on_host(parts)
     count, dtype, is_jagged = count + #part, promote(dtype, dtype_of(tree.of(part))), is_jagged or jagged.is(part)
     has[part.dtype] = true
   end
-  -- Strings beside mixed numbers do not make floats of the integers.
+  -- A part that is `any` keeps its integers, even if only numbers are left in the whole.
   dtype = has.any and not has.record and "any" or dtype
   if is_jagged then
     return from_table.array(values, without_unknown(dtype), parts[1].device)
