@@ -30,7 +30,7 @@ file(GLOB_RECURSE lua_files CONFIGURE_DEPENDS lua/gpu/*.lua)
 list(FILTER sources EXCLUDE REGEX "/src/mpi/[^/]*$")
 list(FILTER lua_files EXCLUDE REGEX "/lua/gpu/mpi/[^/]*$")
 file(GLOB preludes CONFIGURE_DEPENDS src/compiler/prelude/*)
-file(GLOB texts CONFIGURE_DEPENDS src/runtime/texts/*)
+file(GLOB texts CONFIGURE_DEPENDS src/runtime/cuda/*.inc)
 
 add_custom_command(
   OUTPUT embedded.c

@@ -19,7 +19,7 @@ typedef struct {
 extern const EmbeddedFile embedded_lua_files[];
 // The files in src/compiler/prelude/.
 extern const EmbeddedFile embedded_preludes[];
-// The files in src/runtime/texts/.
+// The CUDA C in src/runtime/cuda/.
 extern const EmbeddedFile embedded_texts[];
 
 // The file is there.

@@ -1,5 +1,5 @@
-// Compiles only if src/runtime/clblast_api.h agrees with CLBlast's header.
-#include "runtime/clblast_api.h"
+// Compiles only if src/runtime/opencl/clblast_api.h agrees with CLBlast's header.
+#include "runtime/opencl/clblast_api.h"
 
 #include <clblast_c.h>
 

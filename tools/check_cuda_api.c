@@ -1,7 +1,7 @@
-// Compiles only if our declarations in src/runtime/ agree with NVIDIA's headers.
-#include "runtime/cublas_api.h"
-#include "runtime/cuda_api.h"
-#include "runtime/cufft_api.h"
+// Compiles only if our declarations in src/runtime/cuda/ agree with NVIDIA's headers.
+#include "runtime/cuda/cublas_api.h"
+#include "runtime/cuda/cuda_api.h"
+#include "runtime/cuda/cufft_api.h"
 
 #include <cuda.h>
 #include <library_types.h>

@@ -5,7 +5,7 @@
 //   FAKE_CUDA_FAIL        "function code", for one that always fails
 //   FAKE_CUDA_PINNED      all host memory is page-locked
 //   FAKE_CUDA_TRACE       prints the name of each call
-#include "../../src/runtime/cuda_api.h"
+#include "../../src/runtime/cuda/cuda_api.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,5 +1,5 @@
 // Only CUDA uses the relay, so it is tried here by itself, where a machine with no GPU can look for races.
-#include "../../src/runtime/relay.h"
+#include "../../src/runtime/cuda/relay.h"
 #include "../embedding/host.h"
 
 enum { TASKS = 20000, FLAKY_EVERY = 997 };

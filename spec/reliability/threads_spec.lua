@@ -6,7 +6,8 @@ describe("threads", function()
   end)
 
   it("get their relayed tasks done in order, with those that fail tried again", function()
-    local output = host.run(host.build("spec/reliability/relay.c", "-Isrc src/runtime/relay.c src/runtime/system.c"))
+    local sources = "-Isrc src/runtime/cuda/relay.c src/runtime/system.c"
+    local output = host.run(host.build("spec/reliability/relay.c", sources))
     if output == "one processor" then return pending "there is no processor for a relay" end
     assert.equal("in order", output)
   end)

@@ -2,11 +2,11 @@
 #ifndef LUAGPU_DEVICE_H
 #define LUAGPU_DEVICE_H
 
-#include "runtime/disk_cache.h"
-#include "runtime/interop_driver.h"
+#include "runtime/interop/interop_driver.h"
 #include "runtime/pool.h"
-#include "runtime/profile.h"
-#include "runtime/program.h"
+#include "runtime/programs/disk_cache.h"
+#include "runtime/programs/program.h"
+#include "runtime/queues/profile.h"
 #include "runtime/system.h"
 #include "runtime/vendor.h"
 #include "runtime/verdict.h"

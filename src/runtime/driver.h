@@ -2,8 +2,8 @@
 #ifndef LUAGPU_DRIVER_H
 #define LUAGPU_DRIVER_H
 
-#include "runtime/hand_written.h"
-#include "runtime/signatures.h"
+#include "runtime/programs/hand_written.h"
+#include "runtime/programs/signatures.h"
 #include "runtime/system.h"
 
 #define KERNEL_NAME "luagpu_main"

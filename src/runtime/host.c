@@ -1,6 +1,6 @@
 // The driver of the `lua` device: host memory, and work that is done at once. It has no kernels, since the
 // binding runs this device's functions in the interpreter.
-#include "runtime/interop_driver.h"
+#include "runtime/interop/interop_driver.h"
 
 #include "runtime/system.h"
 

@@ -2,8 +2,8 @@
 #ifndef LUAGPU_POOL_H
 #define LUAGPU_POOL_H
 
-#include "runtime/interop.h"
-#include "runtime/queue.h"
+#include "runtime/interop/interop.h"
+#include "runtime/queues/queue.h"
 
 typedef struct Block Block;
 

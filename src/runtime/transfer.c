@@ -1,5 +1,5 @@
 // Copies to, from and between buffers.
-#include "runtime/command.h"
+#include "runtime/queues/command.h"
 
 #include <string.h>
 

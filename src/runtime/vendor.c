@@ -1,6 +1,6 @@
 #include "runtime/vendor.h"
 
-#include "runtime/command.h"
+#include "runtime/queues/command.h"
 #include "runtime/system.h"
 
 #include <string.h>

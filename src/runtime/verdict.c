@@ -1,6 +1,6 @@
 // Slots are handed out in order, so one copy reads all that are in use, and they are free again once every
 // verdict of the device is settled. A wait for one queue settles its own and their ancestors.
-#include "runtime/command.h"
+#include "runtime/queues/command.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
--- Reads what the vendor's compiler said of a program: see src/runtime/signatures.h.
+-- Reads what the vendor's compiler said of a program: see src/runtime/programs/signatures.h.
 
 local find, gmatch, gsub, match = string.find, string.gmatch, string.gsub, string.match
 

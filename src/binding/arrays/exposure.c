@@ -1,6 +1,6 @@
 #include "binding/arrays/exposure.h"
 
-#include "runtime/interop.h"
+#include "runtime/interop/interop.h"
 
 #include <stdlib.h>
 

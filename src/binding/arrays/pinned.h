@@ -4,7 +4,7 @@
 #define LUAGPU_PINNED_H
 
 #include "binding/arrays/array.h"
-#include "runtime/streams.h"
+#include "runtime/queues/streams.h"
 
 // Owned by a content.
 struct Pinning {

@@ -4,7 +4,7 @@
 
 #include "binding/arrays/array.h"
 #include "luagpu.h"
-#include "runtime/interop.h"
+#include "runtime/interop/interop.h"
 
 // api.c
 

@@ -6,7 +6,7 @@
 #include "binding/limits.h"
 #include "binding/module.h"
 #include "binding/operations.h"
-#include "runtime/profile.h"
+#include "runtime/queues/profile.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #include "binding/devices/devices.h"
 #include "binding/fusion/node.h"
 #include "binding/module.h"
-#include "runtime/profile.h"
+#include "runtime/queues/profile.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #define LUAGPU_BINDING_STREAMS_H
 
 #include "binding/context.h"
-#include "runtime/streams.h"
+#include "runtime/queues/streams.h"
 
 // One call of a stream's `run`. It lives in a box that keeps its thread alive.
 struct StreamScope {

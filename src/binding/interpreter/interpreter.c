@@ -8,7 +8,7 @@
 #include "binding/devices/profile.h"
 #include "binding/marshal/element.h"
 #include "binding/marshal/marshal.h"
-#include "runtime/profile.h"
+#include "runtime/queues/profile.h"
 
 // Its address is the registry's key for the table of gpu/interpreter.lua.
 static const char interpreter_key;

@@ -1,5 +1,5 @@
 // What lua/gpu/program.lua is written with.
-#include "runtime/hand_written.h"
+#include "runtime/programs/hand_written.h"
 
 #include "binding/arguments.h"
 #include "binding/calls/caches.h"
