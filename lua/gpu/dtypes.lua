@@ -1,5 +1,6 @@
 -- How the element types relate to each other.
 local core = require "gpu.core"
+local numbering = require "gpu.numbering"
 
 local dtypes = {}
 
@@ -79,7 +80,7 @@ function dtypes.convert(name, array, dtype)
   if from == "bool" or dtype == "bool" then
     core.raise(string.format("%s: %s cannot be converted to %s: use map to say what is meant", name, from, dtype))
   end
-  return core.map(array, dtypes.identity, dtypes.options[dtype])
+  return numbering.map(array, dtypes.identity, dtypes.options[dtype])
 end
 
 --- A new array of the elements as floats. Unlike a conversion, this rounds large integers.

@@ -4,6 +4,7 @@ local arguments = require "gpu.arguments"
 local columns = require "gpu.algorithm.columns"
 local dtypes = require "gpu.dtypes"
 local identity = require "gpu.scan.identity"
+local numbering = require "gpu.numbering"
 local on_device = require "gpu.on_device"
 local passes = require "gpu.scan.passes"
 local reduce = require "gpu.reduce"
@@ -42,7 +43,7 @@ local function suit_init(array, f, options, owned)
     -- So a maximum from -math.huge gives integers, as it does in Lua.
     return array, nil
   elseif not options.dtype then
-    array = columns.own(owned, floats or core.map(array, dtypes.identity, dtypes.options[core.precision(options)]))
+    array = columns.own(owned, floats or dtypes.convert("scan", array, core.precision(options)))
   end
   return array, init
 end
@@ -53,7 +54,7 @@ local function as_accumulators(name, array, accumulator, result)
     return dtypes.convert(name, array, accumulator)
   end
   local complaint = result .. " cannot hold "
-  return core.map(array, function(x) return tointeger(x) or error(complaint .. x) end, dtypes.options.i64)
+  return numbering.map(array, function(x) return tointeger(x) or error(complaint .. x) end, dtypes.options.i64)
 end
 
 local function of_plain(name, array, f, options, owned)

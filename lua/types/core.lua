@@ -81,6 +81,7 @@
 --- indices, random streams and faults count those too
 ---@field generate_part fun(skipped?: integer, shape: gpu.Shape, f: function, options?: gpu.Dtype|table): ... likewise
 ---@field each fun(shape: gpu.Shape, f: function, options?: table)
+---@field each_part fun(skipped?: integer, shape: gpu.Shape, f: function) only its faults count the skipped rows
 ---@field source fun(array: gpu.Array, target?: "cuda"|"opencl"): string of a pending array
 ---@field ir fun(array: gpu.Array, target?: "cuda"|"opencl"): string the same, as the compiler's IR
 ---

@@ -106,6 +106,10 @@ end
 tests[#tests + 1] = function() -- other errors that only one rank meets
   local a = cluster.generate(6000, same)
   raises_everywhere(function() a:map(rank == last and function(x) return x .. {} end or same) end, on_last "")
+  for _, bad in ipairs { { "f" }, { io.stdout, same }, { same, { dtipe = "f32" } }, { same, "u7" } } do
+    raises_everywhere(function() a:map(table.unpack(rank == last and bad or { same })) end, "ranks.lua:", on_last "")
+  end
+  raises_everywhere(function() return (rank ~= last and 1 or nil) + a end, "expected an array", on_last "")
   raises_everywhere(function() a:sum(rank == last and "u7" or nil) end, "unknown dtype", on_last "")
   raises_everywhere(function() a:stencil(same, { edge = rank == last and "round" or nil }) end, on_last "")
   raises_everywhere(function() cluster.spread(rank > 0 and { 1 } or nil) end, "expected a table", "(rank 0)")
@@ -136,6 +140,12 @@ tests[#tests + 1] = size > 1 and function() -- parts that would have different d
   check.identical(2.5, cluster.generate(3, own_kind(rank == 1 and 0.5 or 1), "f64"):sum())
 end or nil
 
+tests[#tests + 1] = function() -- a float that one rank writes among integers makes their sum one of floats
+  local a = cluster.spread({ math.maxinteger, math.maxinteger, 0, 0, 0, 0 }, "any")
+  if rank == last then a:part()[#a:part()] = 0.5 end
+  check.identical(2.0 ^ 64, a:sum())
+end
+
 tests[#tests + 1] = function() -- what split arrays lack
   local a = cluster.generate(4, same)
   for _, name in ipairs { "sort", "argsort", "unique", "fft", "transpose", "reshape", "slice", "totable", "array" } do
@@ -145,6 +155,7 @@ tests[#tests + 1] = function() -- what split arrays lack
   check.raises(function() gpu.range(4):gather(a) end, "gather is not available")
   check.raises(function() gpu.range(4):assign(a) end, "is not available")
   check.raises(function() gpu.zip { x = a } end, "got a split array")
+  check.raises(function() gpu.map(same, a) end, "expected a table of options, got a split array")
   check.raises(function() return a[1] end, "reading by index is not available")
   check.raises(function() a[1] = 1 end, "writing by index is not available")
   check.raises(function() return a < a end, "map")

@@ -4,6 +4,7 @@ local dictionary = require "gpu.composite.dictionary"
 local dtypes = require "gpu.dtypes"
 local from_table = require "gpu.composite.from_table"
 local jagged = require "gpu.composite.jagged"
+local numbering = require "gpu.numbering"
 local read = require "gpu.composite.read"
 local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
@@ -175,7 +176,7 @@ function join.convert(array, dtype)
     return jagged.with_items(root, items:astype(dtype), before)
   end
   dtype = retyped(without_unknown(dtype_of(root)), dtype)
-  return core.map(array, dtypes.identity, { dtype = dtype, precision = "f64" })
+  return numbering.map(array, dtypes.identity, { dtype = dtype, precision = "f64" })
 end
 
 return join

@@ -5,6 +5,7 @@ local arguments = require "gpu.arguments"
 local columns = require "gpu.algorithm.columns"
 local from_table = require "gpu.composite.from_table"
 local jagged = require "gpu.composite.jagged"
+local numbering = require "gpu.numbering"
 local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
 
@@ -217,7 +218,8 @@ function reduce.numbers(name, array)
     arguments.refuse(name, "expected numbers, got an array of %s: map it to the numbers that are meant", flat.dtype)
   end
   local dtype = plain_dtype(tree.of(flat))
-  return core.map(flat, dtype == "f64" and as_number or function(x) return x end, { dtype = dtype, precision = "f64" })
+  return numbering.map(flat, dtype == "f64" and as_number or function(x) return x end,
+    { dtype = dtype, precision = "f64" })
 end
 
 ---@param name "min"|"max"

@@ -4,6 +4,7 @@ local core = require "gpu.core"
 local dictionary = require "gpu.composite.dictionary"
 local dtypes = require "gpu.dtypes"
 local from_table = require "gpu.composite.from_table"
+local numbering = require "gpu.numbering"
 local on_device = require "gpu.on_device"
 local pack = require "gpu.composite.pack"
 local read = require "gpu.composite.read"
@@ -122,10 +123,11 @@ function plan(node, value, i, writing)
   end
 end
 
-local function plan_elements(array, values, first, count)
+--- A message calls the first of the elements `named_first`.
+local function plan_elements(array, values, first, count, named_first)
   local root, writing = tree.of(array), new_writing()
   for k = 1, count do
-    writing.path[1] = first + k - 1
+    writing.path[1] = named_first + k - 1
     plan(root, values[k], first + k - 1, writing)
   end
   return writing
@@ -157,12 +159,13 @@ end
 ---@param i integer
 ---@param value any
 function write.element(array, i, value)
-  poke(plan_elements(array, { value }, i, 1))
+  poke(plan_elements(array, { value }, i, 1, i))
 end
 
 local function write_values(target, values)
   local count = core.count(target)
-  local writing = plan_elements(target, values, 1, count)
+  local skipped = numbering.skipped(target)
+  local writing = plan_elements(target, values, 1, count, skipped and skipped * (count // #target) + 1 or 1)
   if tree.has(tree.of(target), schema.LIST) then
     return poke(writing)
   end
@@ -243,7 +246,7 @@ function write.assign(target, source)
   local converted <close> = tree.lift(target, function(column)
     return core.empty(count, column.dtype, column)
   end, tree.copy)
-  core.each(count, function(i) converted[i] = from[i] end)
+  core.each_part(numbering.skipped(from), count, function(i) converted[i] = from[i] end)
   local shaped <close> = tree.reshape(converted, target.shape)
   assign_columns(root, tree.of(shaped))
 end
@@ -264,7 +267,7 @@ function write.fill(target, value)
   if tree.has(root, schema.LIST) then
     return write_values(target, setmetatable({}, { __index = function() return value end }))
   end
-  replace_columns(target, plan_elements(target, { value }, 1, 1), function(column, planned)
+  replace_columns(target, plan_elements(target, { value }, 1, 1, 1), function(column, planned)
     return repeated(planned[1], count, column.dtype, column.device)
   end)
 end

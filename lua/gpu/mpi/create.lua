@@ -32,7 +32,7 @@ function create.random(shape, options)
   local whole, given = lay_out(shape), core.options(options, RANDOM_OPTIONS) or {}
   local seed = core.seed(given.seed)
   seed = given.seed and seed or collective.max(binding.rank == 0 and seed or math.mininteger)
-  local skipped = whole.count > 0 and whole.count // whole.shape[1] * whole.starts[binding.rank] or 0
+  local skipped = layout.elements(whole)
   return split.new(whole,
     random.after(skipped, layout.part_shape(whole), { seed = seed, dtype = given.dtype, normal = given.normal }))
 end

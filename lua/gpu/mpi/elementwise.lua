@@ -1,6 +1,7 @@
 -- The operations in which each rank works on its own rows. Their results are pending, as on one device.
 local core = require "gpu.core"
 local align = require "gpu.mpi.align"
+local arguments = require "gpu.arguments"
 local collective = require "gpu.mpi.collective"
 local columns = require "gpu.algorithm.columns"
 local construct = require "gpu.construct"
@@ -18,32 +19,38 @@ local elementwise = {}
 
 local state_of, unpack = split.state, table.unpack
 
---- The layout of the inputs, if they are split alike or are single values; and how many there are.
+local MAP_OPTIONS = arguments.with_function_options("dtype", "index")
+
+--- The layout of the first split input, whether the others are split alike or are single values, and their count.
 ---@return gpu.mpi.Layout?
+---@return boolean
 ---@return integer
-local function common_layout(inputs)
+local function common_layout(inputs, length)
   local whole, is_common, count = nil, true, 0
-  while type(inputs[count + 1]) ~= "function" do
+  while count < length and type(inputs[count + 1]) ~= "function" do
     count = count + 1
     local state, kind = state_of(inputs[count]), type(inputs[count])
     whole = whole or state and state.layout
     is_common = is_common and (state and state.layout == whole or kind ~= "userdata" and kind ~= "table")
   end
-  return is_common and whole or nil, count
+  return whole, is_common, count
 end
 
---- gpu.map has found the function, and checked the options.
 function elementwise.map(...)
   local inputs, length = { ... }, select("#", ...)
-  local whole, count = common_layout(inputs)
-  local owned <close> = not whole and columns.owner()
-  if whole then
+  local whole, is_common, count = common_layout(inputs, length)
+  if not whole or count == length then
+    return core.map_part(nil, ...) -- raises
+  end
+  local owned <close> = not is_common and columns.owner()
+  if is_common then
     for i = 1, count do
       local state = state_of(inputs[i])
       inputs[i] = state and state.part or inputs[i]
     end
   else
-    whole = align.inputs(inputs, count, inputs[count + 2] or {}, owned --[[@as table]])
+    local options = core.options(inputs[count + 2], MAP_OPTIONS) or {}
+    whole = align.inputs(inputs, count, options, owned --[[@as table]])
   end
   return split.new(whole, core.map_part(whole.skipped, unpack(inputs, 1, length)))
 end

@@ -3,7 +3,9 @@ local core = require "gpu.core"
 local binding = require "gpu.mpi.binding"
 local collective = require "gpu.mpi.collective"
 local create = require "gpu.mpi.create"
+local layout = require "gpu.mpi.layout"
 local move = require "gpu.mpi.move"
+local numbering = require "gpu.numbering"
 local split = require "gpu.mpi.split"
 local tree = require "gpu.composite.tree"
 
@@ -26,8 +28,22 @@ for file, names in pairs(FILES) do
   end
 end
 
-local function load_and_call(name, ...)
-  operations[name] = require(file_of[name])[name]
+--- What an operation of several ranks needs first. Returns the numbering of its first split array, to be closed.
+local function prepare(...)
+  local first
+  for i = 1, select("#", ...) do
+    local state = state_of((select(i, ...)))
+    if state then
+      split.share_kinds(state.part)
+      first = first or state.layout
+    end
+  end
+  return numbering.after(layout.elements(first))
+end
+
+local function operate(name, ...)
+  operations[name] = operations[name] or require(file_of[name])[name]
+  local _ <close> = binding.size > 1 and prepare(...)
   return operations[name](...)
 end
 
@@ -42,10 +58,8 @@ end
 
 --- The core hands over each operation that is given a split array.
 function split.metatable.__gpu(name, ...)
-  if operations[name] then
-    return run(topic(name, ...), operations[name], ...)
-  elseif file_of[name] then
-    return run(topic(name, ...), load_and_call, name, ...)
+  if file_of[name] then
+    return run(topic(name, ...), operate, name, ...)
   elseif name == "free" then
     return split.free(...)
   end

@@ -75,6 +75,14 @@ function layout.part_shape(whole)
   return table.move(whole.shape, 2, #whole.shape, 2, { whole.rows })
 end
 
+--- How many elements come before this rank's, and how many it has.
+---@param whole gpu.mpi.Layout
+---@return integer, integer
+function layout.elements(whole)
+  local per_row = whole.count // math.max(whole.shape[1], 1)
+  return whole.starts[rank] * per_row, whole.rows * per_row
+end
+
 --- The rank that holds a row, counted from 0.
 ---@param whole gpu.mpi.Layout
 ---@param row integer

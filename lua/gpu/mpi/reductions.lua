@@ -144,7 +144,7 @@ for _, extreme in ipairs { "min", "max" } do
       best = named[extreme](part, options)
     elseif own then
       local flat <close> = tree.reshape(part, core.count(part))
-      best, skipped = tree.slice(flat, own[1], own[1]), skipped * (whole.count // whole.shape[1])
+      best, skipped = tree.slice(flat, own[1], own[1]), layout.elements(whole)
     end
     local bests <close> = stack(best, whole, options, part)
     local places <close> = stack(own and core.map(own, skipped, add), whole, options, part)

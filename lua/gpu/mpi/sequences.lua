@@ -9,6 +9,7 @@ local filter = require "gpu.filter"
 local identity = require "gpu.scan.identity"
 local layout = require "gpu.mpi.layout"
 local move = require "gpu.mpi.move"
+local numbering = require "gpu.numbering"
 local parcel = require "gpu.mpi.parcel"
 local passes = require "gpu.scan.passes"
 local rearrange = require "gpu.rearrange"
@@ -22,6 +23,8 @@ local with = arguments.changed
 
 local sequences = {}
 
+local FILTER_OPTIONS = arguments.with_function_options("dtype")
+
 local function sequence(name, array)
   local state = split.expect(name, array)
   if #state.layout.shape > 1 then
@@ -31,14 +34,22 @@ local function sequence(name, array)
   return state
 end
 
+--- A split array that takes over the part, which a fault in its conversion counts as one of `whole`.
+local function converted(whole, part, dtype)
+  local _ <close> = dtype and part
+  local _ <close> = dtype and whole.skipped and numbering.after(layout.elements(whole))
+  return split.new(whole, dtype and part:astype(dtype) or part)
+end
+
 -- What is kept stays on its rank, so the parts may become uneven.
 for name, sides in pairs { filter = 1, partition = 2 } do
-  sequences[name] = function(array, predicate, options)
-    local state = sequence(name, array)
-    local parts = { filter.by_predicate(name, sides, state.part, predicate, options, state.layout.skipped) }
+  sequences[name] = function(array, predicate, given)
+    local state, options = sequence(name, array), arguments.options(given, FILTER_OPTIONS)
+    local parts = { filter.by_predicate(name, sides, state.part, predicate,
+      options.dtype and with(options, "dtype", nil) or given, state.layout.skipped) }
     local counts = collective.gather(#parts[1])
     for side = 1, sides do
-      parts[side] = split.new(layout.of_counts(counts), parts[side])
+      parts[side] = converted(layout.of_counts(counts), parts[side], options.dtype)
       for r, count in ipairs(counts) do
         counts[r] = state.layout.starts[r] - state.layout.starts[r - 1] - count
       end
@@ -68,7 +79,40 @@ local function scan_after(carry, part, f, options)
   return tree.slice(prefixes, first, first + #part - 1)
 end
 
---- Each rank's scan starts from the totals of the ranks before it.
+local function parcel_of_total(part, f, options)
+  local total <close> = reduce.reduce(part, f, with(options, "lazy", true))
+  return parcel.of(total)
+end
+
+--- The prefixes of the earlier ranks' totals. A fault names an element just before this rank's.
+local function scan_totals(whole, totals, f, options)
+  local _ <close> = numbering.after(whole.skipped - #totals, #totals)
+  return scan.scan(totals, f, options)
+end
+
+--- Each rank's scan starts from the totals of the ranks before it. Those are combined with the `inner` options.
+---@param total gpu.mpi.Parcel|false this rank's
+local function scan_from_totals(whole, part, total, f, options, inner)
+  local earlier = {}
+  for r, theirs in ipairs(collective.gather(total)) do
+    earlier[#earlier + 1] = r <= binding.rank and theirs or nil
+  end
+  if whole.rows > 0 and #earlier > 0 then
+    local totals <close> = parcel.join(earlier, part)
+    local init = options.init
+    if init == nil and options.exclusive and dtypes.is_float[totals.dtype] then
+      init = identity.find(f, totals.dtype) -- 0.0 is no identity of -0.0
+    end
+    local carries <close> = (#totals > 1 or init ~= nil) and scan_totals(whole, totals, f, with(inner, "init", init))
+    local carry <close> = tree.slice(carries or totals, #totals, #totals)
+    if carry[1] == nil then
+      return scan_after(carry, part, f, options)
+    end
+    options = with(options, "init", carry[1])
+  end
+  return scan.scan(part, f, options)
+end
+
 local function scan_across_ranks(state, part, f, options)
   local whole = state.layout
   local floats <close> = as_init_makes_them(state, part, f, options)
@@ -78,26 +122,18 @@ local function scan_across_ranks(state, part, f, options)
   inner.dtype = schema.is_plain(options.dtype) and passes.accumulator(options.dtype) or options.dtype
   -- The scan of the part tries the function.
   inner.associative = true
-  local is_needed = whole.rows > 0 and whole.skipped + whole.rows < whole.shape[1]
-  local total <close> = is_needed and reduce.reduce(part, f, with(inner, "lazy", true))
-  local earlier = {}
-  for r, theirs in ipairs(collective.gather(total and parcel.of(total))) do
-    earlier[#earlier + 1] = r <= binding.rank and theirs or nil
+  if whole.rows == 0 or whole.skipped + whole.rows == whole.shape[1] then
+    return scan_from_totals(whole, part, false, f, options, inner)
   end
-  if whole.rows > 0 and #earlier > 0 then
-    local totals <close> = parcel.join(earlier, part)
-    local init = options.init
-    if init == nil and options.exclusive and dtypes.is_float[totals.dtype] then
-      init = identity.find(f, totals.dtype) -- 0.0 is no identity of -0.0
-    end
-    local carries <close> = (#totals > 1 or init ~= nil) and scan.scan(totals, f, with(inner, "init", init))
-    local carry <close> = tree.slice(carries or totals, #totals, #totals)
-    if carry[1] == nil then
-      return scan_after(carry, part, f, options)
-    end
-    options = with(options, "init", carry[1])
+  local ran, total = pcall(parcel_of_total, part, f, inner)
+  local own = scan_from_totals(whole, part, ran and total, f, options, inner)
+  if not ran then
+    -- A reduction's fault names no element, so the scan's own comes first.
+    local _ <close> = own
+    move.settle(own)
+    error(total, 0)
   end
-  return scan.scan(part, f, options)
+  return own
 end
 
 --- Only the first rank starts from `init` and the first element, which may be of another kind than the later prefixes.

@@ -3,6 +3,7 @@ local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 local binding = require "gpu.mpi.binding"
 local collective = require "gpu.mpi.collective"
+local from_table = require "gpu.composite.from_table"
 local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
 
@@ -60,9 +61,9 @@ local function with_dtypes_of_others(whole, parts)
   end
   note_dtypes(whole.rows > 0 and own or dtypes)
   for i, dtype in ipairs(whole.rows == 0 and dtypes or {}) do
-    if not parts[i] or parts[i].dtype ~= dtype and schema.is_plain(dtype) then
-      local like = tree.first_column(tree.of(parts[1])) --[[@as gpu.Array]]
-      parts[i] = schema.is_plain(dtype) and core.empty(like.shape, dtype, like) or tree.copy(parts[1])
+    if not parts[i] or parts[i].dtype ~= dtype then
+      local none <close> = from_table.elements({}, 0, dtype, parts[1].device)
+      parts[i] = tree.reshape(none, parts[1].shape)
     end
   end
   return table.unpack(parts)
@@ -79,6 +80,21 @@ function split.new(whole, ...)
     note_dtypes { dtypes_of(...) }
   end
   return wrap(whole, ...)
+end
+
+--- Mixed values are summed and compared by the kinds that occur among them, which must be those of the whole: a rank
+--- that has only integers would wrap where the others round.
+---@param part gpu.Array
+function split.share_kinds(part)
+  if part.dtype == "any" then
+    local root = tree.of(part)
+    local tags = root.kind == schema.ANY and root[1]
+    for _, kinds in ipairs(collective.gather(tags and core.kinds(tags) or 0)) do
+      if tags then
+        core.kinds(tags, kinds)
+      end
+    end
+  end
 end
 
 --- Raises, for an operation that split arrays do not have.

@@ -8,6 +8,7 @@ local composite = require "gpu.composite.reduce"
 local dtypes = require "gpu.dtypes"
 local from_table = require "gpu.composite.from_table"
 local identity = require "gpu.scan.identity"
+local numbering = require "gpu.numbering"
 local on_device = require "gpu.on_device"
 local records = require "gpu.scan.records"
 local schema = require "gpu.composite.schema"
@@ -40,7 +41,7 @@ local function scan(array, f, init, skipped, options, inner_options)
     end, inner_options)
     return scan(totals, f, false, 0, inner_options, inner_options)
   end)()
-  local result = core.generate(count, function(i)
+  local result = core.generate_as(count, count, function(i)
     local runs = (i - 1) // run
     local first = runs * run + 1
     local value
@@ -55,7 +56,7 @@ local function scan(array, f, init, skipped, options, inner_options)
       first, value = 2, copy_element(array, 1)
     end
     return fold(f, value, array, first, i - skipped)
-  end, options)
+  end, options, numbering.skipped(array))
   return result:eval()
 end
 
@@ -81,7 +82,7 @@ return function(name, array, f, options, owned)
   elseif root.kind == schema.PLAIN or root.kind == schema.LIST and root.size then
     -- Short rows become records, with a column for each item.
     local dtype = root.kind == schema.PLAIN and options.dtype or nil
-    array = columns.own(owned, core.map(array, dtypes.identity, { dtype = dtype }))
+    array = columns.own(owned, numbering.map(array, dtypes.identity, { dtype = dtype }))
   end
   local first = first_value(name, array, f, options)
   local init <close> = first ~= nil and from_table.elements({ first }, 1, nil, array.device,

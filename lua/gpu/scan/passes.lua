@@ -6,6 +6,7 @@ local arguments = require "gpu.arguments"
 local columns = require "gpu.algorithm.columns"
 local dtypes = require "gpu.dtypes"
 local look_back = require "gpu.algorithm.look_back"
+local numbering = require "gpu.numbering"
 
 local SCHEDULES = { [true] = require "gpu.scan.gpu", [false] = require "gpu.scan.cpu" }
 
@@ -18,6 +19,7 @@ local passes = {}
 ---@field results gpu.Dtype[]
 ---@field is_exclusive boolean
 ---@field regroups? boolean
+---@field skipped? integer how many elements come before these, if they are part of a longer array
 ---@field [string] any what the schedule adds
 
 -- A schedule's kernel takes (source, operator, finish, start, plan, outputs, links, pass). `finish` faults if a prefix
@@ -59,6 +61,21 @@ local function bind_start(like, accumulators, init)
     options_for(accumulators)))
 end
 
+--- The bound function, with the element that its last argument names counted after `skipped` others.
+local function counting_after(skipped, bound)
+  return function(...)
+    local given = { ... }
+    given[#given] = given[#given] + skipped
+    return bound(unpack(given))
+  end
+end
+
+local function for_part(kernel, skipped)
+  return function(source, operator, finish, ...)
+    kernel(source, counting_after(skipped, operator), counting_after(skipped, finish), ...)
+  end
+end
+
 local function run(outputs, inputs, source, operator, start, plan, has_start, span)
   local like, count = inputs[1], #inputs[1]
   local schedule = SCHEDULES[core.on_gpu(like)]
@@ -66,8 +83,9 @@ local function run(outputs, inputs, source, operator, start, plan, has_start, sp
   local tiles = (count + plan.tile - 1) // plan.tile
   local finish <close> = core.bind_function(like, same, plan.accumulators, #inputs, options_for(plan.results))
   allocate(outputs, count, plan.results, like)
+  local kernel = plan.skipped and for_part(schedule.kernel, plan.skipped) or schedule.kernel
   local function launch(groups, links, only_totals)
-    core.launch(like, groups, plan.threads, schedule.kernel, source, operator, finish, start, plan, outputs, links,
+    core.launch(like, groups, plan.threads, kernel, source, operator, finish, start, plan, outputs, links,
       { only_totals = only_totals, has_start = has_start, span = span })
   end
 
@@ -85,7 +103,7 @@ local function run(outputs, inputs, source, operator, start, plan, has_start, sp
   if tiles > 2 then
     local of_totals <close> = core.bind_array(unpack(totals))
     local inner = { accumulators = plan.accumulators, results = plan.accumulators, regroups = plan.regroups,
-      is_exclusive = false }
+      is_exclusive = false, skipped = plan.skipped }
     run(carries, totals, of_totals, operator, start, inner, 0, span * plan.tile)
   end
   launch(tiles, tiles > 2 and carries or totals, 0)
@@ -120,7 +138,7 @@ end
 ---@param plan gpu.ScanPlan
 ---@param init? any[] an item for each column, as its accumulator holds it
 function passes.run(outputs, inputs, source, operator, plan, init)
-  plan.regroups = false
+  plan.regroups, plan.skipped = false, numbering.skipped(inputs[1])
   for _, dtype in ipairs(plan.accumulators) do
     plan.regroups = plan.regroups or dtypes.is_float[dtype] == true
   end

@@ -60,6 +60,7 @@ return {
     see(row + gpu.generate({ 4, 3 }, place), make.generate(1, same) + gpu.range(4))
     see(make.generate({ 3, 3 }, place) + row)
     see(make.generate(4, same):map({ 1, 2, 3, 4.5 }, function(x, y) return x * y end, { precision = "f32" }))
+    see(row:map({ 1, 2, 3 }, math.max, "f32"))
     see(row:map(gpu.vec(1.0, 2.0), function(k, v) return v * k end))
     fails(function() return grid + make.generate(5, same) end)
     fails(function() return make.generate(6, same) + gpu.range(5) end)
@@ -93,6 +94,26 @@ return {
     fails(function() return make.generate({ 5, 3 }, place):map(faulty) end)
   end },
 
+  { "so do those of conversions", oclgrind = true, run = function(make, _, fails)
+    local grid = make.generate({ 5, 3 }, function(i, j) return i == 5 and j == 2 and 300 or 1 end)
+    fails(function() return grid:astype "u8" end)
+    fails(function() return make.generate({ 5, 3 }, place, "u8"):assign(grid) end)
+    local function points(last, dtype) return make.spread({ { x = 1 }, { x = 2 }, { x = 3 }, { x = last } }, dtype) end
+    fails(function() return points(300):astype { x = "u8" } end)
+    fails(function() return points(4, "u8"):assign(points(300)) end)
+  end },
+
+  { "and of other operations", run = function(make, _, fails)
+    local line = make.spread { 1, 2, 3, 4, 5, 300 }
+    for _, reduction in ipairs { gpu.sum, gpu.max, gpu.argmax } do
+      fails(function() return reduction(line, "u8") end)
+    end
+    fails(function() return line:filter(function(x) return x > 1 end, "u8") end)
+    fails(function() return make.spread({ 1, 2.5, 3, 4, 5, true }, "any"):sum() end)
+    local function lists(last) return make.spread { { 1 }, { 2 }, { 3 }, last }:rows() end
+    fails(function() return lists { 4 }:assign(lists { 0.5 }) end)
+  end },
+
   { "bad arguments", run = function(make, _, fails)
     local a = make.generate(4, same)
     fails(function() return make.generate(-1, same) end)
@@ -101,6 +122,10 @@ return {
     fails(function() return make.random(4, { sead = 1 }) end)
     fails(function() return make.spread { 1, nil, 3 } end)
     fails(function() return a:astype "u7" end)
+    fails(function() return a:map() end)
+    fails(function() return a:map(nil, same) end)
+    fails(function() return a:map({ 1, 2, 3, 4 }, same, 5) end)
+    fails(function() return a:map({ 1, 2, 3, 4 }, same, { precision = "f16" }) end)
     fails(function() return a:dot { 1, 2 } end)
     a:free()
     fails(function() return a + 1 end)

@@ -110,6 +110,10 @@ return {
     local function digits(i) return #(tostring(i):rep(2)) > 2 and select(2, pcall(error, true)) end
     local flags = make.generate(2, function(i) return digits(9 * i) end)
     see(flags, flags:any())
+    local function refused(values) return function(i) return select(2, pcall(error, values[i])) end end
+    local mixed = make.generate(6, refused { math.maxinteger, math.maxinteger, 1, 2, 0.5, 1.5 }, "any")
+    see(mixed:sum(), mixed:prod(), mixed:max(), mixed:min(), mixed:map(function(x) return x * 2 end))
+    see(make.generate(1, refused {}))
     see(make.generate(7, step):stencil(function(n) return select(2, pcall(n, -2)).a end, { edge = "clamp" }))
   end },
 }

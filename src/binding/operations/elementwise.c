@@ -64,10 +64,8 @@ static void broadcast(lua_State *L, Shape *shape, const Array *array) {
   *shape = wider;
 }
 
-typedef enum { ALL_PLAIN, SOME_COMPOSITE, SOME_FOREIGN } InputTypes;
-
-// Finds the arrays among the inputs, and the device that they share.
-static InputTypes find_arrays(Call *call, Array **arrays, int input_count) {
+// Finds the arrays among the inputs, and the device that they share. Returns whether any may be composite.
+static bool find_arrays(Call *call, Array **arrays, int input_count) {
   lua_State *L = call->L;
   bool has_composite = false;
   for (int i = 0; i < input_count; i++) {
@@ -80,14 +78,12 @@ static InputTypes find_arrays(Call *call, Array **arrays, int input_count) {
     if (arrays[i]) {
       call->device = call->device ? call->device : array_content(arrays[i])->device;
       call_require_device(call, array_content(arrays[i])->device);
-    } else if (type == LUA_TUSERDATA && foreign_test(L, i + 1)) {
-      return SOME_FOREIGN;
     } else if (type != LUA_TTABLE && type != LUA_TNUMBER && type != LUA_TBOOLEAN && type != LUA_TSTRING) {
       raise_error(L, "expected an array, a table or a number, got %s", push_value_text(L, i + 1));
     }
   }
   call->device = call->device ? call->device : context_device(L, call->context);
-  return has_composite ? SOME_COMPOSITE : ALL_PLAIN;
+  return has_composite;
 }
 
 // An object such as a vector is a constant input, as a number is.
@@ -181,12 +177,7 @@ static int map_rows(lua_State *L, int64_t skipped_rows) {
   }
   Array *arrays[MAX_INPUTS];
   int copies[MAX_INPUTS], copy_count = 0;
-  InputTypes types = find_arrays(&call, arrays, input_count);
-  if (types == SOME_FOREIGN) {
-    lua_settop(L, argument_count);
-    return foreign_call(L, foreign_find(L, context), "map");
-  }
-  bool has_composite = types == SOME_COMPOSITE;
+  bool has_composite = find_arrays(&call, arrays, input_count);
   for (int i = 0; i < input_count; i++) {
     if (!arrays[i] && lua_istable(L, i + 1) && !is_one_object(L, i + 1)) {
       arrays[i] = table_convert(L, context, i + 1, call.device, DTYPE_NONE, request->single_precision, true);
@@ -232,7 +223,8 @@ static int map_rows(lua_State *L, int64_t skipped_rows) {
 }
 
 static int map(lua_State *L) {
-  return map_rows(L, WHOLE);
+  int foreign = foreign_find(L, context_get(L));
+  return foreign ? foreign_call(L, foreign, "map") : map_rows(L, WHOLE);
 }
 
 // (skipped rows, ...): as map, for the rows of a longer array that follow so many.
@@ -285,15 +277,26 @@ static int generate_as(lua_State *L) {
   return generate_rows(L, skipped_rows, &shown);
 }
 
-static int each(lua_State *L) {
+static int each_of_rows(lua_State *L, int64_t skipped_rows) {
   Call call;
   begin_for_shape(&call, L, PURPOSE_EACH, "each");
+  skip_rows(&call, skipped_rows);
+  call.request.has_whole_indices = false;
   call_specialise(&call);
   if (call.request.target.is_interpreted) {
     return interpreter_run(&call, "each", NULL);
   }
   node_run(&call, NULL);
   return 0;
+}
+
+static int each(lua_State *L) {
+  return each_of_rows(L, WHOLE);
+}
+
+// (skipped rows, shape, function): as each, but a fault counts those rows. The function's indices do not.
+static int each_part(lua_State *L) {
+  return each_of_rows(L, take_skipped_rows(L));
 }
 
 // Its routine alone, over stored inputs.
@@ -344,13 +347,8 @@ static int dump_ir(lua_State *L) {
 }
 
 const luaL_Reg elementwise_functions[] = {
-    {"map", map},
-    {"generate", generate},
-    {"generate_as", generate_as},
-    {"each", each},
-    {"source", source},
-    {"ir", dump_ir},
-    {"map_part", map_part},
-    {"generate_part", generate_part},
+    {"map", map},    {"generate", generate},   {"generate_as", generate_as},
+    {"each", each},  {"each_part", each_part}, {"source", source},
+    {"ir", dump_ir}, {"map_part", map_part},   {"generate_part", generate_part},
     {NULL, NULL},
 };
