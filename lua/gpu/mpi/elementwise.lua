@@ -5,7 +5,6 @@ local arguments = require "gpu.arguments"
 local collective = require "gpu.mpi.collective"
 local columns = require "gpu.algorithm.columns"
 local construct = require "gpu.construct"
-local dtypes = require "gpu.dtypes"
 local fields = require "gpu.composite.fields"
 local jagged = require "gpu.composite.jagged"
 local layout = require "gpu.mpi.layout"
@@ -67,22 +66,14 @@ local function from_table(source, part)
   return construct.convert("assign", source, (part.dtype ~= "record" or #part.shape == 1) and part.dtype or nil)
 end
 
---- What the part will hold, or an error if it cannot.
-local function fitted(source, part, owned)
-  if core.state(part) or core.state(source) then
-    return modify.assign(columns.own(owned, tree.copy(part)), source)
-  end
-  return source.dtype == part.dtype and source or columns.own(owned, dtypes.convert("assign", source, part.dtype))
-end
-
---- No rank writes unless all can.
+--- No rank writes unless all can, so each first assigns to a copy.
 function elementwise.assign(target, source)
   local state = state_of(target) or split.lack "assigning to an ordinary array"
   local part, owned <close> = state.part, columns.owner()
   local inputs = table.pack(target, type(source) == "table" and columns.own(owned, from_table(source, part)) or source)
   align.alike("assign", inputs, owned)
   if state.layout.skipped then
-    inputs[2] = fitted(inputs[2], part, owned)
+    inputs[2] = modify.assign(columns.own(owned, tree.copy(part)), inputs[2])
     if type(source) == "table" then
       move.settle(inputs[2])
     end
