@@ -51,7 +51,7 @@ void advise_merge(Advice *advice, const Atlas *atlas, uint64_t family, uint64_t 
   advice->wants_retry = true;
 }
 
-bool key_equals(const Key *a, const Key *b) {
+static bool key_equals(const Key *a, const Key *b) {
   return a->kind == b->kind && a->index == b->index && a->length == b->length &&
          (a->length == 0 || memcmp(a->name, b->name, a->length) == 0);
 }

@@ -192,7 +192,6 @@ uint64_t advised(const Advice *advice, AdviceKind kind, uint64_t subject);
 void advise(Advice *advice, AdviceKind kind, uint64_t subject, uint64_t value);
 void advise_merge(Advice *advice, const Atlas *atlas, uint64_t family, uint64_t other);
 
-bool key_equals(const Key *a, const Key *b);
 bool key_is_numeric(const Key *key);
 // Whether a write at one may change what the other reads.
 bool keys_overlap(const Key *a, const Key *b);

@@ -1,6 +1,9 @@
 // From a Lua function to a routine: passes over it until nothing more is learnt, then a compact copy.
+#include "compiler/front/calls/call.h"
 #include "compiler/front/calls/signature.h"
 #include "compiler/front/captured/captured_table.h"
+#include "compiler/front/captured/staged.h"
+#include "compiler/front/control/control.h"
 #include "compiler/front/stored/stored.h"
 #include "compiler/front/threads/threads.h"
 #include "compiler/ir/clone.h"
@@ -252,23 +255,4 @@ void routine_release(Routine *routine) {
 Scalar routine_compute(const Routine *routine, const Argument *formula, const Scalar operands[3]) {
   return ir_compute((IrOp)formula->op, formula->type, routine->arguments[formula->operands[0]].type,
                     operands);
-}
-
-void routine_visit_thresholds(const Routine *routine,
-                              void (*visit)(void *data, IrType type, int argument, Scalar constant),
-                              void *data) {
-  for (int f = 0; f < routine->module->functions.count; f++) {
-    const IrBlocks *blocks = &routine->module->functions.items[f]->blocks;
-    for (int b = 0; b < blocks->count; b++) {
-      for (int i = 0; i < blocks->items[b]->instructions.count; i++) {
-        const IrValue *value = blocks->items[b]->instructions.items[i];
-        for (int k = 0; value->op >= IR_EQ && value->op <= IR_LE && k < 2; k++) {
-          const IrValue *side = value->operands[k];
-          if (side->type != IR_BOOL && (side->op == IR_CONSTANT || side->op == IR_ARGUMENT)) {
-            visit(data, side->type, side->op == IR_ARGUMENT ? (int)side->index : -1, side->constant);
-          }
-        }
-      }
-    }
-  }
 }

@@ -1,4 +1,5 @@
-// What matters about a routine to those who run its function in the interpreter, or profile it.
+// What matters about a routine to those who run its function in the interpreter, try it on samples, or
+// profile it.
 #include "compiler/ir/ir.h"
 
 #include <string.h>
@@ -40,4 +41,23 @@ Traits routine_traits(const Routine *routine) {
     }
   }
   return traits;
+}
+
+void routine_visit_thresholds(const Routine *routine,
+                              void (*visit)(void *data, IrType type, int argument, Scalar constant),
+                              void *data) {
+  for (int f = 0; f < routine->module->functions.count; f++) {
+    const IrBlocks *blocks = &routine->module->functions.items[f]->blocks;
+    for (int b = 0; b < blocks->count; b++) {
+      for (int i = 0; i < blocks->items[b]->instructions.count; i++) {
+        const IrValue *value = blocks->items[b]->instructions.items[i];
+        for (int k = 0; value->op >= IR_EQ && value->op <= IR_LE && k < 2; k++) {
+          const IrValue *side = value->operands[k];
+          if (side->type != IR_BOOL && (side->op == IR_CONSTANT || side->op == IR_ARGUMENT)) {
+            visit(data, side->type, side->op == IR_ARGUMENT ? (int)side->index : -1, side->constant);
+          }
+        }
+      }
+    }
+  }
 }

@@ -2,10 +2,25 @@
 #include "compiler/front/arrays/array.h"
 
 #include "compiler/front/arrays/schema.h"
-#include "compiler/front/calls/signature.h"
-#include "compiler/front/threads/threads.h"
+#include "compiler/front/calls/call.h"
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/captured/staged.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
+#include "compiler/front/objects/objects.h"
+#include "compiler/front/strings/text.h"
+#include "compiler/front/values/merge.h"
 
 #include <string.h>
+
+IrValue *array_memory(Evaluator *ev, ArrayInfo *array) {
+  if (!array->memory) {
+    array->memory =
+        add_argument(ev, (Argument){FROM_ELEMENTS, array->capture->number, .type = IR_MEMORY,
+                                    .dtype = array->dtype, .is_small = array->capture->read.seen.detail});
+  }
+  return array->memory;
+}
 
 Slot array_slot(Evaluator *ev, const Value *row, IrValue *key) {
   IrBuilder *ir = &ev->ir;

@@ -2,7 +2,20 @@
 #ifndef LUAGPU_FRONT_ARRAY_H
 #define LUAGPU_FRONT_ARRAY_H
 
-#include "compiler/front/evaluator.h"
+#include "compiler/front/values/operators.h"
+
+typedef struct ArrayInfo {
+  Capture *capture; // NULL for shared or private memory
+  IrValue *memory;
+  Dtype dtype;
+  int rank;
+  IrValue *extents[MAX_RANK];
+  struct Schema *schema; // see schema_of
+  // Of the items of another array's lists: that array, and whether the function needs copies of them.
+  struct ArrayInfo *outer;
+  bool is_copied;
+  bool is_made_in_loop; // of shared or private memory
+} ArrayInfo;
 
 // Whether the functions below serve the value.
 bool is_array(Evaluator *ev, const Value *value);
@@ -19,6 +32,7 @@ Value *array_copy(Evaluator *ev, ArrayInfo *array, IrValue *offset);
 // Faults unless the slot is inside, and the array can hold the value.
 void array_put(Evaluator *ev, ArrayInfo *array, Slot slot, Value *value);
 // Of a plain array.
+IrValue *array_memory(Evaluator *ev, ArrayInfo *array);
 IrValue *written_memory(Evaluator *ev, ArrayInfo *array);
 void array_store(Evaluator *ev, ArrayInfo *array, IrValue *offset, IrValue *element);
 
@@ -45,5 +59,14 @@ Value *without_references(Evaluator *ev, Value *value);
 
 // Whether two tables or two functions are the same record of an array, or copies of it.
 IrValue *same_origin(Evaluator *ev, const Value *a, const Value *b);
+
+// store.c
+
+// The value as an array of `dtype` would hold it, with a fault if it cannot.
+IrValue *to_element(Evaluator *ev, Value *value, Dtype dtype);
+// The same for the field with this name.
+IrValue *to_field(Evaluator *ev, Value *value, Dtype dtype, const char *name);
+// The dtype of an array of such values, or DTYPE_NONE if no plain one serves.
+Dtype natural_dtype(const Value *value);
 
 #endif

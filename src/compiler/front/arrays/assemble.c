@@ -1,5 +1,9 @@
 // From an element's columns to the Lua value that they hold.
 #include "compiler/front/arrays/schema.h"
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
+#include "compiler/front/objects/objects.h"
 
 typedef struct {
   Evaluator *ev;

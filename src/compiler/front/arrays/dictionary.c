@@ -1,7 +1,8 @@
 // The strings of an array are codes in a dictionary on the host, which only ever grows.
-#include "compiler/front/arrays/array.h"
 #include "compiler/front/arrays/schema.h"
 #include "compiler/front/captured/captured_table.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/strings/text.h"
 
 static Value *ask(Evaluator *ev, Capture *dictionary, Read question) {
   return capture_value(ev, capture_step(ev, dictionary, question, NULL));

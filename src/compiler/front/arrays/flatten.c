@@ -1,8 +1,9 @@
 // From a Lua value to the columns that hold it.
-#include "compiler/front/arrays/array.h"
 #include "compiler/front/arrays/schema.h"
-#include "compiler/front/calls/signature.h"
 #include "compiler/front/captured/captured_table.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/objects/objects.h"
+#include "compiler/front/strings/text.h"
 
 typedef struct {
   const Schema *schema;

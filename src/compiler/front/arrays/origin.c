@@ -1,8 +1,9 @@
 // Whether two tables are one, where either comes from an array. A copy remembers which record it was made
 // from, so that in `for _, other in ipairs(bodies) do if other ~= me` the argument `me` finds itself.
-#include "compiler/front/arrays/array.h"
 #include "compiler/front/arrays/schema.h"
 #include "compiler/front/captured/rows.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/objects/objects.h"
 
 static const Value ORIGIN_KEY = {VALUE_NIL, .level = 4};
 

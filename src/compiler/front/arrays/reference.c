@@ -4,8 +4,12 @@
 // That fails where the function puts another record in the place of one that it still uses. So records that
 // it replaces are read as copies, unless it also writes their fields; then a reference carries the count of
 // replacements, and using an outdated one is a fault.
-#include "compiler/front/arrays/array.h"
 #include "compiler/front/arrays/schema.h"
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
+#include "compiler/front/objects/objects.h"
+#include "compiler/front/values/merge.h"
 
 enum { STAMP_SHIFT = 40 }; // an index takes the bits below
 

@@ -1,8 +1,8 @@
 // The schema of a result: the narrowest that holds whatever the function may return.
-#include "compiler/front/arrays/array.h"
 #include "compiler/front/arrays/schema.h"
-#include "compiler/front/calls/signature.h"
 #include "compiler/front/captured/rows.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/objects/objects.h"
 
 #include <string.h>
 

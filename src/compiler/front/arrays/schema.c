@@ -1,6 +1,9 @@
 // Schemas, from and to the text that the module's Lua files read and write.
 #include "compiler/front/arrays/schema.h"
 
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/values/merge.h"
+
 #include <inttypes.h>
 #include <string.h>
 

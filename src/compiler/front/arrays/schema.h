@@ -3,7 +3,7 @@
 #ifndef LUAGPU_SCHEMA_H
 #define LUAGPU_SCHEMA_H
 
-#include "compiler/front/evaluator.h"
+#include "compiler/front/arrays/array.h"
 
 typedef enum {
   SCHEMA_NIL = 'n',

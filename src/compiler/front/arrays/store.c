@@ -1,5 +1,7 @@
 // Turning a Lua value into an array's element.
-#include "compiler/front/calls/signature.h"
+#include "compiler/front/arrays/array.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/values/merge.h"
 
 #include <math.h>
 

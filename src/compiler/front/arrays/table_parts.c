@@ -1,7 +1,8 @@
 // What an array stores of a table, whichever kind it is: its fields, its metatable and its sequence.
-#include "compiler/front/arrays/array.h"
 #include "compiler/front/arrays/schema.h"
 #include "compiler/front/captured/rows.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
 #include "compiler/front/stored/stored.h"
 
 // Past these many numbered keys, of a table made in the function and of a captured one, they make a list.

@@ -10,7 +10,12 @@
 // In a kernel they give zeros after a fault, so that its threads stay together; an operator that loops
 // gives its first operand.
 #include "compiler/chain.h"
-#include "compiler/front/calls/signature.h"
+#include "compiler/front/arrays/array.h"
+#include "compiler/front/calls/call.h"
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/objects/objects.h"
+#include "compiler/front/values/merge.h"
 
 static ChainCode *source_code(Evaluator *ev, Capture *source) {
   if (!source->import) {

@@ -1,5 +1,10 @@
 // Calls. A Lua function is evaluated in line, unless it has proved large or recursive (outline.c).
+#include "compiler/front/calls/call.h"
+
 #include "compiler/front/captured/captured_table.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/objects/objects.h"
+#include "compiler/front/values/operators.h"
 
 #include <string.h>
 

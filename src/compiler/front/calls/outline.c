@@ -1,6 +1,10 @@
 // A large function is compiled once for each pattern of arguments, so that layers of helpers do not multiply.
 #include "compiler/front/calls/outline.h"
 
+#include "compiler/front/calls/call.h"
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
 #include "compiler/front/stored/stored.h"
 
 #include <string.h>

@@ -6,7 +6,8 @@
 #ifndef LUAGPU_OUTLINE_H
 #define LUAGPU_OUTLINE_H
 
-#include "compiler/front/evaluator.h"
+#include "compiler/front/objects/layout.h"
+#include "compiler/front/values/merge.h"
 
 // What a function takes, or what it gives.
 typedef struct {

@@ -1,6 +1,9 @@
 // A recursive function is compiled until what it takes and gives settles. Its own calls give the results
 // seen so far. Objects that cannot be passed by value go to memory, and it starts again.
+#include "compiler/front/calls/call.h"
 #include "compiler/front/calls/outline.h"
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/control/control.h"
 #include "compiler/front/stored/stored.h"
 
 // Whether every call from the outline's own frame to here is a tail call.

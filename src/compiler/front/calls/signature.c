@@ -1,8 +1,10 @@
 // From elements to the arguments of the user's function, and from its results to elements.
 #include "compiler/front/calls/signature.h"
 
-#include "compiler/front/arrays/array.h"
 #include "compiler/front/arrays/schema.h"
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/objects/objects.h"
 
 static IrValue *shape_argument(Evaluator *ev, ArgumentSource source, int read, int axis) {
   Range range = {source == FROM_SHAPE, ev->request->is_small ? SMALL_COUNT : INT64_MAX / 2};

@@ -1,5 +1,9 @@
 // Values from the live Lua state. Each is found by a path of reads, which every later call replays.
-#include "compiler/front/threads/threads.h"
+#include "compiler/front/captured/capture.h"
+
+#include "compiler/front/captured/staged.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
 
 #include <string.h>
 
@@ -51,19 +55,6 @@ Capture *capture_step(Evaluator *ev, Capture *parent, Read step, const char *nam
   return child;
 }
 
-bool key_read_by(const Read *read, Key *key) {
-  static const KeyKind kinds[] = {[STEP_FIELD] = KEY_FIELD,
-                                  [STEP_ELEMENT] = KEY_INDEX,
-                                  [STEP_BOOLEAN] = KEY_BOOLEAN,
-                                  [STEP_LENGTH] = KEY_LENGTH,
-                                  [STEP_KEYS] = KEY_ORDER};
-  if (read->step < STEP_FIELD || read->step > STEP_KEYS || read->asks_metamethod) {
-    return false;
-  }
-  *key = (Key){kinds[read->step], read->index, read->name, read->name_length};
-  return true;
-}
-
 bool same_captured(Evaluator *ev, Capture *a, Capture *b) {
   return a == b || capture_step(ev, a, (Read){STEP_SAME, .index = b->number}, NULL)->read.seen.detail;
 }
@@ -74,15 +65,6 @@ const char *capture_text(Evaluator *ev, const Capture *capture, const char *fall
 
 IrValue *add_argument(Evaluator *ev, Argument argument) {
   return ir_add_argument(ev->ir.module, argument);
-}
-
-IrValue *array_memory(Evaluator *ev, ArrayInfo *array) {
-  if (!array->memory) {
-    array->memory =
-        add_argument(ev, (Argument){FROM_ELEMENTS, array->capture->number, .type = IR_MEMORY,
-                                    .dtype = array->dtype, .is_small = array->capture->read.seen.detail});
-  }
-  return array->memory;
 }
 
 static Value *array_value(Evaluator *ev, Capture *capture) {

@@ -1,5 +1,7 @@
 // What each pass over a function does, first and last, about the captured state that it writes.
 #include "compiler/front/captured/rows.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/objects/objects.h"
 
 CapturedLessons *captured_lessons_new(Job *job) {
   return JOB_NEW(job, CapturedLessons, 1);

@@ -1,6 +1,10 @@
 // Tables of the live Lua state. One that constant keys reach has its constant keys read on the host. For any
 // other key it becomes a row, like those that are known only at run time (row.c).
+#include "compiler/front/captured/captured_table.h"
+
 #include "compiler/front/captured/rows.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,8 @@
 #ifndef LUAGPU_CAPTURED_TABLE_H
 #define LUAGPU_CAPTURED_TABLE_H
 
-#include "compiler/front/evaluator.h"
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/values/merge.h"
 
 // captured_table.c
 
@@ -53,6 +54,8 @@ void row_upvalue_set(Evaluator *ev, const Value *upvalue, Value *value);
 
 // scratch.c
 
+Value *captured_upvalue(Evaluator *ev, Capture *function, int index);
+void assign_captured_upvalue(Evaluator *ev, Capture *function, int index, Value *value);
 // A place is a read of an upvalue or a field.
 Value *place_get(Evaluator *ev, Capture *place);
 void place_set(Evaluator *ev, Capture *place, Value *value);

@@ -1,5 +1,6 @@
 // Columns: asking the host for them, and reading their cells.
 #include "compiler/front/captured/rows.h"
+#include "compiler/front/control/control.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,7 @@
 // Any key of a row, found by bisection among its sorted keys.
 #include "compiler/front/captured/rows.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/objects/objects.h"
 
 typedef struct {
   KeyRank rank;

@@ -1,9 +1,9 @@
 // Writes to captured tables in gpu.each. They go to a ledger, where only the element that made them finds
 // them again, and the host plays them back. A read of a written column leaves a mark, from which the host
 // tells whether it should have seen another element's write.
-#include "compiler/front/arrays/array.h"
 #include "compiler/front/arrays/schema.h"
 #include "compiler/front/captured/rows.h"
+#include "compiler/front/control/control.h"
 
 enum { BUCKETS_IN_LOOPS = 256, MAX_TARGETS = 1 << 15, CODE_MASK = (1 << ROW_SHIFT) - 1 };
 

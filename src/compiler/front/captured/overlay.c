@@ -1,6 +1,8 @@
 // Scratch state in rows, such as a reused buffer. In gpu.map an element's writes to a column go to a table of
 // its own. It may read only what it has written, or find no value at a key that no element writes.
 #include "compiler/front/captured/rows.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
 
 #include <inttypes.h>
 

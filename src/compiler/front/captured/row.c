@@ -1,5 +1,6 @@
 // Raw reads and writes of rows: which column a key leads to, and what holds the element's own writes.
 #include "compiler/front/captured/rows.h"
+#include "compiler/front/control/control.h"
 
 static bool is_map(const Evaluator *ev) {
   return ev->request->purpose == PURPOSE_MAP;

@@ -3,6 +3,8 @@
 #define LUAGPU_ROWS_H
 
 #include "compiler/front/captured/captured_table.h"
+#include "compiler/front/strings/text.h"
+#include "compiler/front/values/operators.h"
 
 // The evaluator's side of a column.
 typedef struct {

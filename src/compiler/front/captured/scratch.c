@@ -2,6 +2,8 @@
 // them, as a forgotten `local` or a reused buffer does. Each element then needs only a copy of its own,
 // which is a field of one object in the heap.
 #include "compiler/front/captured/rows.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/objects/objects.h"
 
 #include <string.h>
 

@@ -1,7 +1,9 @@
 // A thread's writes to a captured table go to the ledger, where no other thread sees them. That will not do
 // for atomics, or across a barrier, so there the host copies the table to an array and back.
+#include "compiler/front/captured/staged.h"
+
 #include "compiler/front/captured/rows.h"
-#include "compiler/front/threads/threads.h"
+#include "compiler/front/control/control.h"
 
 static uint64_t address_of_table(const Capture *table) {
   return (uintptr_t)table->read.seen.object;

@@ -1,8 +1,9 @@
 // The end of an element of gpu.each: the variables that it assigned, and the tables that it made and stored,
 // go in the ledger as they are now.
 #include "compiler/front/arrays/array.h"
-#include "compiler/front/calls/signature.h"
 #include "compiler/front/captured/rows.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
 #include "compiler/front/stored/stored.h"
 
 // Tables that need no memory are numbered as they are met, and the others after these. Table 0 gathers the

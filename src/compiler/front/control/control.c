@@ -1,5 +1,9 @@
 // Walks a function's blocks in order.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/control/control.h"
+
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/objects/layout.h"
+#include "compiler/front/values/merge.h"
 
 enum { MAX_EFFORT = 1000000, MAX_DEPTH = 200 };
 

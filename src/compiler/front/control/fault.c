@@ -1,4 +1,5 @@
 // Faults, which are raised where Lua would raise them.
+#include "compiler/front/control/control.h"
 #include "compiler/front/strings/message.h"
 
 IrValue *append_site(Evaluator *ev, IrOp op, Site site, int count, IrValue *const *details) {

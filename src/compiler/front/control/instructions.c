@@ -1,5 +1,10 @@
 // What each bytecode instruction does to a frame.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/calls/call.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/objects/objects.h"
+#include "compiler/front/strings/text.h"
+#include "compiler/front/values/merge.h"
+#include "compiler/front/values/operators.h"
 
 static Value *constant_at(Evaluator *ev, int index) {
   return constant_value(ev, &ev->frame->proto->constants[index]);

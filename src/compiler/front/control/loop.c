@@ -4,7 +4,10 @@
 // is abandoned and the guess grows. If an entry type never comes back, one iteration is peeled off first,
 // so that the steady loop does not carry that type. A short loop whose counter picks fields of tables is
 // peeled to its end. An object that the body moves to memory moves there before the loop instead.
+#include "compiler/front/control/control.h"
+#include "compiler/front/objects/layout.h"
 #include "compiler/front/stored/stored.h"
+#include "compiler/front/values/operators.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,10 @@
 // The numeric `for`. Its registers hold the counter, the last value, the step and the visible variable.
 // For integers "the last value" is the one that the counter lands on, so that it can never wrap.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/objects/objects.h"
+#include "compiler/front/strings/text.h"
+#include "compiler/front/values/merge.h"
+#include "compiler/front/values/operators.h"
 
 enum { COUNTER, LAST, STEP, VARIABLE };
 

@@ -1,5 +1,5 @@
 // Refusals, which end the compilation; obstacles, which may not have to; and what ends just a pass.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/control/control.h"
 
 enum { MAX_CALLS_SHOWN = 8 };
 

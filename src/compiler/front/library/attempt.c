@@ -4,7 +4,11 @@
 //   give_up()
 //
 // From an outlined or recursive function the way out is that of a fault, with a flag in place of the report.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/calls/call.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
+#include "compiler/front/objects/objects.h"
+#include "compiler/front/values/merge.h"
 
 struct Attempt {
   const IrFunction *function;

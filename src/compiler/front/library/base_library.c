@@ -1,6 +1,11 @@
 // `type`, `assert` and `error`.
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/captured/staged.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
+#include "compiler/front/objects/objects.h"
 #include "compiler/front/strings/message.h"
-#include "compiler/front/threads/threads.h"
+#include "compiler/front/values/merge.h"
 
 #include <string.h>
 

@@ -1,6 +1,9 @@
 // The list of builtins, and the checks of their arguments.
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
 #include "compiler/front/strings/message.h"
 #include "compiler/front/threads/threads.h"
+#include "compiler/front/values/operators.h"
 
 #include <string.h>
 
@@ -92,4 +95,30 @@ Value *number_argument(Evaluator *ev, const Builtin *builtin, Values arguments, 
         bad_argument(ev, builtin, index, job_format(ev->job, "number expected, got %s", type_name(value))));
   }
   return ev->ir.block ? value : NULL;
+}
+
+IrValue *integer_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index) {
+  const Value *number = number_argument(ev, builtin, arguments, index);
+  if (!number) {
+    return ir_undefined(&ev->ir, IR_INT);
+  }
+  IrValue *is_exact, *integer = integer_part(ev, number, &is_exact);
+  fault(ev, is_exact, bad_argument(ev, builtin, index, "number has no integer representation"));
+  return integer;
+}
+
+IrValue *optional_integer(Evaluator *ev, const Builtin *builtin, Values arguments, int index,
+                          IrValue *otherwise) {
+  return is_nil(value_at(ev, arguments, index)) ? otherwise : integer_argument(ev, builtin, arguments, index);
+}
+
+Value *string_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index) {
+  Value *value = index < arguments.count ? arguments.items[index] : value_new(ev, (Value){VALUE_ABSENT});
+  if (is_string(value) || is_number(value)) {
+    return is_string(value) ? value : text_of(ev, value);
+  }
+  fault_about(
+      ev, value,
+      bad_argument(ev, builtin, index, job_format(ev->job, "string expected, got %s", type_name(value))));
+  return string_value(ev, "", 0);
 }

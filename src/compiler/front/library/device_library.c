@@ -1,5 +1,9 @@
 // Conversions, and what else `gpu` offers to any device function. See threads.h for kernels.
-#include "compiler/front/threads/threads.h"
+#include "compiler/front/calls/call.h"
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
+#include "compiler/front/values/operators.h"
 
 #include <math.h>
 #include <string.h>

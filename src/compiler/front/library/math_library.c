@@ -1,5 +1,9 @@
 // The `math` library, following lmathlib.c, and what `gpu` adds to it, following binding/calls/mathematics.c.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
+#include "compiler/front/strings/text.h"
+#include "compiler/front/values/merge.h"
+#include "compiler/front/values/operators.h"
 
 #include <string.h>
 
@@ -26,16 +30,6 @@ static Precision float_pair(Evaluator *ev, const Builtin *builtin, Values argume
     pair[i] = y ? float_part(ev, i ? y : x, precision) : ir_undefined(&ev->ir, precision_type(precision));
   }
   return precision;
-}
-
-IrValue *integer_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index) {
-  const Value *number = number_argument(ev, builtin, arguments, index);
-  if (!number) {
-    return ir_undefined(&ev->ir, IR_INT);
-  }
-  IrValue *is_exact, *integer = integer_part(ev, number, &is_exact);
-  fault(ev, is_exact, bad_argument(ev, builtin, index, "number has no integer representation"));
-  return integer;
 }
 
 static bool is_integer_at(Values arguments, int index) {

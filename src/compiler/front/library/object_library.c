@@ -1,7 +1,12 @@
 // The base library's functions on tables and varargs. Those that can be written in Lua are, in
 // lua/gpu/standard.lua.
 #include "compiler/front/arrays/array.h"
+#include "compiler/front/calls/call.h"
 #include "compiler/front/captured/captured_table.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
+#include "compiler/front/objects/objects.h"
+#include "compiler/front/strings/text.h"
 
 #include <string.h>
 

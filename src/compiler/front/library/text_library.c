@@ -1,29 +1,16 @@
 // The string library.
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
 #include "compiler/front/strings/message.h"
+#include "compiler/front/values/merge.h"
 
 #include <string.h>
 
 // The most results of string.byte: of a constant, of a range whose width is known, and of any other.
 enum { MAX_BYTES = 4096, MAX_WIDTH = 64, MAX_BYTES_AT_RUN_TIME = 32 };
 
-Value *string_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index) {
-  Value *value = index < arguments.count ? arguments.items[index] : value_new(ev, (Value){VALUE_ABSENT});
-  if (is_string(value) || is_number(value)) {
-    return is_string(value) ? value : text_of(ev, value);
-  }
-  fault_about(
-      ev, value,
-      bad_argument(ev, builtin, index, job_format(ev->job, "string expected, got %s", type_name(value))));
-  return string_value(ev, "", 0);
-}
-
 static Values string_length(Evaluator *ev, Values arguments, const void *builtin) {
   return one_value(ev, text_length(ev, string_argument(ev, builtin, arguments, 0)));
-}
-
-IrValue *optional_integer(Evaluator *ev, const Builtin *builtin, Values arguments, int index,
-                          IrValue *otherwise) {
-  return is_nil(value_at(ev, arguments, index)) ? otherwise : integer_argument(ev, builtin, arguments, index);
 }
 
 static IrValue *least(IrBuilder *ir, IrValue *a, IrValue *b) {

@@ -1,7 +1,8 @@
 // After `best = nearer(best, hit)` a variable is one of two objects, since the callee could not know that its
 // caller would drop both. Each turn of a loop would add another. So the paths are parted by the variable's
 // tag and merged again where more is known, which names its objects by their place.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/objects/objects.h"
+#include "compiler/front/values/merge.h"
 
 enum { MAX_FUSIONS = 8 };
 

@@ -1,6 +1,7 @@
 // The tables, closures and upvalue cells that a function makes. None of them exists at run time: a heap
 // holds the abstract value of each field, and each open block has the heap as it is at its end. One that
 // has moved to memory keeps a single field, which says what it became.
+#include "compiler/front/control/control.h"
 #include "compiler/front/stored/stored.h"
 
 #include <string.h>

@@ -4,7 +4,10 @@
 // no two get one name. So each is named after the place where it is first found, such as "field `pos` of
 // register 3". Fresh tables in the same place then become one, and a loop that makes a table in each
 // iteration has the same objects at every back edge. Where aliases differ, a union of objects remains.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/objects/layout.h"
+
+#include "compiler/front/control/control.h"
+#include "compiler/front/values/merge.h"
 
 typedef struct {
   Evaluator *ev;

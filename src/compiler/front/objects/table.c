@@ -2,7 +2,10 @@
 // known only at run time makes the loop around it unroll if it can; else a key with few values, or a read of
 // a small table, is a choice among fields, and anything else moves the table to the thread's memory
 // (stored.h).
+#include "compiler/front/calls/call.h"
+#include "compiler/front/control/control.h"
 #include "compiler/front/stored/stored.h"
+#include "compiler/front/values/operators.h"
 #include "compiler/passes/passes.h"
 
 #include <string.h>

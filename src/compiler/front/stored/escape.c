@@ -1,5 +1,7 @@
 // Moving an object from the abstract heap to the thread's memory.
 #include "compiler/front/captured/captured_table.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/objects/layout.h"
 #include "compiler/front/stored/stored.h"
 
 enum { MAX_ALIASES = 8 }; // the objects that a variable of a loop may be

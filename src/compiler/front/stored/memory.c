@@ -1,4 +1,6 @@
 // The thread's heap as the evaluator uses it: values as cells, and the members of an object.
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/control/control.h"
 #include "compiler/front/stored/stored.h"
 
 #include <string.h>
@@ -79,7 +81,7 @@ Cell encode(Evaluator *ev, Contents *contents, Value *value) {
   return (Cell){cell.tag ? cell.tag : ir_integer(ir, NIL_TAG), cell.bits ? cell.bits : ir_integer(ir, 0)};
 }
 
-static Value *value_of_bits(Evaluator *ev, Value kind, IrValue *bits) {
+static Value *with_bits(Evaluator *ev, Value kind, IrValue *bits) {
   IrBuilder *ir = &ev->ir;
   if (kind.kind == VALUE_BOOLEAN) {
     kind.parts[0] = ir_binary(ir, IR_EQ, bits, ir_integer(ir, 1));
@@ -98,7 +100,7 @@ Value *decode(Evaluator *ev, Contents *contents, Cell cell, Value *nil) {
   bool has_references = false;
   for (int i = 0; i < contents->kinds.count; i++) {
     Alternative kind = contents->kinds.items[i];
-    value.alternatives[value.count++] = (Alternative){kind.tag, value_of_bits(ev, *kind.value, cell.bits)};
+    value.alternatives[value.count++] = (Alternative){kind.tag, with_bits(ev, *kind.value, cell.bits)};
     has_references |= is_stored(kind.value);
   }
   if (has_references) {

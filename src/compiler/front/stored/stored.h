@@ -6,7 +6,8 @@
 #ifndef LUAGPU_STORED_H
 #define LUAGPU_STORED_H
 
-#include "compiler/front/evaluator.h"
+#include "compiler/front/objects/objects.h"
+#include "compiler/front/values/merge.h"
 
 // As in prelude/heap.inc. A cell's tag is that of its kind, plus REFERENCE_TAG if it holds a handle.
 enum { NIL_TAG, INTEGER_TAG, REFERENCE_TAG = 64 };

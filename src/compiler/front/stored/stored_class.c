@@ -1,5 +1,7 @@
 // What the passes over a function learn of its objects in memory. It only grows, and the last pass is the
 // one in which nothing grew after code was made from it.
+#include "compiler/front/arrays/array.h"
+#include "compiler/front/control/control.h"
 #include "compiler/front/stored/stored.h"
 
 #include <string.h>

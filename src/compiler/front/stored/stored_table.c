@@ -1,7 +1,10 @@
 // Tables in the thread's memory, without their metatables. A constant string is the key of a member; any
 // other is found at run time.
 #include "compiler/front/captured/captured_table.h"
+#include "compiler/front/control/control.h"
 #include "compiler/front/stored/stored.h"
+#include "compiler/front/strings/text.h"
+#include "compiler/front/values/operators.h"
 
 #include <string.h>
 

@@ -1,4 +1,6 @@
 // Collecting the pieces of a string.
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/control/control.h"
 #include "compiler/front/strings/message.h"
 
 #include <string.h>

@@ -1,5 +1,9 @@
 // string.format. Lua's own function checks each conversion, and does those of constants.
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
 #include "compiler/front/strings/message.h"
+#include "compiler/front/values/merge.h"
+#include "compiler/front/values/operators.h"
 
 #include <string.h>
 

@@ -1,6 +1,12 @@
 // `..`, tostring, print and table.concat.
 #include "compiler/front/strings/message.h"
 
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
+#include "compiler/front/values/merge.h"
+#include "compiler/front/values/operators.h"
+
 #include <string.h>
 
 // Joining strings that are each one of several constants gives constants again, up to this many.

@@ -6,7 +6,7 @@
 #ifndef LUAGPU_FRONT_MESSAGE_H
 #define LUAGPU_FRONT_MESSAGE_H
 
-#include "compiler/front/evaluator.h"
+#include "compiler/front/strings/text.h"
 
 enum { MAX_TEXT = 1 << 20 }; // the bytes of a constant that the function makes
 
@@ -35,11 +35,6 @@ IrValue *draft_append(Evaluator *ev, const Draft *draft, IrOp op, bool hides_pos
 // The message's text for this call, if only captured numbers go into it; else NULL.
 const Constant *pin_message(Evaluator *ev, const Value *message);
 
-// fault.c
-
-// Appends an instruction that has a site, at the current position.
-IrValue *append_site(Evaluator *ev, IrOp op, Site site, int count, IrValue *const *details);
-
 // message.c and format.c
 
 // Of any value: a scalar that has the same text.
@@ -59,14 +54,8 @@ bool is_literal(const Value *value);
 // What Lua's builtin gives for these literals. NULL, with `*error` set, if it raises.
 Value *fold_value(Evaluator *ev, const char *builtin, Values literals, const char **error);
 
-// text_library.c and unpack.c
+// unpack.c
 
-// Faults, and returns the empty string, unless argument `index` is a string or a number.
-Value *string_argument(Evaluator *ev, const Builtin *builtin, Values arguments, int index);
-IrValue *optional_integer(Evaluator *ev, const Builtin *builtin, Values arguments, int index,
-                          IrValue *otherwise);
-// From 0, of a position that may count from the end. It is not negative, but may be past the end.
-IrValue *starting_offset(IrBuilder *ir, IrValue *position, IrValue *length);
 Handler unpack_bytes;
 
 #endif

@@ -1,5 +1,10 @@
 // Measuring, reading and comparing strings, whether they are constants or in the device's memory.
+#include "compiler/front/strings/text.h"
+
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/control/control.h"
 #include "compiler/front/strings/message.h"
+#include "compiler/front/values/merge.h"
 
 enum {
   WORD = 8,

@@ -1,6 +1,8 @@
-// Strings, for evaluator.h. Each takes plain values, unless it says otherwise.
+// Strings. Each takes plain values, unless it says otherwise.
 #ifndef LUAGPU_FRONT_TEXT_H
 #define LUAGPU_FRONT_TEXT_H
+
+#include "compiler/front/evaluator.h"
 
 typedef enum {
   STRINGS_LISTED,   // all different; string n, from 0, is bytes starts[n] up to starts[n + 1]
@@ -17,8 +19,8 @@ typedef struct Strings {
   // If given, a number that is not below it, as a faulted kernel can leave, reads as the empty string.
   IrValue *count;
   StringsKind kind;
-  struct Capture *capture; // of STRINGS_CAPTURED: the string, or the bytes of a constant
-  struct Strings *slices;  // of the same bytes, once there are any
+  Capture *capture;       // of STRINGS_CAPTURED: the string, or the bytes of a constant
+  struct Strings *slices; // of the same bytes, once there are any
 } Strings;
 
 // Where a string's bytes are: in memory from `start`, or else in `constant`, or else all in `start`.

@@ -1,6 +1,11 @@
 // String functions that run on the host, as Lua's own: once for constants, or once for each value that a
 // string of one byte can have.
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
 #include "compiler/front/strings/message.h"
+#include "compiler/front/values/merge.h"
+#include "compiler/front/values/operators.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,6 @@
 // string.unpack of numbers, with a constant format, at any position of a string.
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
 #include "compiler/front/strings/message.h"
 
 #include <ctype.h>

@@ -1,7 +1,8 @@
 // gpu.atomic: each is `a[i] = f(a[i], v)` in one step, with the checks that such a store has.
-#include "compiler/front/arrays/array.h"
 #include "compiler/front/arrays/schema.h"
-#include "compiler/front/calls/signature.h"
+#include "compiler/front/captured/staged.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
 #include "compiler/front/threads/threads.h"
 
 enum { SUBTRACTS = ATOMIC_KINDS };

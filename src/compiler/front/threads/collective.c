@@ -2,7 +2,13 @@
 // lua/gpu/kernel/collectives.lua.
 //
 // All the threads must meet at one instruction, so none of these takes a union apart.
+#include "compiler/front/arrays/array.h"
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
+#include "compiler/front/objects/objects.h"
 #include "compiler/front/threads/threads.h"
+#include "compiler/front/values/merge.h"
 
 enum { MAX_TABLE_DEPTH = 16, EXCHANGE_CELLS = 1024 };
 

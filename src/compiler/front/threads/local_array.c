@@ -2,6 +2,9 @@
 // still holds what it gave before.
 #include "compiler/front/arrays/array.h"
 #include "compiler/front/captured/rows.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
+#include "compiler/front/objects/objects.h"
 #include "compiler/front/threads/threads.h"
 
 enum { MAX_PRIVATE_BYTES = 64 << 10, MAX_HELD = 48 };

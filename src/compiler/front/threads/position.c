@@ -1,4 +1,7 @@
 // Where a kernel's thread is. The size of a group is a constant, and that of the grid an argument.
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
 #include "compiler/front/threads/threads.h"
 
 typedef enum { LOCAL_ID, GROUP_ID, GLOBAL_ID, LOCAL_SIZE, GROUP_COUNT, GLOBAL_SIZE } Measure;

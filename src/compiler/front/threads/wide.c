@@ -1,9 +1,12 @@
 // gpu.wide: runs of neighbouring elements. Where a GPU can move a run in packs it does, and elsewhere the
 // elements go one by one.
-#include "compiler/front/arrays/array.h"
 #include "compiler/front/arrays/schema.h"
-#include "compiler/front/calls/signature.h"
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/captured/staged.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
 #include "compiler/front/threads/threads.h"
+#include "compiler/front/values/merge.h"
 
 enum { MAX_RUN = 64 };
 

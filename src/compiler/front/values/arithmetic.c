@@ -1,7 +1,10 @@
 // Lua's operators.
 #include "compiler/front/arrays/array.h"
 #include "compiler/front/captured/captured_table.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
 #include "compiler/front/stored/stored.h"
+#include "compiler/front/strings/text.h"
 
 #include <string.h>
 

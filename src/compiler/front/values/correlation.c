@@ -1,6 +1,7 @@
 // Values that come to a meeting of paths together say something about each other: after
 // `local ok, v = f(x)`, a test of `ok` rules out some of f's returns, and with them some types of `v`.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/values/merge.h"
 
 // A parameter of the meeting's block that is a tag or a boolean.
 typedef struct {

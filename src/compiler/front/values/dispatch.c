@@ -1,5 +1,6 @@
 // Where paths part by a union's tag, so that an operation is written only for plain values.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/values/merge.h"
 
 typedef struct {
   Handler *handler;

@@ -1,4 +1,7 @@
 // Where paths meet.
+#include "compiler/front/values/merge.h"
+
+#include "compiler/front/objects/layout.h"
 #include "compiler/front/stored/stored.h"
 
 // What a register holds once nothing will read it.

@@ -1,6 +1,10 @@
 // Metatables and metamethods.
 #include "compiler/front/arrays/array.h"
+#include "compiler/front/calls/call.h"
 #include "compiler/front/captured/captured_table.h"
+#include "compiler/front/control/control.h"
+#include "compiler/front/objects/objects.h"
+#include "compiler/front/strings/text.h"
 
 #include <string.h>
 

@@ -1,5 +1,7 @@
 // What the values that come to one place have in common, and how the rest of each is passed there.
+#include "compiler/front/control/control.h"
 #include "compiler/front/stored/stored.h"
+#include "compiler/front/values/operators.h"
 
 enum { MAX_CLASSES = 64 }; // the bits of a TagSet
 

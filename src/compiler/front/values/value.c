@@ -1,5 +1,8 @@
 // Abstract values.
-#include "compiler/front/evaluator.h"
+#include "compiler/front/values/value.h"
+
+#include "compiler/front/captured/capture.h"
+#include "compiler/front/control/control.h"
 
 #include <string.h>
 
