@@ -17,7 +17,7 @@ void composite_step(Call *call, const Read *read);
 
 // composite_results.c
 
-// As node_push, for a routine whose results are not all plain.
+// As node_push, for a routine whose results are not all plain. Returns how many arrays it pushed.
 int composite_push(Call *call, Array *const *inputs);
 
 #endif

@@ -6,7 +6,7 @@
 #include "binding/calls/functions.h"
 #include "binding/calls/text.h"
 #include "binding/captured/walk.h"
-#include "binding/fusion/plan.h"
+#include "binding/devices/target.h"
 #include "binding/limits.h"
 
 #include <string.h>

@@ -1,5 +1,6 @@
 // Decides what is fused: gathers pending nodes into one chain, within the bounds of one kernel.
 #include "binding/arrays/exposure.h"
+#include "binding/devices/target.h"
 #include "binding/fusion/node.h"
 
 #include <string.h>

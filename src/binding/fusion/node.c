@@ -1,8 +1,6 @@
 // The life of a node: made by a call, and gone once its results are stored or dropped.
 #include "binding/fusion/node.h"
 
-#include "binding/arrays/composite.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -130,7 +128,7 @@ static bool reads_exposed(const Node *node) {
   return false;
 }
 
-void node_push_columns(Call *call, Array *const *inputs) {
+void node_push(Call *call, Array *const *inputs) {
   lua_State *L = call->L;
   const Routine *routine = call->routine;
   luaL_checkstack(L, routine->result_count + LUA_MINSTACK, NULL);
@@ -161,14 +159,6 @@ void node_push_columns(Call *call, Array *const *inputs) {
   if (routine->always_faults) {
     content_download(L, call->context, first, 0, 0, NULL);
   }
-}
-
-int node_push(Call *call, Array *const *inputs) {
-  if (call->routine->schemas.bytes) {
-    return composite_push(call, inputs);
-  }
-  node_push_columns(call, inputs);
-  return call->routine->result_count;
 }
 
 // What must be stored, or for a result given a buffer, before the node can run; NULL if `graph` is ready.

@@ -36,11 +36,9 @@ typedef struct {
 
 // node.c
 
-// Pushes the results of the specialised call, as pending arrays, and returns how many. `inputs` are the
-// arrays of the routine's element inputs.
-int node_push(Call *call, Array *const *inputs);
-// The same, but it pushes each column of the results.
-void node_push_columns(Call *call, Array *const *inputs);
+// Pushes each column of the specialised call's results, as a pending array. `inputs` are the arrays of the
+// routine's element inputs.
+void node_push(Call *call, Array *const *inputs);
 // Stores what the pending `result` depends on until the rest is one graph. False if it is not pending.
 bool node_settle_graph(lua_State *L, Context *context, const Content *result, Graph *graph);
 // The graph whose outputs are the arrays' elements. What cannot be fused is stored first.

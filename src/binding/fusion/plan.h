@@ -20,12 +20,6 @@ typedef struct {
 
 // Writes bytes that are equal for chains with equal code, and returns how many.
 size_t chain_key(const Chain *chain, unsigned char *key);
-Target device_target(const Context *context, const Device *device);
-bool uses_gpu_schedule(const Context *context, const Device *device);
-// The one that the string at `index` names.
-Dialect check_dialect(lua_State *L, int index);
-// The device's own target if it speaks the dialect; else an NVIDIA GPU's.
-Target dialect_target(const Context *context, const Device *device, Dialect dialect);
 
 // NULL if there is none yet. Runs no finalizer, and the plan lasts until one can run.
 const Plan *plan_find(lua_State *L, const Context *context, Device *device, const Chain *chain);

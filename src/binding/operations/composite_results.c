@@ -29,7 +29,7 @@ static bool try_to_build(Call *call, Array *const *inputs, uint32_t *counts) {
   for (int i = 0; i < routine->item_column_count; i++) {
     push_stored(call, routine->item_columns[i].dtype, room[routine->item_columns[i].list]);
   }
-  node_push_columns(call, inputs);
+  node_push(call, inputs);
   call->item_room = NULL;
   call->has_seed = true;
   content_download(L, call->context, array_content(lua_touserdata(L, -1)), 0, 0, NULL);
@@ -100,7 +100,7 @@ int composite_push(Call *call, Array *const *inputs) {
   if (routine->list_count > 0) {
     build_lists(call, inputs, lua_gettop(L));
   } else {
-    node_push_columns(call, inputs);
+    node_push(call, inputs);
   }
   composite_call(L, call->context, "assemble", lua_gettop(L) - before, LUA_MULTRET);
   return lua_gettop(L) - before;

@@ -2,6 +2,7 @@
 #include "binding/arguments.h"
 #include "binding/arrays/composite.h"
 #include "binding/arrays/foreign.h"
+#include "binding/devices/target.h"
 #include "binding/fusion/node.h"
 #include "binding/interpreter/interpreter.h"
 #include "binding/marshal/marshal.h"
@@ -105,6 +106,14 @@ static bool has_jagged_input(const Call *call, int input_count) {
   return false;
 }
 
+static int push_pending(Call *call, Array *const *inputs) {
+  if (call->routine->schemas.bytes) {
+    return composite_push(call, inputs);
+  }
+  node_push(call, inputs);
+  return call->routine->result_count;
+}
+
 static int push_with_columns(Call *call) {
   Array *columns[MAX_COLUMNS];
   for (int i = 0, input = 0; i < call->routine->input_count; i++) {
@@ -114,14 +123,14 @@ static int push_with_columns(Call *call) {
     }
     columns[i] = lua_touserdata(call->L, read == PLAIN_INPUT ? ++input : call->first_read_index + read);
   }
-  return node_push(call, columns);
+  return push_pending(call, columns);
 }
 
 static int push_results(Call *call, Array *const *plain, bool has_composite) {
   bool is_interpreted = call->request.target.is_interpreted;
   int count = is_interpreted  ? interpreter_run(call, "map", NULL)
               : has_composite ? push_with_columns(call)
-                              : node_push(call, plain);
+                              : push_pending(call, plain);
   if (is_interpreted || call->context->verifies) {
     if (!is_interpreted) {
       interpreter_verify(call, count);

@@ -1,6 +1,7 @@
 // gpu.kernel: the geometry and the arguments of a launch, checked against the device.
 #include "binding/arguments.h"
 #include "binding/arrays/composite.h"
+#include "binding/devices/target.h"
 #include "binding/fusion/node.h"
 #include "binding/interpreter/interpreter.h"
 #include "binding/operations.h"

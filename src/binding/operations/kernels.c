@@ -1,6 +1,7 @@
 // What the algorithms in lua/gpu/ are written with: kernels, and the values that kernels call.
 #include "binding/arguments.h"
 #include "binding/calls/intrinsics.h"
+#include "binding/devices/target.h"
 #include "binding/fusion/node.h"
 #include "binding/interpreter/interpreter.h"
 #include "binding/interpreter/trial.h"
