@@ -1,7 +1,8 @@
-// What the module keeps for one Lua state, and how it raises errors.
+// What the module keeps for one Lua state.
 #ifndef LUAGPU_CONTEXT_H
 #define LUAGPU_CONTEXT_H
 
+#include "binding/errors.h"
 #include "runtime/runtime.h"
 
 #include <lauxlib.h>
@@ -31,6 +32,7 @@ typedef struct {
   bool verifies;               // results against the interpreter
   Storage *storages;           // every live one, since Lua finalizes no array made while it closes
   int array_metatable_ref;     // in the registry
+  int box_metatable_ref;       // likewise
   const void *composite_metatable;
   int composite_metatable_ref, composite_hooks_ref;
   int device_tables_ref;       // in the registry: each Device to its Lua table, and back
@@ -63,20 +65,7 @@ void context_check(lua_State *L, Context *context, Status status);
 // Whether a finalizer is running, which may have interrupted any call of the module that allocates.
 bool inside_finalizer(lua_State *L);
 
-// Replaces the locale's comma in the text of a number, which is at the top of the stack.
-const char *use_decimal_point(lua_State *L);
-// Pushes a value as a message shows it: 1.5, true, the string "x", a table.
-const char *push_value_text(lua_State *L, int index);
-// Of one whose source has been asked for: whether it is outside the module.
-bool is_users_function(const lua_Debug *function);
-// Finds the nearest caller outside the module, with its source and line. Allocates nothing.
-bool find_user_frame(lua_State *L, lua_Debug *frame, int *level);
-// Pushes "file:line: " for that caller, or "" if there is none.
-void push_user_position(lua_State *L);
-// Writes "file:line" for the function at `index`, or nothing unless it is a user's, in Lua.
-void function_position(lua_State *L, int index, char *text, size_t size);
-// Raises a message, formatted as by lua_pushfstring, at that position.
-_Noreturn void raise_error(lua_State *L, const char *format, ...);
-_Noreturn void raise_out_of_memory(lua_State *L);
+// Pushes the registry's table at `key`, which is made with this `__mode` on first use.
+void push_weak_table(lua_State *L, const void *key, const char *mode);
 
 #endif

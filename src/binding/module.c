@@ -4,10 +4,11 @@
 #include "binding/arguments.h"
 #include "binding/arrays/foreign.h"
 #include "binding/c_api/api.h"
+#include "binding/calls/caches.h"
+#include "binding/calls/intrinsics.h"
 #include "binding/interpreter/interpreter.h"
 #include "binding/limits.h"
 #include "binding/lua_version.h"
-#include "binding/operations.h"
 #include "luagpu.h"
 
 #include <lualib.h>
@@ -119,15 +120,17 @@ static const luaL_Reg library_functions[] = {
 
 static void push_core(lua_State *L, Context *context, int context_index) {
   static const luaL_Reg *const lists[] = {
-      library_functions,     array_functions,       transfer_functions, device_functions,
-      stream_functions,      pinned_functions,      profile_functions,  item_functions,
-      elementwise_functions, kernel_functions,      explicit_functions, composite_functions,
-      column_functions,      interpreter_functions, watch_functions,    hand_written_functions,
-      vendor_functions,      limit_functions,       file_functions,     image_functions};
+      library_functions,     array_functions,        transfer_functions, device_functions,
+      stream_functions,      pinned_functions,       profile_functions,  item_functions,
+      elementwise_functions, source_functions,       callable_functions, algorithm_functions,
+      explicit_functions,    composite_functions,    column_functions,   interpreter_functions,
+      watch_functions,       hand_written_functions, vendor_functions,   limit_functions,
+      file_functions,        image_functions};
   lua_newtable(L);
   for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++) {
     context_set_functions(L, context_index, lists[i]);
   }
+  box_type_open(L, context);
   array_type_open(L, context, context_index);
   composite_type_open(L, context, context_index);
   lua_newtable(L);

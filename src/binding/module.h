@@ -16,6 +16,12 @@ void array_type_open(lua_State *L, Context *context, int context_index);
 // The same for the metatable of composite arrays.
 void composite_type_open(lua_State *L, Context *context, int context_index);
 
+// map, generate and each; and the text of a pending array.
+extern const luaL_Reg elementwise_functions[], source_functions[];
+// gpu.kernel and the launch of the module's own; and gpu.program.
+extern const luaL_Reg explicit_functions[], hand_written_functions[];
+// What the algorithms are written with.
+extern const luaL_Reg callable_functions[], algorithm_functions[];
 // What the Lua files build composite arrays with.
 extern const luaL_Reg composite_functions[], column_functions[];
 // Views, eval, free, and what else looks at one array.

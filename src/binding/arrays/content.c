@@ -3,8 +3,8 @@
 #include "binding/arrays/exposure.h"
 #include "binding/arrays/mirror.h"
 #include "binding/arrays/pinned.h"
+#include "binding/faults/fault.h"
 #include "binding/fusion/node.h"
-#include "binding/operations.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,34 +1,12 @@
 #include "binding/calls/caches.h"
 
-#include "binding/calls/intrinsics.h"
-#include "binding/operations.h"
+#include "binding/calls/builtins.h"
 
-#include <stdalign.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include <xxhash.h>
 
 enum { MAX_CACHED = 2048 };
-
-typedef struct {
-  void (*release)(void *body);
-  alignas(int64_t) char body[];
-} Box;
-
-void box_release(lua_State *L, int index) {
-  Box *box = lua_touserdata(L, index);
-  void (*release)(void *body) = box->release;
-  box->release = NULL;
-  if (release) {
-    release(box->body);
-  }
-}
-
-static int collect_box(lua_State *L) {
-  box_release(L, 1);
-  return 0;
-}
 
 static int new_table(lua_State *L) {
   lua_newtable(L);
@@ -37,13 +15,6 @@ static int new_table(lua_State *L) {
 
 static Caches make_caches(lua_State *L) {
   Caches caches = {.callers_ref = new_table(L), .variants = {new_table(L)}, .plans = {new_table(L)}};
-  lua_newtable(L);
-  lua_pushcfunction(L, collect_box);
-  lua_setfield(L, -2, "__gc");
-  lua_pushcfunction(L, collect_box);
-  lua_setfield(L, -2, "__close");
-  caches.box_metatable_ref = luaL_ref(L, LUA_REGISTRYINDEX);
-
   lua_newtable(L);
   lua_newtable(L);
   lua_pushliteral(L, "kv");
@@ -78,40 +49,15 @@ void caches_free(Caches *caches) {
   free(caches);
 }
 
-void *box_push(lua_State *L, Context *context, size_t size, void (*release)(void *body)) {
-  int metatable_ref = caches_get(L, context)->box_metatable_ref;
-  Box *box = lua_newuserdatauv(L, sizeof(Box) + size, 1);
-  box->release = release;
-  memset(box->body, 0, size);
-  lua_rawgeti(L, LUA_REGISTRYINDEX, metatable_ref);
-  lua_setmetatable(L, -2);
-  return box->body;
-}
-
-void *box_at(lua_State *L, int index) {
-  Box *box = lua_touserdata(L, index);
-  return box ? box->body : NULL;
-}
-
-void *box_test(lua_State *L, Context *context, int index, void (*release)(void *body)) {
-  Box *box = lua_touserdata(L, index);
-  if (!box || !context->caches || !lua_getmetatable(L, index)) {
-    return NULL;
-  }
-  lua_rawgeti(L, LUA_REGISTRYINDEX, context->caches->box_metatable_ref);
-  bool is_box = lua_rawequal(L, -1, -2);
-  lua_pop(L, 2);
-  return is_box && box->release == release ? box->body : NULL;
-}
-
 static void release_job(void *job) {
   job_free(job);
 }
 
 Job *job_push(lua_State *L, Context *context) {
+  Caches *caches = caches_get(L, context);
   Job *job = box_push(L, context, sizeof(Job), release_job);
-  job->spare = context->caches->spare;
-  context->caches->spare = (Arena){0};
+  job->spare = caches->spare;
+  caches->spare = (Arena){0};
   return job;
 }
 

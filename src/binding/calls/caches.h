@@ -1,8 +1,8 @@
-// What the binding remembers between calls, and the boxes that own C memory across Lua errors.
+// What the binding remembers between calls.
 #ifndef LUAGPU_CACHES_H
 #define LUAGPU_CACHES_H
 
-#include "binding/context.h"
+#include "binding/box.h"
 #include "compiler/compiler.h"
 
 // Boxes by 64-bit hash, in a Lua table. When it is full it starts again; the collector frees what is no
@@ -13,7 +13,6 @@ typedef struct {
 
 // Each `_ref` is a place in the registry.
 struct Caches {
-  int box_metatable_ref;
   int hashes_ref;   // weak: a Lua function to its hash, and its code's address to it
   int builtins_ref; // a C function to its builtin's index
   int callers_ref;  // keeps the strings of callers' positions
@@ -24,15 +23,10 @@ struct Caches {
 };
 
 Caches *caches_get(lua_State *L, Context *context);
+// Takes NULL. Called before the runtime is freed.
+void caches_free(Caches *caches);
 
-// Pushes a zeroed userdata with one user value. `release` runs on it once, when it is collected or closed.
-void *box_push(lua_State *L, Context *context, size_t size, void (*release)(void *body));
-// The box at `index` if it was made with this `release`; else NULL.
-void *box_test(lua_State *L, Context *context, int index, void (*release)(void *body));
-// The value at `index` is known to be a box or nil.
-void *box_at(lua_State *L, int index);
-// Runs its `release` now.
-void box_release(lua_State *L, int index);
+// Pushes a job, in a box.
 Job *job_push(lua_State *L, Context *context);
 // Releases the job at `index`, and keeps some of its memory for the next.
 void job_finish(lua_State *L, Context *context, int index);

@@ -63,6 +63,9 @@ void call_begin(Call *call, lua_State *L, Context *context, Purpose purpose, int
 // Reads the options at `index`, which may be absent, into the request. `extra` is one more that is
 // allowed, or NULL. Returns whether a table is there.
 bool call_read_options(Call *call, int index, const char *extra);
+
+// specialise.c
+
 // Finds or compiles the routine. Something on the stack keeps it alive. On the `lua` device a refusal is
 // no error, and leaves it NULL.
 void call_specialise(Call *call);
@@ -75,7 +78,7 @@ void observe(Call *call, Seen *seen);
 void take_step(Call *call, const Read *read, Seen *seen);
 bool seen_equal(const Seen *a, const Seen *b);
 
-// staged.c
+// captured/staged.c
 
 // Pushes the value of a STEP_STAGE.
 void push_staged(Call *call, int table, Dtype dtype);

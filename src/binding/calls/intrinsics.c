@@ -1,15 +1,10 @@
-// What the device library's functions do in plain Lua, and how they and Lua's own are recognised.
+// What the device library's functions do in plain Lua.
 #include "binding/calls/intrinsics.h"
 
 #include "binding/interpreter/interpreter.h"
-#include "binding/operations.h"
 #include "compiler/compiler.h"
 
-#include <lualib.h>
 #include <math.h>
-#include <string.h>
-
-enum { MAX_BUILTINS = 256 };
 
 const char standard_library_key = 0, host_library_key = 0;
 
@@ -154,52 +149,3 @@ const luaL_Reg intrinsic_functions[] = {
     {"is_constant", is_constant},
     WRITTEN_IN_LUA(LIST_ENTRY){NULL, NULL},
 };
-
-// Runs in a state of its own, whose libraries no program has touched.
-static int find_builtins(lua_State *fresh) {
-  lua_CFunction *found = lua_touserdata(fresh, 1);
-  luaL_requiref(fresh, LUA_GNAME, luaopen_base, false);
-  luaL_requiref(fresh, LUA_MATHLIBNAME, luaopen_math, true);
-  luaL_requiref(fresh, LUA_STRLIBNAME, luaopen_string, true);
-  luaL_requiref(fresh, LUA_TABLIBNAME, luaopen_table, true);
-  luaL_requiref(fresh, LUA_IOLIBNAME, luaopen_io, true);
-  luaL_requiref(fresh, LUA_LOADLIBNAME, luaopen_package, false);
-  lua_getglobal(fresh, "ipairs");
-  lua_newtable(fresh);
-  lua_call(fresh, 1, 1);
-  lua_setglobal(fresh, "ipairs_step");
-  luaL_newlib(fresh, intrinsic_functions);
-  luaL_setfuncs(fresh, mathematics_functions, 0);
-  lua_setglobal(fresh, "gpu");
-  for (int i = 0; builtin_name(i); i++) {
-    const char *name = builtin_name(i), *dot = strchr(name, '.');
-    lua_getglobal(fresh, dot ? lua_pushlstring(fresh, name, (size_t)(dot - name)) : LUA_GNAME);
-    lua_getfield(fresh, -1, dot ? dot + 1 : name);
-    found[i] = lua_tocfunction(fresh, -1);
-    lua_settop(fresh, 0);
-  }
-  return 0;
-}
-
-void push_builtin_indices(lua_State *L) {
-  lua_CFunction found[MAX_BUILTINS] = {NULL};
-  lua_State *fresh = luaL_newstate();
-  if (!fresh) {
-    raise_out_of_memory(L);
-  }
-  lua_pushcfunction(fresh, find_builtins);
-  lua_pushlightuserdata(fresh, found);
-  int status = lua_pcall(fresh, 1, 0, 0);
-  lua_close(fresh);
-  if (status != LUA_OK) {
-    raise_out_of_memory(L);
-  }
-  lua_newtable(L);
-  for (int i = 0; i < MAX_BUILTINS; i++) {
-    if (found[i]) {
-      lua_pushcfunction(L, found[i]);
-      lua_pushinteger(L, i);
-      lua_rawset(L, -3);
-    }
-  }
-}

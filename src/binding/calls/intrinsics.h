@@ -1,11 +1,10 @@
-// The C functions that the compiler knows.
+// The functions of `gpu` that device code can call, as plain Lua runs them.
 #ifndef LUAGPU_INTRINSICS_H
 #define LUAGPU_INTRINSICS_H
 
 #include "binding/context.h"
 
-// Pushes a table from each such function, as a light C function, to its index for builtin_name.
-void push_builtin_indices(lua_State *L);
+extern const luaL_Reg intrinsic_functions[], mathematics_functions[];
 
 // Its address is the registry's key for the table of lua/gpu/standard.lua.
 extern const char standard_library_key;

@@ -2,7 +2,6 @@
 #include "compiler/mathematics.h"
 
 #include "binding/calls/intrinsics.h"
-#include "binding/operations.h"
 
 #include <string.h>
 

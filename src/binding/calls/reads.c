@@ -3,7 +3,6 @@
 #include "binding/calls/call.h"
 #include "binding/calls/functions.h"
 #include "binding/calls/intrinsics.h"
-#include "binding/calls/text.h"
 #include "binding/captured/walk.h"
 
 #include <string.h>
@@ -163,6 +162,33 @@ static void push_library(lua_State *L, Library library) {
   lua_remove(L, -2);
 }
 
+// Of a table in the registry from strings to their arrays, which the collector may take at any time.
+static const char uploads_key = 0;
+
+static void push_bytes(const Call *call, const Read *read) {
+  lua_State *L = call->L;
+  if (read->name) {
+    lua_pushlstring(L, read->name, read->name_length);
+  } else {
+    lua_pushvalue(L, call->first_read_index + read->parent);
+  }
+  int string = lua_gettop(L);
+  push_weak_table(L, &uploads_key, "v");
+  lua_pushvalue(L, string);
+  lua_rawget(L, -2);
+  const Array *array = lua_touserdata(L, -1);
+  if (!array || array_is_freed(array) || array_content(array)->device != call->device) {
+    int64_t length = (int64_t)lua_rawlen(L, string);
+    array = array_push(L, call->context, call->device, DTYPE_U8, &(Shape){1, length, {length}});
+    content_upload(L, call->context, array_content(array), 0, length, lua_tostring(L, string));
+    lua_pushvalue(L, string);
+    lua_pushvalue(L, -2);
+    lua_rawset(L, string + 1);
+  }
+  lua_replace(L, string);
+  lua_settop(L, string);
+}
+
 void take_step(Call *call, const Read *read, Seen *seen) {
   lua_State *L = call->L;
   int parent = call->first_read_index + read->parent;
@@ -198,7 +224,7 @@ void take_step(Call *call, const Read *read, Seen *seen) {
                            upvalue_id(call, (int)read->index, read->upvalues[1]));
     break;
   case STEP_BYTES:
-    push_bytes_of_read(call, read);
+    push_bytes(call, read);
     break;
   case STEP_SAME:
     lua_pushboolean(L, lua_rawequal(L, parent, call->first_read_index + (int)read->index));

@@ -3,9 +3,9 @@
 
 #include "binding/arguments.h"
 #include "binding/devices/streams.h"
+#include "binding/faults/fault.h"
 #include "binding/limits.h"
 #include "binding/module.h"
-#include "binding/operations.h"
 #include "runtime/queues/profile.h"
 
 #include <string.h>

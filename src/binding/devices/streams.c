@@ -1,10 +1,10 @@
 // What lua/gpu/streams.lua makes streams and events from.
 #include "binding/devices/streams.h"
 
-#include "binding/calls/caches.h"
+#include "binding/box.h"
 #include "binding/devices/devices.h"
+#include "binding/faults/fault.h"
 #include "binding/module.h"
-#include "binding/operations.h"
 
 // What the collector is told that a stream weighs, since it cannot see the driver's part.
 enum { STREAM_KIB = 16 };

@@ -2,7 +2,6 @@
 
 #include "binding/faults/journal.h"
 #include "binding/faults/message.h"
-#include "binding/operations.h"
 #include "runtime/system.h"
 
 #include <stdio.h>

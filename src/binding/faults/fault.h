@@ -9,5 +9,7 @@
 bool legend_new(Kernel *kernel, const Graph *graph, Buffer *journal, FaultLegend *legend);
 // Waits for the launch, and writes the lines that it printed.
 Status legend_print(FaultLegend legend);
+// Marks the fault as raised, and raises it at its Lua line.
+_Noreturn void raise_fault(lua_State *L, Fault *fault);
 
 #endif

@@ -1,7 +1,7 @@
 #include "binding/files/file.h"
 
 #include "binding/arguments.h"
-#include "binding/calls/caches.h"
+#include "binding/box.h"
 #include "binding/limits.h"
 #include "binding/module.h"
 

@@ -1,6 +1,6 @@
 // Between arrays and PNG files, through one copy of the pixels on the host.
 #include "binding/arrays/array.h"
-#include "binding/calls/caches.h"
+#include "binding/box.h"
 #include "binding/files/file.h"
 #include "binding/module.h"
 #include "luagpu.h"

@@ -1,6 +1,6 @@
 #include "binding/interpreter/trial.h"
 
-#include "binding/calls/text.h"
+#include "binding/calls/builtins.h"
 
 // A hook has no data of its own, so it finds this in the registry, by its thread.
 typedef struct {

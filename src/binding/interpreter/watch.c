@@ -1,6 +1,6 @@
 // The hook through which the interpreter sees what a function does, in front of any debugger's; and threads
 // that keep both.
-#include "binding/calls/text.h"
+#include "binding/calls/builtins.h"
 #include "binding/interpreter/interpreter.h"
 
 #include <string.h>
@@ -20,21 +20,8 @@ typedef struct {
   char generator[MAX_GENERATOR_BYTES];
 } Watch;
 
-static void push_watches(lua_State *L) {
-  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &watches_key) == LUA_TNIL) {
-    lua_pop(L, 1);
-    lua_newtable(L);
-    lua_newtable(L);
-    lua_pushliteral(L, "k");
-    lua_setfield(L, -2, "__mode");
-    lua_setmetatable(L, -2);
-    lua_pushvalue(L, -1);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &watches_key);
-  }
-}
-
 static Watch *push_watch(lua_State *L) {
-  push_watches(L);
+  push_weak_table(L, &watches_key, "k");
   lua_pushthread(L);
   lua_rawget(L, -2);
   lua_remove(L, -2);
@@ -63,7 +50,7 @@ static void see_random(lua_State *L, lua_Debug *event, Watch *watch) {
 
 // A coroutine of the user's inherits the hook, and has no Watch. It gets the hook that it would have had.
 static void step_aside(lua_State *L) {
-  push_watches(L);
+  push_weak_table(L, &watches_key, "k");
   lua_rawgetp(L, -1, &watches_key);
   const Watch *latest = lua_touserdata(L, -1);
   lua_sethook(L, latest->hook, latest->mask, latest->count);
@@ -92,7 +79,7 @@ static void see(lua_State *L, lua_Debug *event) {
 // Makes the value at the top of the stack, a Watch or nil, that of the running thread.
 static void install(lua_State *L) {
   const Watch *watch = lua_touserdata(L, -1);
-  push_watches(L);
+  push_weak_table(L, &watches_key, "k");
   lua_pushthread(L);
   lua_pushvalue(L, -3);
   lua_rawset(L, -3);
@@ -165,7 +152,7 @@ static int new_thread(lua_State *L) {
   lua_State *thread = lua_newthread(L);
   lua_pushvalue(L, 1);
   lua_xmove(L, thread, 1);
-  push_watches(L);
+  push_weak_table(L, &watches_key, "k");
   inherit(L, 2);
   if (lua_getfield(L, LUA_REGISTRYINDEX, "_HOOKKEY") == LUA_TTABLE) {
     inherit(L, 2);

@@ -4,7 +4,7 @@
 #include "binding/devices/target.h"
 #include "binding/fusion/node.h"
 #include "binding/interpreter/interpreter.h"
-#include "binding/operations.h"
+#include "binding/module.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
 // What lua/gpu/program.lua is written with.
 #include "runtime/programs/hand_written.h"
+#include "binding/box.h"
+#include "binding/module.h"
 
 #include "binding/arguments.h"
-#include "binding/calls/caches.h"
 #include "binding/devices/devices.h"
 #include "binding/limits.h"
-#include "binding/operations.h"
 
 #include <string.h>
 

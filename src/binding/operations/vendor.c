@@ -1,5 +1,5 @@
-#include "binding/operations/vendor.h"
-
+// Calling a vendor's library on arrays.
+#include "binding/arrays/array.h"
 #include "binding/module.h"
 #include "runtime/fourier.h"
 #include "runtime/gemm.h"
@@ -28,8 +28,10 @@ static void prepare_operands(lua_State *L, Context *context, Array *const *array
   }
 }
 
-void vendor_call(lua_State *L, Context *context, const VendorRoutine *routine, const char *name,
-                 int input_count, int count, const void *parameters) {
+// The operands are the `count` arrays at the bottom of the stack, none of them empty. The first `input_count`
+// are read, and their faults pass to the rest, which are written. `name` is the command's in a profile.
+static void vendor_call(lua_State *L, Context *context, const VendorRoutine *routine, const char *name,
+                        int input_count, int count, const void *parameters) {
   Array *arrays[MAX_OPERANDS];
   Device *device = array_content(array_require(L, context, 1, name))->device;
   for (int i = 0; i < count; i++) {

@@ -1,46 +1,60 @@
-#include "binding/calls/text.h"
+#include "binding/calls/builtins.h"
 
+#include "binding/calls/intrinsics.h"
+
+#include <lualib.h>
 #include <string.h>
 
-// Of a table in the registry from strings to their arrays, which the collector may take at any time.
-static const char uploads_key = 0;
+enum { MAX_BUILTINS = 256 };
 
-static void push_uploads(lua_State *L) {
-  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &uploads_key) == LUA_TTABLE) {
-    return;
+// Runs in a state of its own, whose libraries no program has touched.
+static int find_builtins(lua_State *fresh) {
+  lua_CFunction *found = lua_touserdata(fresh, 1);
+  luaL_requiref(fresh, LUA_GNAME, luaopen_base, false);
+  luaL_requiref(fresh, LUA_MATHLIBNAME, luaopen_math, true);
+  luaL_requiref(fresh, LUA_STRLIBNAME, luaopen_string, true);
+  luaL_requiref(fresh, LUA_TABLIBNAME, luaopen_table, true);
+  luaL_requiref(fresh, LUA_IOLIBNAME, luaopen_io, true);
+  luaL_requiref(fresh, LUA_LOADLIBNAME, luaopen_package, false);
+  lua_getglobal(fresh, "ipairs");
+  lua_newtable(fresh);
+  lua_call(fresh, 1, 1);
+  lua_setglobal(fresh, "ipairs_step");
+  lua_newtable(fresh);
+  luaL_setfuncs(fresh, intrinsic_functions, 0);
+  luaL_setfuncs(fresh, mathematics_functions, 0);
+  lua_setglobal(fresh, "gpu");
+  for (int i = 0; builtin_name(i); i++) {
+    const char *name = builtin_name(i), *dot = strchr(name, '.');
+    lua_getglobal(fresh, dot ? lua_pushlstring(fresh, name, (size_t)(dot - name)) : LUA_GNAME);
+    lua_getfield(fresh, -1, dot ? dot + 1 : name);
+    found[i] = lua_tocfunction(fresh, -1);
+    lua_settop(fresh, 0);
   }
-  lua_pop(L, 1);
-  lua_newtable(L);
-  lua_newtable(L);
-  lua_pushliteral(L, "v");
-  lua_setfield(L, -2, "__mode");
-  lua_setmetatable(L, -2);
-  lua_pushvalue(L, -1);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, &uploads_key);
+  return 0;
 }
 
-void push_bytes_of_read(const Call *call, const Read *read) {
-  lua_State *L = call->L;
-  if (read->name) {
-    lua_pushlstring(L, read->name, read->name_length);
-  } else {
-    lua_pushvalue(L, call->first_read_index + read->parent);
+void push_builtin_indices(lua_State *L) {
+  lua_CFunction found[MAX_BUILTINS] = {NULL};
+  lua_State *fresh = luaL_newstate();
+  if (!fresh) {
+    raise_out_of_memory(L);
   }
-  int string = lua_gettop(L);
-  push_uploads(L);
-  lua_pushvalue(L, string);
-  lua_rawget(L, -2);
-  const Array *array = lua_touserdata(L, -1);
-  if (!array || array_is_freed(array) || array_content(array)->device != call->device) {
-    int64_t length = (int64_t)lua_rawlen(L, string);
-    array = array_push(L, call->context, call->device, DTYPE_U8, &(Shape){1, length, {length}});
-    content_upload(L, call->context, array_content(array), 0, length, lua_tostring(L, string));
-    lua_pushvalue(L, string);
-    lua_pushvalue(L, -2);
-    lua_rawset(L, string + 1);
+  lua_pushcfunction(fresh, find_builtins);
+  lua_pushlightuserdata(fresh, found);
+  int status = lua_pcall(fresh, 1, 0, 0);
+  lua_close(fresh);
+  if (status != LUA_OK) {
+    raise_out_of_memory(L);
   }
-  lua_replace(L, string);
-  lua_settop(L, string);
+  lua_newtable(L);
+  for (int i = 0; i < MAX_BUILTINS; i++) {
+    if (found[i]) {
+      lua_pushcfunction(L, found[i]);
+      lua_pushinteger(L, i);
+      lua_rawset(L, -3);
+    }
+  }
 }
 
 lua_CFunction builtin_function(lua_State *L, Context *context, const char *name) {
