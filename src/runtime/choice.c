@@ -6,15 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-// In order of preference.
-static const Driver *const drivers[BACKENDS] = {
-    [BACKEND_CUDA] = &cuda_driver, [BACKEND_OPENCL] = &opencl_driver, [BACKEND_LUA] = &host_driver};
-
 static Status add_devices(Runtime *runtime, Backend backend, const Inventory *inventory) {
   Device *added[MAX_DEVICES];
   int count = inventory->count;
   for (int number = 0; number < count; number++) {
-    added[number] = device_new(runtime, drivers[backend], &inventory->devices[number], number);
+    added[number] = device_new(runtime, backend_drivers[backend], &inventory->devices[number], number);
     if (!added[number]) {
       while (number-- > 0) {
         device_free(added[number]);
@@ -44,7 +40,7 @@ static Status load_backend(Runtime *runtime, Backend backend) {
     return status;
   }
   double start = runtime_clock();
-  const Inventory *inventory = drivers[backend]->load();
+  const Inventory *inventory = backend_drivers[backend]->load();
   runtime->stats.seconds.setup += runtime_clock() - start;
   return add_devices(runtime, backend, inventory);
 }
@@ -96,10 +92,10 @@ static Status describe(Runtime *runtime, bool in_full) {
   }
   for (int backend = 0; backend < BACKENDS; backend++) {
     if (runtime->inventories[backend]) {
-      fprintf(text, "%s: %s\n", drivers[backend]->title, runtime->inventories[backend]->report);
+      fprintf(text, "%s: %s\n", backend_drivers[backend]->title, runtime->inventories[backend]->report);
     }
     for (int i = 0; i < runtime->device_count; i++) {
-      if (runtime->devices[i]->driver == drivers[backend]) {
+      if (runtime->devices[i]->driver == backend_drivers[backend]) {
         describe_device(runtime->devices[i], text);
       }
     }
@@ -179,7 +175,8 @@ static Device *select_device(const Runtime *runtime, Backend backend, const char
 static Status find_named(Runtime *runtime, const char *id, const char *origin, Device **device) {
   size_t length = strcspn(id, ":");
   for (int backend = 0; backend < BACKENDS; backend++) {
-    if (strlen(drivers[backend]->name) != length || strncmp(id, drivers[backend]->name, length) != 0) {
+    if (strlen(backend_drivers[backend]->name) != length ||
+        strncmp(id, backend_drivers[backend]->name, length) != 0) {
       continue;
     }
     Status status = load_backend(runtime, (Backend)backend);

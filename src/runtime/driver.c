@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
+const Driver *const backend_drivers[] = {
+    [BACKEND_CUDA] = &cuda_driver, [BACKEND_OPENCL] = &opencl_driver, [BACKEND_LUA] = &host_driver};
+
 void inventory_report(Inventory *inventory, const char *format, ...) {
   size_t used = strlen(inventory->report);
   va_list arguments;

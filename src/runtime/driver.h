@@ -14,6 +14,8 @@ typedef struct Stream Stream;
 typedef struct Kernel Kernel;
 typedef struct Event Event;
 
+typedef struct InteropDriver InteropDriver;
+
 // One allocation on a device.
 typedef union {
   uint64_t address; // CUDA
@@ -70,6 +72,7 @@ typedef struct {
 typedef struct {
   const char *name;  // as in device ids
   const char *title; // as in prose
+  const InteropDriver *interop;
   // Loads the driver, whatever the thread. What it returns never changes, but one with no devices may be
   // followed by one with some.
   const Inventory *(*load)(void);
@@ -127,6 +130,8 @@ typedef struct {
 } Driver;
 
 extern const Driver cuda_driver, opencl_driver, host_driver;
+// By Backend, which is the order of preference.
+extern const Driver *const backend_drivers[];
 
 // Adds to the inventory's report, as far as there is room.
 __attribute__((format(printf, 2, 3))) void inventory_report(Inventory *inventory, const char *format, ...);

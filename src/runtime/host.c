@@ -116,9 +116,17 @@ static Status refuse_text(Connection *connection, const char *text, size_t lengt
               "the lua device runs only Lua: OpenCL C and CUDA C need a driver, as gpu.info() explains");
 }
 
+static void free_alone(void *context, Memory memory) {
+  (void)context;
+  memory_free(NULL, memory);
+}
+
+static const InteropDriver interop = {.free_memory = free_alone};
+
 const Driver host_driver = {
     .name = "lua",
     .title = "Lua",
+    .interop = &interop,
     .load = load,
     .connect = open_connection,
     .disconnect = disconnect,
@@ -135,10 +143,3 @@ const Driver host_driver = {
     .zero = zero,
     .kernel_build = refuse_text,
 };
-
-static void free_alone(void *context, Memory memory) {
-  (void)context;
-  memory_free(NULL, memory);
-}
-
-const InteropDriver host_interop = {.free_memory = free_alone};

@@ -87,6 +87,12 @@ typedef struct {
   void *data;
 } Collector;
 
+static inline void collect_nothing(void *data) {
+  (void)data;
+}
+
+#define NO_COLLECTOR ((Collector){collect_nothing})
+
 // Contents are undefined, and `bytes` may be 0. The collector runs on a pool miss past a watermark
 // and again before exhaustion is reported; it may call back into the runtime.
 Status buffer_new(Device *device, size_t bytes, Collector collector, Buffer **buffer);

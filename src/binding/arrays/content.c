@@ -11,10 +11,6 @@
 
 enum { SMALL_HEAP_KIB = 2048 };
 
-static size_t bytes_of(const Content *content, int64_t count) {
-  return (size_t)count * (size_t)dtype_info[content->dtype].size;
-}
-
 Content *content_new(Device *device, Dtype dtype, int64_t count) {
   Content *content = malloc(sizeof(Content));
   if (content) {
@@ -70,7 +66,7 @@ void content_allocate(lua_State *L, Context *context, Content *content) {
     return;
   }
   Collector collector = {collect_unless_stopped, L};
-  size_t bytes = bytes_of(content, content->count);
+  size_t bytes = content_bytes(content, content->count);
   Buffer *buffer = NULL;
   Status status = buffer_new(content->device, bytes, collector, &buffer);
   // A program that stopped the collector gets a cycle only when the alternative is to fail.
@@ -135,15 +131,15 @@ void content_download(lua_State *L, Context *context, Content *content, int64_t 
   if (content->pinning) {
     const void *elements = pinned_elements(L, context, content, first, count, false);
     if (count > 0) {
-      memcpy(target, elements, bytes_of(content, count));
+      memcpy(target, elements, content_bytes(content, count));
     }
     return;
   }
   content_prepare(L, context, content);
   if (count > 0) {
-    context_check(
-        L, context,
-        buffer_download(content->buffer, bytes_of(content, first), target, bytes_of(content, count)));
+    context_check(L, context,
+                  buffer_download(content->buffer, content_bytes(content, first), target,
+                                  content_bytes(content, count)));
   }
   content_check(L, context, content);
 }
@@ -152,8 +148,9 @@ void content_upload(lua_State *L, Context *context, Content *content, int64_t fi
                     const void *source) {
   content_allocate(L, context, content);
   if (count > 0) {
-    context_check(L, context,
-                  buffer_upload(content->buffer, bytes_of(content, first), source, bytes_of(content, count)));
+    context_check(
+        L, context,
+        buffer_upload(content->buffer, content_bytes(content, first), source, content_bytes(content, count)));
   }
 }
 
@@ -168,15 +165,15 @@ void content_copy(lua_State *L, Context *context, Content *target, int64_t targe
   content_note_write(target, verdict);
   target->kinds |= source->kinds;
   context_check(L, context,
-                buffer_copy(target->buffer, bytes_of(target, target_first), source->buffer,
-                            bytes_of(source, source_first), bytes_of(source, count)));
+                buffer_copy(target->buffer, content_bytes(target, target_first), source->buffer,
+                            content_bytes(source, source_first), content_bytes(source, count)));
 }
 
 static const void *fetch_page(lua_State *L, Context *context, Content *content, size_t offset) {
   if (content->node || !content->buffer) {
     content_prepare(L, context, content);
   }
-  if (!content->mirror && !(content->mirror = mirror_new(bytes_of(content, content->count)))) {
+  if (!content->mirror && !(content->mirror = mirror_new(content_bytes(content, content->count)))) {
     raise_out_of_memory(L);
   }
   if (!mirror_find(content->mirror, offset)) {
@@ -192,7 +189,7 @@ static const void *fetch_exposed(lua_State *L, Context *context, Content *conten
 }
 
 const void *content_peek(lua_State *L, Context *context, Content *content, int64_t position) {
-  size_t offset = bytes_of(content, position);
+  size_t offset = content_bytes(content, position);
   const void *element = mirror_find(content->mirror, offset);
   return element             ? element
          : content->pinning  ? pinned_elements(L, context, content, position, 1, false)
@@ -203,7 +200,7 @@ const void *content_peek(lua_State *L, Context *context, Content *content, int64
 void content_poke(lua_State *L, Context *context, Content *content, int64_t first, int64_t count,
                   const void *source) {
   if (content->pinning) {
-    memcpy(pinned_elements(L, context, content, first, count, true), source, bytes_of(content, count));
+    memcpy(pinned_elements(L, context, content, first, count, true), source, content_bytes(content, count));
     return;
   }
   if (content->exposure) {
@@ -212,7 +209,7 @@ void content_poke(lua_State *L, Context *context, Content *content, int64_t firs
     return;
   }
   const char *next = source;
-  size_t offset = bytes_of(content, first), end = bytes_of(content, first + count);
+  size_t offset = content_bytes(content, first), end = content_bytes(content, first + count);
   while (offset < end) {
     if (!mirror_find(content->mirror, offset)) {
       fetch_page(L, context, content, offset);

@@ -28,6 +28,10 @@ typedef struct {
   Routine *maker;     // held, if the `lua` device or `verify` computed it at once
 } Content;
 
+static inline size_t content_bytes(const Content *content, int64_t count) {
+  return (size_t)count * (size_t)dtype_info[content->dtype].size;
+}
+
 // With one holder, and neither node nor buffer. NULL without memory.
 Content *content_new(Device *device, Dtype dtype, int64_t count);
 Content *content_retain(Content *content);

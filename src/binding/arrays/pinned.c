@@ -8,10 +8,6 @@
 // The collector cannot see pinned memory, so it is run when that has grown by this much, or has doubled.
 enum { UNCOLLECTED_BYTES = 256 << 20 };
 
-static size_t bytes_of(const Content *content, int64_t count) {
-  return (size_t)count * (size_t)dtype_info[content->dtype].size;
-}
-
 void pinning_free(Pinning *pinning) {
   if (pinning) {
     pinned_memory_free(pinning->memory);
@@ -22,7 +18,7 @@ void pinning_free(Pinning *pinning) {
 void pinned_flush(lua_State *L, Context *context, Content *content) {
   Pinning *pinning = content->pinning;
   if (pinning->state == HOST_CURRENT) {
-    size_t bytes = bytes_of(content, content->count);
+    size_t bytes = content_bytes(content, content->count);
     context_check(L, context, pinned_memory_upload(pinning->memory, 0, content->buffer, 0, bytes));
     pinning->state = BOTH_CURRENT;
   }
@@ -31,7 +27,7 @@ void pinned_flush(lua_State *L, Context *context, Content *content) {
 static void refresh(lua_State *L, Context *context, Content *content) {
   Pinning *pinning = content->pinning;
   if (pinning->state == BUFFER_CURRENT) {
-    size_t bytes = bytes_of(content, content->count);
+    size_t bytes = content_bytes(content, content->count);
     context_check(L, context, pinned_memory_download(pinning->memory, 0, content->buffer, 0, bytes));
     pinning->state = BOTH_CURRENT;
   }
@@ -43,8 +39,8 @@ void *pinned_elements(lua_State *L, Context *context, Content *content, int64_t 
   content_check(L, context, content);
   char *start = NULL;
   context_check(L, context,
-                pinned_memory_access(content->pinning->memory, bytes_of(content, first),
-                                     bytes_of(content, count), writes, &start));
+                pinned_memory_access(content->pinning->memory, content_bytes(content, first),
+                                     content_bytes(content, count), writes, &start));
   if (writes) {
     content->pinning->state = HOST_CURRENT;
   }
@@ -65,8 +61,8 @@ void pinned_upload(lua_State *L, Context *context, Array *target, Array *source)
   refresh(L, context, from); // in case a finalizer ran a kernel on it
   content_note_write(to, verdict_of_copy(L, context, target, from));
   context_check(L, context,
-                pinned_memory_upload(from->pinning->memory, bytes_of(from, source->offset), to->buffer,
-                                     bytes_of(to, target->offset), bytes_of(to, target->count)));
+                pinned_memory_upload(from->pinning->memory, content_bytes(from, source->offset), to->buffer,
+                                     content_bytes(to, target->offset), content_bytes(to, target->count)));
 }
 
 void pinned_download(lua_State *L, Context *context, Array *target, Array *source) {
@@ -84,8 +80,9 @@ void pinned_download(lua_State *L, Context *context, Array *target, Array *sourc
   content_note_write(to, verdict_of_copy(L, context, target, from));
   to->pinning->state = HOST_CURRENT;
   context_check(L, context,
-                pinned_memory_download(to->pinning->memory, bytes_of(to, target->offset), from->buffer,
-                                       bytes_of(from, source->offset), bytes_of(to, target->count)));
+                pinned_memory_download(to->pinning->memory, content_bytes(to, target->offset), from->buffer,
+                                       content_bytes(from, source->offset),
+                                       content_bytes(to, target->count)));
 }
 
 static void collect(lua_State *L, Context *context) {
@@ -94,7 +91,7 @@ static void collect(lua_State *L, Context *context) {
 }
 
 static void pin(lua_State *L, Context *context, Content *content) {
-  size_t bytes = bytes_of(content, content->count);
+  size_t bytes = content_bytes(content, content->count);
   uint64_t pinned = runtime_stats(context->runtime)->bytes_pinned;
   context->pinned_survivors = pinned < context->pinned_survivors ? pinned : context->pinned_survivors;
   if (pinned > 2 * context->pinned_survivors + UNCOLLECTED_BYTES && lua_gc(L, LUA_GCISRUNNING) == 1) {

@@ -162,7 +162,7 @@ static void describe(lua_State *L, Context *context, void *data) {
   *info = (luagpu_info){.dtype = (luagpu_dtype)content->dtype,
                         .rank = array->rank,
                         .count = (size_t)array->count,
-                        .bytes = (size_t)(array->count * dtype_info[content->dtype].size),
+                        .bytes = content_bytes(content, array->count),
                         .backend = (luagpu_backend)device_info(content->device)->backend,
                         .device = device_number_of(content->device),
                         .flags = content->exposure && content->exposure->is_read_only ? LUAGPU_READ_ONLY : 0};

@@ -114,7 +114,7 @@ static void move_apart(lua_State *L, Context *context, Array *array) {
   Content *spare = array_prepare(L, context, room), *content = array_content(array);
   if (is_ready_to_lend(content) && lies_amid_others(content)) {
     Buffer *old = content->buffer;
-    size_t used = (size_t)(content->count * dtype_info[content->dtype].size);
+    size_t used = content_bytes(content, content->count);
     context_check(L, context, buffer_copy(spare->buffer, 0, old, 0, used));
     content->buffer = spare->buffer;
     spare->buffer = old;
@@ -165,7 +165,7 @@ luagpu_loan *loan_new(lua_State *L, Context *context, Array *array, unsigned fla
   loan->lender->holders++;
   loan->storage = array->storage;
   loan->storage->views++;
-  *memory = buffer_host_memory(content->buffer, (size_t)(array->offset * dtype_info[content->dtype].size));
+  *memory = buffer_host_memory(content->buffer, content_bytes(content, array->offset));
   return loan;
 }
 

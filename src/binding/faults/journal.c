@@ -17,17 +17,13 @@ static uint32_t first_line(const Kernel *kernel) {
   return JOURNAL_HEADER_CELLS + (uint32_t)kernel->fault_cells;
 }
 
-static void collect_nothing(void *data) {
-  (void)data;
-}
-
 Status journal_new(Device *device, const Kernel *kernel, Buffer **journal) {
   JournalHeader header = {first_line(kernel)};
   Status status;
   uint32_t room = kernel->prints ? MAX_LINE_CELLS : 0;
   do {
     header.capacity = header.used + room;
-    status = buffer_new(device, bytes_of(header.capacity), (Collector){collect_nothing}, journal);
+    status = buffer_new(device, bytes_of(header.capacity), NO_COLLECTOR, journal);
     room /= 4;
   } while (status == STATUS_NO_DEVICE_MEMORY && room >= MIN_LINE_CELLS);
   if (status == STATUS_OK && kernel->prints) {

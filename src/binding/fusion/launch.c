@@ -91,10 +91,6 @@ static void describe_uses(Launch *launch) {
   }
 }
 
-static void collect_nothing(void *data) {
-  (void)data;
-}
-
 // Puts the parameters that the device has no room for into a buffer.
 static Status spill(Launch *launch, Buffer **buffer) {
   const Kernel *kernel = launch->plan->kernel;
@@ -106,7 +102,7 @@ static Status spill(Launch *launch, Buffer **buffer) {
   for (int i = 0; i < kernel->spilled_count; i++) {
     cells[i] = parameter_value(launch, &kernel->parameters[launch->count + i]).bits;
   }
-  Status status = buffer_new(launch->plan->device, bytes, (Collector){collect_nothing}, buffer);
+  Status status = buffer_new(launch->plan->device, bytes, NO_COLLECTOR, buffer);
   status = status == STATUS_OK ? buffer_upload(*buffer, 0, cells, bytes) : status;
   free(cells);
   launch->arguments[launch->count++] = (LaunchArgument){*buffer};

@@ -240,6 +240,7 @@ static Status zero(Stream *stream, Location target, size_t bytes) {
 const Driver cuda_driver = {
     .name = "cuda",
     .title = "CUDA",
+    .interop = &cuda_interop,
     .load = cuda_load,
     .connect = connect_device,
     .disconnect = disconnect,

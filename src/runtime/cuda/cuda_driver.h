@@ -99,4 +99,8 @@ Status cuda_module_kernel(Connection *connection, Kernel *module, const char *sy
 Status cuda_launch(Stream *stream, Kernel *kernel, const Geometry *geometry, const KernelArgument *arguments,
                    int count);
 
+// cuda_interop.c
+
+extern const InteropDriver cuda_interop;
+
 #endif

@@ -1,12 +1,6 @@
 // Adopting the host's queue, and keeping work on exposed buffers in its order.
 #include "runtime/queues/command.h"
 
-const InteropDriver *interop_driver(Backend backend) {
-  return backend == BACKEND_CUDA     ? &cuda_interop
-         : backend == BACKEND_OPENCL ? &opencl_interop
-                                     : &host_interop;
-}
-
 int device_number_of(const Device *device) {
   return device->number;
 }
@@ -18,23 +12,16 @@ Status device_wait_for_queue(Device *device) {
 
 // Finding devices
 
-static const char *backend_name(Backend backend) {
-  return (backend == BACKEND_CUDA     ? &cuda_driver
-          : backend == BACKEND_OPENCL ? &opencl_driver
-                                      : &host_driver)
-      ->name;
-}
-
 // Loads the back end.
 static Status find_numbered(Runtime *runtime, Backend backend, int number, Device **device) {
   char id[sizeof((DeviceInfo *)NULL)->id];
-  snprintf(id, sizeof id, "%s:%d", backend_name(backend), number);
+  snprintf(id, sizeof id, "%s:%d", backend_drivers[backend]->name, number);
   Status status = runtime_refuse_fork(runtime);
   return status == STATUS_OK ? runtime_find_device(runtime, id, device) : status;
 }
 
 static void *context_of(const Device *device) {
-  return device->is_open ? interop_driver(device->info.backend)->context_of(device->connection) : NULL;
+  return device->is_open ? device->driver->interop->context_of(device->connection) : NULL;
 }
 
 // The current one, else an adopted one, else an open one. A `context` rules out those that are not in it.
@@ -56,7 +43,7 @@ static Device *likeliest_device(const Runtime *runtime, Backend backend, const D
 
 Status runtime_host_device(Runtime *runtime, Backend backend, Device *current, Device **device) {
   *device = likeliest_device(runtime, backend, current, NULL);
-  return *device ? STATUS_OK : runtime_find_device(runtime, backend_name(backend), device);
+  return *device ? STATUS_OK : runtime_find_device(runtime, backend_drivers[backend]->name, device);
 }
 
 Status runtime_find_placement(Runtime *runtime, Backend backend, Device *current, HostMemory memory,
@@ -67,8 +54,9 @@ Status runtime_find_placement(Runtime *runtime, Backend backend, Device *current
   }
   Whereabouts found = {0};
   Status status = find_numbered(runtime, backend, 0, &place->device);
-  status =
-      status == STATUS_OK ? interop_driver(backend)->locate(memory, bytes, &runtime->error, &found) : status;
+  status = status == STATUS_OK
+               ? backend_drivers[backend]->interop->locate(memory, bytes, &runtime->error, &found)
+               : status;
   if (status != STATUS_OK) {
     return status;
   }
@@ -93,7 +81,7 @@ Status runtime_find_placement(Runtime *runtime, Backend backend, Device *current
 // The host's queue
 
 static void *expose_stream(Device *device) {
-  const InteropDriver *driver = interop_driver(device->info.backend);
+  const InteropDriver *driver = device->driver->interop;
   device->interop.stream = device->interop.stream ? device->interop.stream : device->queues.main.stream;
   return driver->stream_expose ? driver->stream_expose(device->interop.stream) : NULL;
 }
@@ -116,7 +104,7 @@ Status device_host_queue(Device *device, HostQueue *queue) {
 }
 
 static Status open_in(Device *device, HostQueue queue) {
-  const InteropDriver *driver = interop_driver(device->info.backend);
+  const InteropDriver *driver = device->driver->interop;
   Status status =
       driver->connect(device->number, queue.context, &device->runtime->error, &device->connection);
   if (status == STATUS_OK) {
@@ -141,7 +129,7 @@ static Status change_queue(Device *device, HostQueue queue) {
   Stream *stream = NULL;
   Status status = device_finish(device);
   if (status == STATUS_OK) {
-    status = interop_driver(device->info.backend)->stream_adopt(device->connection, queue.queue, &stream);
+    status = device->driver->interop->stream_adopt(device->connection, queue.queue, &stream);
   }
   if (status == STATUS_OK) {
     device->driver->stream_free(device->queues.main.stream);
@@ -157,7 +145,8 @@ Status runtime_adopt(Runtime *runtime, Backend backend, HostQueue queue, Device 
   Device *device = NULL;
   int number = 0;
   Status status = find_numbered(runtime, backend, 0, &device);
-  status = status == STATUS_OK ? interop_driver(backend)->identify(&queue, &runtime->error, &number) : status;
+  status = status == STATUS_OK ? backend_drivers[backend]->interop->identify(&queue, &runtime->error, &number)
+                               : status;
   status = status == STATUS_OK ? find_numbered(runtime, backend, number, &device) : status;
   if (status == STATUS_OK) {
     status = device->is_open ? change_queue(device, queue) : open_in(device, queue);

@@ -15,7 +15,7 @@ typedef struct {
 } Whereabouts;
 
 // The back end is loaded. The `lua` device has only the last function.
-typedef struct {
+struct InteropDriver {
   // Checks the pair, and fills in a context that is NULL.
   Status (*identify)(HostQueue *queue, Message *error, int *number);
   Status (*connect)(int number, void *context, Message *error, Connection **connection);
@@ -29,9 +29,7 @@ typedef struct {
   bool admit_retains; // so that `free_memory` must follow
   // From any thread, and with no connection.
   void (*free_memory)(void *context, Memory memory);
-} InteropDriver;
-
-extern const InteropDriver cuda_interop, opencl_interop, host_interop;
+};
 
 struct Keeper {
   atomic_int holders;
@@ -56,7 +54,6 @@ typedef struct {
 
 // interop.c
 
-const InteropDriver *interop_driver(Backend backend);
 // Opens the device, and settles which stream is the host's.
 Status interop_prepare(Device *device);
 // These two come before and after a command on an exposed buffer. `status` is the command's.

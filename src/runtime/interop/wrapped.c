@@ -14,7 +14,7 @@ struct Wrapped {
 
 // With one holder. NULL without memory.
 static Keeper *keeper_new(const Device *device, Memory memory, bool frees) {
-  const InteropDriver *driver = interop_driver(device->info.backend);
+  const InteropDriver *driver = device->driver->interop;
   Keeper *keeper = malloc(sizeof *keeper);
   if (keeper) {
     *keeper = (Keeper){1, frees ? driver->free_memory : NULL,
@@ -50,7 +50,7 @@ Status buffer_wrap(const Placement *place, Buffer **buffer) {
   if (status != STATUS_OK) {
     return status;
   }
-  const InteropDriver *driver = interop_driver(device->info.backend);
+  const InteropDriver *driver = device->driver->interop;
   Memory memory = memory_of(device, place->start.handle);
   Wrapped *wrapped = malloc(sizeof *wrapped);
   Keeper *keeper = wrapped ? keeper_new(device, memory, place->bytes > 0 && driver->admit_retains) : NULL;

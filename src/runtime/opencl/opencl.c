@@ -315,6 +315,7 @@ static Status stream_follow(Stream *stream, Event *event) {
 const Driver opencl_driver = {
     .name = "opencl",
     .title = "OpenCL",
+    .interop = &opencl_interop,
     .load = opencl_load,
     .connect = connect_device,
     .disconnect = disconnect,

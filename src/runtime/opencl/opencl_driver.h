@@ -51,4 +51,8 @@ Status opencl_module_kernel(Connection *connection, Kernel *module, const char *
 Status opencl_launch(Stream *stream, Kernel *kernel, const Geometry *geometry,
                      const KernelArgument *arguments, int count);
 
+// opencl_interop.c
+
+extern const InteropDriver opencl_interop;
+
 #endif

@@ -190,10 +190,6 @@ static size_t misalignment(const Buffer *buffer, size_t offset, size_t alignment
   return buffer_location(buffer, offset).offset & (alignment - 1);
 }
 
-static void collect_nothing(void *data) {
-  (void)data;
-}
-
 static Status place_memory(Launch *launch, int index, int *culprit) {
   int first = index;
   EntryArgument argument = with_twins(launch, index, &first);
@@ -216,8 +212,7 @@ static Status place_memory(Launch *launch, int index, int *culprit) {
                   argument.alignment);
     }
   }
-  Status status =
-      buffer_new(device, argument.bytes + argument.alignment, (Collector){collect_nothing}, &placed->buffer);
+  Status status = buffer_new(device, argument.bytes + argument.alignment, NO_COLLECTOR, &placed->buffer);
   if (status != STATUS_OK) {
     return status;
   }

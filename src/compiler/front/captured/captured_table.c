@@ -12,10 +12,6 @@ static Capture *capture_of(const Value *table) {
   return (Capture *)table->identity;
 }
 
-static bool is_constant_integer(const Value *value) {
-  return value->kind == VALUE_INTEGER && value->parts[0]->op == IR_CONSTANT;
-}
-
 static Key key_of(const Value *value) {
   Key key = {is_number(value) ? KEY_ELEMENTS : KEY_ORDER};
   if (!constant_key(value, &key) && is_constant_integer(value)) {

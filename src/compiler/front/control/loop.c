@@ -206,10 +206,6 @@ static void close_loop(Evaluator *ev, const Loop *loop) {
   ev->frame->pending[loop->head] = NULL;
 }
 
-static bool is_constant_integer(const Value *value) {
-  return value->kind == VALUE_INTEGER && value->parts[0]->op == IR_CONSTANT;
-}
-
 // How many steps are left of a numeric `for` whose bounds are known, or a guess for a generic one that is
 // at a known key of a table. Else too many.
 static double steps_left(const Evaluator *ev, const Loop *loop) {

@@ -134,6 +134,10 @@ bool is_number(const Value *value) {
   return value->kind == VALUE_INTEGER || value->kind == VALUE_FLOAT;
 }
 
+bool is_constant_integer(const Value *value) {
+  return value->kind == VALUE_INTEGER && value->parts[0]->op == IR_CONSTANT;
+}
+
 bool is_captured(const Value *value, SeenKind kind) {
   return value->kind == VALUE_CAPTURED && ((const Capture *)value->identity)->read.seen.kind == kind;
 }

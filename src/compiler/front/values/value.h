@@ -97,6 +97,7 @@ bool is_nil(const Value *value);
 bool is_out_of_range(const Value *value);
 bool may_be_nil(const Value *value);
 bool is_number(const Value *value);
+bool is_constant_integer(const Value *value);
 bool is_captured(const Value *value, SeenKind kind);
 bool string_equals(const Value *value, const char *text);
 // As `type` gives it.
