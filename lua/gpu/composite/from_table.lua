@@ -1,6 +1,7 @@
 -- A table as an array: which of its levels are axes, and which are the elements' own.
 local core = require "gpu.core"
 local pack = require "gpu.composite.pack"
+local places = require "gpu.composite.places"
 local repeats = require "gpu.composite.repeats"
 local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
@@ -82,9 +83,9 @@ local function namer(levels)
       while i > (levels[level][row] or i) do
         i, row = i - levels[level][row], row + 1
       end
-      suffix, i = pack.key_name(i) .. suffix, row
+      suffix, i = places.key_name(i) .. suffix, row
     end
-    return depth == 0 and "element " .. i or "element " .. pack.key_name(i) .. suffix
+    return depth == 0 and "element " .. i or "element " .. places.key_name(i) .. suffix
   end
 end
 
@@ -92,7 +93,7 @@ end
 local function open_rows(rows, count, name, allows_holes)
   local items, total, lengths, row = {}, 0, {}, 0
   local function row_name(key)
-    return key and pack.inner_name(name(row), pack.key_name(key)) or name(row)
+    return key and places.inner_name(name(row), places.key_name(key)) or name(row)
   end
   for i = 1, count do
     row = i

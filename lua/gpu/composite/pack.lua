@@ -1,7 +1,8 @@
 -- From Lua values to a tree of columns. All the values at one place, such as field `pos.x` of every element,
 -- are looked at together.
 local core = require "gpu.core"
-local dictionary = require "gpu.composite.dictionary"
+local leaves = require "gpu.composite.leaves"
+local places = require "gpu.composite.places"
 local repeats = require "gpu.composite.repeats"
 local schema = require "gpu.composite.schema"
 local sharing = require "gpu.composite.sharing"
@@ -10,100 +11,10 @@ local tree = require "gpu.composite.tree"
 local pack = {}
 
 local type, math_type, next, rawget, rawlen = type, math.type, next, rawget, rawlen
-local metatable_of, to_cell = core.metatable_of, core.to_cell
+local add_column, metatable_of, refuse = leaves.add_column, core.metatable_of, places.refuse
 
 local FEW_TABLES = 4 -- the longest sequence of tables that has columns for each
 local MAX_FIELDS = 8 * schema.MAX_COLUMNS
-
----@class gpu.Place
----@field job { device: gpu.Device, floats: gpu.Dtype, source?: table, columns: integer, nodes: integer,
---- is_input?: boolean, is_lenient?: boolean } the last if the dtype may name what is not there
----@field values any[]
----@field count integer
----@field owners? table[] the table that each value is in; there is no value where this has none
----@field outer? gpu.Place
----@field depth integer
----@field name fun(i: integer): string of value i, for a message
----@field wanted? gpu.Dtype|table
----@field is_inherited? boolean the dtype is a whole record's, and is only for the fields that it suits
----@field is_element? boolean
----@field is_metatable? boolean
----@field tables? table[] those that became records or lists here
----@field table_set? table<table, boolean>
----@field times? number over that its lists repeat
----@field multiplyings? integer the levels of lists, down to here, at which that has doubled
-
-local function refuse(place, i, format, ...)
-  core.raise(place.name(i) .. " " .. string.format(format, ...))
-end
-
-local function add_column(place, values, dtype)
-  local job = place.job
-  job.columns = job.columns + 1
-  if job.columns > schema.MAX_COLUMNS then
-    refuse(place, next(place.owners or values) or 1,
-      "is past the %d columns that an array can have: keep long sequences apart from named fields, "
-      .. "or leave out what the device does not need", schema.MAX_COLUMNS)
-  end
-  local column, culprit = core.column(values, place.count, dtype, job.device)
-  if not column then
-    refuse(place, culprit, "is %s, which %s cannot hold", core.describe(values[culprit]), dtype)
-  end
-  return column
-end
-
-local function plain_node(place, values, dtype)
-  return { kind = schema.PLAIN, add_column(place, values, dtype) }
-end
-
-local function any_node(place, values, has_nil)
-  local tags, bits, kinds, floats = {}, {}, has_nil and 1 or 0, place.job.floats
-  for i = 1, place.count do
-    local value = values[i]
-    local tag, cell = to_cell(value, floats == "f32")
-    if not tag then
-      refuse(place, i, "is %s, which %s cannot hold", core.describe(value), floats)
-    end
-    tags[i], bits[i], kinds = tag, cell, tag > 0 and kinds | 1 << tag or kinds
-  end
-  local node = { kind = schema.ANY, floats = floats, add_column(place, tags, "u8"), add_column(place, bits, "i64") }
-  core.kinds(node[1], kinds)
-  return node
-end
-
-local function string_node(place, values)
-  local strings, codes, code = dictionary.new(), {}, dictionary.code
-  for i = 1, place.count do
-    local text = values[i]
-    codes[i] = text and code(strings, text) or 0
-  end
-  return { kind = schema.STRING, part = strings, add_column(place, codes, "i32") }
-end
-
---- The name of a field, to follow that of its table.
----@param key integer|string|boolean
----@return string
-function pack.key_name(key)
-  if type(key) == "string" then
-    return string.format(string.find(key, "^[%a_][%w_]*$") and ".%s" or "[%q]", string.sub(key, 1, 60))
-  end
-  return key == schema.SEQUENCE and "" or key == schema.METATABLE and ".<metatable>" or string.format("[%d]", key)
-end
-
---- "element 3" and ".x" make "element [3].x".
----@param outer string
----@param suffix string
----@return string
-function pack.inner_name(outer, suffix)
-  return string.gsub(outer, "^element (%d+)$", "element [%1]") .. suffix
-end
-
-local function inner_place(place, inner, wanted)
-  inner.job, inner.outer, inner.depth = place.job, place, place.depth + 1
-  inner.count = inner.count or place.count
-  inner.wanted = wanted
-  return inner
-end
 
 local node_of, list_node
 
@@ -151,8 +62,8 @@ local function record_node(place, tables, has_sequence)
   local inherited = (wanted == "any" or schema.is_plain(wanted)) and wanted or nil
   for m, key in ipairs(keys) do
     local field = { values = fields[key], owners = tables, is_metatable = not key, is_inherited = not by_field }
-    function field.name(i) return pack.inner_name(place.name(i), pack.key_name(key)) end
-    members[m] = node_of(inner_place(place, field, key and (by_field and rawget(by_field, key) or inherited) or nil))
+    function field.name(i) return places.inner_name(place.name(i), places.key_name(key)) end
+    members[m] = node_of(places.within(place, field, key and (by_field and rawget(by_field, key) or inherited) or nil))
   end
   if has_sequence then
     keys[#keys + 1], members[#keys + 1] = schema.SEQUENCE, list_node(place, tables, true)
@@ -177,10 +88,10 @@ function list_node(place, lists, is_part)
     while i > 1 and starts[i] >= item do
       i = i - 1
     end
-    return pack.inner_name(place.name(i), pack.key_name(item - (starts[i] or 0)))
+    return places.inner_name(place.name(i), places.key_name(item - (starts[i] or 0)))
   end
   local is_of_outer = place.wanted == "record" or is_part and type(place.wanted) == "table"
-  inner_place(place, inner, not is_of_outer and place.wanted or nil)
+  places.within(place, inner, not is_of_outer and place.wanted or nil)
   return { kind = schema.LIST, part = pack.array(inner),
     add_column(place, starts, "i64"), add_column(place, lengths, "i64") }
 end
@@ -251,87 +162,6 @@ local function split_by_type(place)
   return groups
 end
 
-local function joined(...)
-  local all
-  for k = 1, select("#", ...) do
-    for i, value in next, select(k, ...) or {} do
-      all = all or {}
-      all[i] = value
-    end
-  end
-  return all
-end
-
-local function holds_all(dtype, integers)
-  for _, integer in next, integers do
-    if not core.element(integer, dtype) then
-      return false
-    end
-  end
-  return true
-end
-
---- Whether the place is a whole list of numbers, each of which a float holds.
-local function becomes_floats(place, groups)
-  for kind in next, groups do
-    if kind ~= "integer" and kind ~= "float" then
-      return false
-    end
-  end
-  return place.is_element and holds_all(place.job.floats, groups.integer)
-end
-
---- Calls `add` with each node that the numbers, booleans and nils need, and the indices that it holds.
-local function add_scalars(place, groups, add)
-  local wanted, floats = place.wanted, place.job.floats
-  local nils, booleans, integers, reals = groups["nil"], groups.boolean, groups.integer, groups.float
-  local numbers = integers and reals and joined(integers, reals) or integers or reals
-  local dtype = schema.is_plain(wanted) and wanted ~= "bool" and wanted or reals and floats or "i64"
-  local classes = (nils and 1 or 0) + (booleans and 1 or 0) + (numbers and 1 or 0)
-  local is_exact = integers and reals and not becomes_floats(place, groups)
-  if numbers and dtype == wanted then
-    is_exact, classes = false, 1
-  elseif wanted == "any" then
-    is_exact = numbers or booleans or nils and not place.is_inherited
-  end
-  if is_exact or classes > 1 then
-    add(any_node(place, joined(booleans, numbers) or {}, nils ~= nil), joined(nils, booleans, numbers))
-    return
-  end
-  if nils then
-    add({ kind = schema.NIL }, nils)
-  end
-  if booleans then
-    add(plain_node(place, booleans, "bool"), booleans)
-  end
-  if numbers then
-    add(plain_node(place, numbers, dtype), numbers)
-  end
-end
-
-local function add_constants(place, values, add)
-  local indices, order = {}, {}
-  for i = 1, place.count do
-    local value = values[i]
-    if value ~= nil and place.is_element then
-      refuse(place, i, core.is_array(value) and "is an array: use gpu.stack to join arrays"
-        or "is %s, which an array cannot hold", core.describe(value))
-    elseif value ~= nil then
-      if not indices[value] then
-        indices[value], order[#order + 1] = {}, value
-        if #order > schema.MAX_ALTERNATIVES then
-          refuse(place, i, "is one of more than %d different %ss there: share them between elements, as the "
-            .. "methods of a class are", schema.MAX_ALTERNATIVES, type(value))
-        end
-      end
-      indices[value][i] = true
-    end
-  end
-  for _, value in ipairs(order) do
-    add({ kind = schema.CONSTANT, part = value }, indices[value])
-  end
-end
-
 local IS_HELD = {
   string = { string = true },
   bool = { boolean = true },
@@ -359,13 +189,13 @@ end
 local function empty_node(place)
   local wanted = place.wanted
   if wanted == "any" then
-    return any_node(place, {}, false)
+    return leaves.any(place, {}, false)
   elseif wanted == "string" then
-    return string_node(place, {})
+    return leaves.string(place, {})
   elseif wanted and not schema.is_plain(wanted) then
     return table_node(place, {})
   end
-  return place.owners and { kind = schema.NIL } or plain_node(place, {}, wanted or place.job.floats)
+  return place.owners and { kind = schema.NIL } or leaves.plain(place, {}, wanted or place.job.floats)
 end
 
 local function union_node(place, members, indices)
@@ -398,19 +228,19 @@ function node_of(place)
   if cyclic then
     refuse(place, cyclic, "leads back to a table that holds it, or to another element: store an index instead")
   end
-  local constants = joined(groups["function"], groups.userdata, groups.thread, is_whole and tables or nil)
+  local constants = leaves.joined(groups["function"], groups.userdata, groups.thread, is_whole and tables or nil)
   if groups.string then
-    add(string_node(place, groups.string), groups.string)
+    add(leaves.string(place, groups.string), groups.string)
   end
   if constants then
-    add_constants(place, constants, add)
+    leaves.add_constants(place, constants, add)
   end
   for up = 1, place.depth do
     if groups[up] then
       add({ kind = schema.ANCESTOR, size = up }, groups[up])
     end
   end
-  add_scalars(place, groups, add)
+  leaves.add_scalars(place, groups, add)
   if tables and not is_whole then
     add(table_node(place, tables), tables)
   end

@@ -6,7 +6,7 @@ local dtypes = require "gpu.dtypes"
 local from_table = require "gpu.composite.from_table"
 local numbering = require "gpu.numbering"
 local on_device = require "gpu.on_device"
-local pack = require "gpu.composite.pack"
+local places = require "gpu.composite.places"
 local read = require "gpu.composite.read"
 local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
@@ -32,7 +32,7 @@ end
 local function refuse(writing, format, ...)
   local name = "element " .. writing.path[1]
   for k = 2, #writing.path do
-    name = pack.inner_name(name, pack.key_name(writing.path[k]))
+    name = places.inner_name(name, places.key_name(writing.path[k]))
   end
   core.raise(name .. " " .. string.format(format, ...))
 end

@@ -3,7 +3,7 @@
 local core = require "gpu.core"
 local dictionary = require "gpu.composite.dictionary"
 local from_table = require "gpu.composite.from_table"
-local pack = require "gpu.composite.pack"
+local places = require "gpu.composite.places"
 local run = require "gpu.interpreter.run"
 local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
@@ -86,7 +86,7 @@ local function draft_of(node, name, built)
     draft[c] = { dtype = column.dtype }
   end
   for m, member in ipairs(node.members or {}) do
-    draft.members[m] = draft_of(member, node.keys and name .. pack.key_name(node.keys[m]) or name, built)
+    draft.members[m] = draft_of(member, node.keys and name .. places.key_name(node.keys[m]) or name, built)
   end
   if node.kind == schema.LIST then
     draft.items, draft.count = draft_of(built[node] or tree.of(node.part), name .. "[1]", built), 0
