@@ -18,7 +18,7 @@ local schema = require "gpu.composite.schema"
 local sort = require "gpu.sort"
 local tree = require "gpu.composite.tree"
 
-local composite = on_first_use "gpu.composite.reduce" ---@module "gpu.composite.reduce"
+local trial = on_first_use "gpu.composite.trial" ---@module "gpu.composite.trial"
 
 local copy_element, own, precedes = core.intrinsics.copy_element, columns.own, ordering.precedes(ordering.NATURAL)
 
@@ -68,7 +68,7 @@ local function prepare(owned, values, f, options)
         { floats = options.precision, name = function() return "the option 'init'" end }))
     end
     if is_tried then
-      composite.require_associative(NAME, values, false, f, init)
+      trial.require_associative(NAME, values, false, f, init)
     end
     return values, dtype or tree.of(values).kind == schema.ANY and "any" or nil, init
   elseif init ~= nil and type(init) ~= "number" and type(init) ~= "boolean" then

@@ -10,11 +10,10 @@ local dictionary = on_first_use "gpu.composite.dictionary" ---@module "gpu.compo
 local from_table = on_first_use "gpu.composite.from_table" ---@module "gpu.composite.from_table"
 local read = on_first_use "gpu.composite.read" ---@module "gpu.composite.read"
 local repeats = on_first_use "gpu.composite.repeats" ---@module "gpu.composite.repeats"
+local text = on_first_use "gpu.composite.text" ---@module "gpu.composite.text"
 local write = on_first_use "gpu.composite.write" ---@module "gpu.composite.write"
 
 local state_of = core.state
-
-local SHOWN_AT_EACH_END, SHOWN_FIELDS, SHOWN_DEPTH, SHOWN_BYTES = 4, 8, 3, 40
 
 core.set_hooks {
   from_table = from_table.array,
@@ -31,8 +30,8 @@ core.set_hooks {
     end)
     return tables and core.column(tables, core.count(array), "i64", array.device, true)
   end,
-  assemble = function(text, parts, item_columns, ...)
-    local roots = schema.decode(text, parts, { ... }, item_columns, function(list, built_items)
+  assemble = function(schemas, parts, item_columns, ...)
+    local roots = schema.decode(schemas, parts, { ... }, item_columns, function(list, built_items)
       list.part = built_items and tree.array(built_items) or tree.copy(list.part)
     end)
     local arrays = {}
@@ -105,6 +104,7 @@ local methods = {}
 
 local metatable = core.composite_metatable
 metatable.__name, metatable.__close = "gpu.array", tree.free
+metatable.__tostring = text.of
 metatable.__lt, metatable.__le = core.metatable.__lt, core.metatable.__le
 
 local function item(array, state, i)
@@ -160,48 +160,6 @@ end
 
 function metatable.__pairs(array)
   return next_item, array, nil
-end
-
---- Runs no metamethod of the user's.
-local function show(value, depth)
-  if type(value) == "string" then
-    local quoted = string.format("%q", string.sub(value, 1, SHOWN_BYTES))
-    return string.gsub(quoted, "\\\n", "\\n") .. (#value > SHOWN_BYTES and "..." or "")
-  elseif type(value) ~= "table" then
-    return (type(value) == "number" or type(value) == "boolean") and string.gsub(tostring(value), ",", ".")
-      or type(value)
-  elseif depth == SHOWN_DEPTH then
-    return "{...}"
-  end
-  local keys, pieces = {}, {}
-  for key in next, value do
-    keys[#keys + 1] = (type(key) == "string" or math.type(key) == "integer") and key or nil
-  end
-  table.sort(keys, schema.precedes)
-  for i = 1, math.min(#keys, SHOWN_FIELDS) do
-    local key = keys[i]
-    local label = key == i and "" or type(key) == "string" and key .. " = " or "[" .. key .. "] = "
-    pieces[i] = label .. show(rawget(value, key), depth + 1)
-  end
-  pieces[#pieces + 1] = #keys > SHOWN_FIELDS and "..." or nil
-  return "{" .. table.concat(pieces, ", ") .. "}"
-end
-
-function metatable.__tostring(array)
-  local _, state = core.identify(array)
-  if not state then
-    return "gpu.array (freed)"
-  end
-  local count, pieces, i = core.count(array), {}, 1
-  while i <= count do
-    pieces[#pieces + 1] = show(read.element(array, i), 0)
-    if i == SHOWN_AT_EACH_END and count > 2 * SHOWN_AT_EACH_END then
-      pieces[#pieces + 1], i = "...", count - SHOWN_AT_EACH_END
-    end
-    i = i + 1
-  end
-  return string.format("gpu.array %s[%s%s] on %s: {%s}", state.dtype, table.concat(array.shape, "x"),
-    state.is_jagged and " jagged rows" or "", array.device.id, table.concat(pieces, ", "))
 end
 
 return { operations = operations, methods = methods }

@@ -4,7 +4,6 @@
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 local columns = require "gpu.algorithm.columns"
-local composite = require "gpu.composite.reduce"
 local dtypes = require "gpu.dtypes"
 local from_table = require "gpu.composite.from_table"
 local identity = require "gpu.scan.identity"
@@ -13,6 +12,7 @@ local on_device = require "gpu.on_device"
 local records = require "gpu.scan.records"
 local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
+local trial = require "gpu.composite.trial"
 
 local copy_element, copy_value = core.intrinsics.copy_element, core.intrinsics.copy_value
 
@@ -91,7 +91,7 @@ return function(name, array, f, options, owned)
   if flat then
     return flat
   elseif not options.associative then
-    composite.require_associative(name, array, false, f, init)
+    trial.require_associative(name, array, false, f, init)
   end
   local exact = array.dtype == "any" and tree.of(array).kind == schema.ANY and "any" or nil
   local outer = arguments.share_steps(arguments.function_options(options, options.dtype or exact), LONG_RUN + 1)

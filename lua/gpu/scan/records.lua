@@ -3,11 +3,11 @@
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 local columns = require "gpu.algorithm.columns"
-local composite = require "gpu.composite.reduce"
 local dtypes = require "gpu.dtypes"
 local passes = require "gpu.scan.passes"
 local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
+local trial = require "gpu.composite.trial"
 
 local static, unpack, is_float = core.intrinsics.static, table.unpack, dtypes.is_float
 
@@ -146,7 +146,7 @@ return function(name, array, f, options, init)
   local source <close> = columns.bind_operands(operator, unpack(inputs))
   if not options.associative then
     local is_fused = #converted == 0 and core.is_pending(inputs[count])
-    composite.require_associative(name, array, is_fused and source, f, init)
+    trial.require_associative(name, array, is_fused and source, f, init)
   end
   local first = init and {}
   if first then
