@@ -76,7 +76,7 @@ local function convolve(data, given, options)
   local array = numbers or copy or data
   local weights <close> = weights_for(array, given, chosen)
   require_numbers(array, weights)
-  local flat <close> = core.reshape(weights, core.count(weights))
+  local flat <close> = tree.flat(weights)
   local terms = { weights = weights, flat = flat,
     is_unrolled = #flat <= MAX_UNROLLED and core.count(array) >= MIN_COUNT }
   -- Objects have no zero to start from.

@@ -77,13 +77,13 @@ end
 --- A new flat array of the matrices, repeated along any dimensions of the stack that they lack.
 local function flatten(array, step, stack, product, height, width)
   if step == 0 or core.count(array) == step * product.count then
-    return tree.reshape(array, core.count(array))
+    return tree.flat(array)
   end
   local shape = table.move({ height, width }, 1, 2, #stack + 1, { table.unpack(stack) })
   local blank <close> = construct.constant("matmul", shape, false, "bool", array.device)
   local repeated <close> = core.map(array, blank, dtypes.identity,
     array.dtype == "any" and "any" or dtypes.options[array.dtype])
-  return tree.reshape(repeated, core.count(repeated))
+  return tree.flat(repeated)
 end
 
 -- Types
@@ -133,7 +133,7 @@ local function of_values(left, right, product, options)
     end
     return sum
   end, arguments.share_steps(arguments.function_options(options), inner))
-  return tree.reshape(products, core.count(products))
+  return tree.flat(products)
 end
 
 -- Arguments

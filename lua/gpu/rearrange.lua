@@ -135,7 +135,7 @@ local function join(parts, shape, dtype)
   if not dtype then
     local flats = {}
     for i, part in ipairs(parts) do
-      flats[i] = tree.reshape(part, core.count(part))
+      flats[i] = tree.flat(part)
     end
     local joined <close> = join_composite(flats, rearrange.concat)
     for _, flat in ipairs(flats) do
@@ -144,7 +144,7 @@ local function join(parts, shape, dtype)
     return tree.reshape(joined, shape)
   end
   local joined = core.empty(shape, dtype, parts[1])
-  local flat <close> = core.reshape(joined, core.count(joined))
+  local flat <close> = tree.flat(joined)
   local filled = 0
   for _, part in ipairs(parts) do
     local count = core.count(part)

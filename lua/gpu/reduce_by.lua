@@ -64,8 +64,7 @@ local function prepare(owned, values, f, options)
   if core.state(values) or dtype and not schema.is_plain(dtype) then
     values = core.state(values) and values or own(owned, values:astype "any")
     if init ~= nil then
-      init = own(owned, from_table.elements({ init }, 1, dtype, values.device,
-        { floats = options.precision, name = function() return "the option 'init'" end }))
+      init = own(owned, from_table.one("the option 'init'", init, dtype, values.device, options.precision))
     end
     if is_tried then
       trial.require_associative(NAME, values, false, f, init)
@@ -123,7 +122,7 @@ local function reduce_by(given_keys, given_values, f, given)
   local shape, count = row_shape(keys, values), core.count(keys)
   local dtype, init
   keys = own(owned, tree.reshape(keys, count))
-  values, dtype, init = prepare(owned, own(owned, tree.reshape(values, core.count(values))), f, options)
+  values, dtype, init = prepare(owned, own(owned, tree.flat(values)), f, options)
   if count == 0 then
     return tree.copy(keys), tree.reshape(dtype and own(owned, values:astype(dtype)) or values, shape)
   end

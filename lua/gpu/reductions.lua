@@ -5,6 +5,7 @@ local construct = require "gpu.construct"
 local dtypes = require "gpu.dtypes"
 local reduce = require "gpu.reduce"
 local on_first_use = require "gpu.on_first_use"
+local tree = require "gpu.composite.tree"
 
 local composite = on_first_use "gpu.composite.reduce" ---@module "gpu.composite.reduce"
 
@@ -128,7 +129,7 @@ for name, rule in pairs(EXTREMES) do
     if lines then
       return rank(lines, array, dtype, composite.comparison(name))
     end
-    local flat <close> = core.reshape(array, count_of(array))
+    local flat <close> = tree.flat(array)
     local best <close> = extreme(caller, flat, dtype)
     -- The elements are compared with the best as the accumulator saw them.
     local seen <close> = dtypes.convert(caller, flat, best.dtype)

@@ -131,7 +131,7 @@ local function into_array(owned, target, given_indices, values, f, options)
   for axis = 2, #target.shape do
     job.width = job.width * target.shape[axis]
   end
-  job.target = own(job, tree.reshape(target, core.count(target)))
+  job.target = own(job, tree.flat(target))
   if array then
     job.values = flat_values(job, array, at, target, array == values)
   else

@@ -29,6 +29,17 @@ function from_table.elements(values, count, dtype, device, details)
   }
 end
 
+--- An array of one element.
+---@param name string the value's, for a message
+---@param value any
+---@param dtype? gpu.Dtype|table
+---@param device gpu.Device
+---@param floats? gpu.Dtype
+---@return gpu.Array
+function from_table.one(name, value, dtype, device, floats)
+  return from_table.elements({ value }, 1, dtype, device, { floats = floats, name = function() return name end })
+end
+
 --- The items of a list, which may only stand for one, as a sequence of their own; and their count.
 ---@param list table
 ---@param name fun(key?: integer): string of the list, or of one of its items

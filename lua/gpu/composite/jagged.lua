@@ -37,7 +37,7 @@ end
 ---@return gpu.Array
 function jagged.flat(array)
   if not jagged.is(array) then
-    return tree.reshape(array, core.count(array))
+    return tree.flat(array)
   end
   local items <close> = jagged.items(tree.of(array))
   return jagged.flat(items)

@@ -11,10 +11,6 @@ local tree = require "gpu.composite.tree"
 
 local join = {}
 
-local function values_of(array)
-  return core.state(array) and read.all(array) or core.totable(array)
-end
-
 local function can_join(a, b)
   if a.kind == schema.PLAIN then
     return dtypes.promote(a[1].dtype, b[1].dtype) ~= nil
@@ -116,7 +112,7 @@ end
 local function join_on_host(parts)
   local values, count, dtype, is_jagged, has = {}, 0, nil, false, {}
   for _, part in ipairs(parts) do
-    table.move(values_of(part), 1, #part, count + 1, values)
+    table.move(read.values(part), 1, #part, count + 1, values)
     count, dtype, is_jagged = count + #part, promote(dtype, dtype_of(tree.of(part))), is_jagged or jagged.is(part)
     has[part.dtype] = true
   end

@@ -22,7 +22,7 @@ local function fetch(column, reading)
   if #column.shape == 1 and not reading.count then
     return column
   end
-  local flat = core.reshape(column, core.count(column))
+  local flat = tree.flat(column)
   local _ <close> = reading.count and flat
   return reading.count and core.totable(flat) or flat
 end
@@ -219,6 +219,13 @@ function read.all(array, into)
     return row
   end
   return fill(into, 1)
+end
+
+--- The same for any array.
+---@param array gpu.Array
+---@return table
+function read.values(array)
+  return core.state(array) and read.all(array) or core.totable(array)
 end
 
 return read

@@ -66,8 +66,8 @@ function reduce.reduce(array, f, options, lines)
   if #array == 0 and options.init == nil then
     arguments.refuse("reduce", "the array is empty, and there is no 'init'")
   end
-  local init <close> = options.init ~= nil and from_table.elements({ options.init }, 1, options.dtype, array.device,
-    { floats = options.precision, name = function() return "the option 'init'" end })
+  local init <close> = options.init ~= nil
+    and from_table.one("the option 'init'", options.init, options.dtype, array.device, options.precision)
   if #array == 0 then
     return tree.copy(init --[[@as gpu.Array]])
   end

@@ -171,6 +171,13 @@ function tree.reshape(array, shape)
   return tree.lift(array, function(column) return core.reshape(column, shape) end, tree.view)
 end
 
+--- A view in one dimension.
+---@param array gpu.Array
+---@return gpu.Array
+function tree.flat(array)
+  return (state_of(array) and tree.reshape or core.reshape)(array, core.count(array))
+end
+
 ---@param array gpu.Array
 ---@return gpu.Array
 function tree.copy(array)
@@ -184,6 +191,17 @@ function tree.to(array, device)
   return tree.lift(array, function(column) return core.to(column, device) end, function(items)
     return tree.to(items, device)
   end)
+end
+
+--- Waits for the array, and raises its fault.
+---@param array gpu.Array
+function tree.settle(array)
+  local state = state_of(array)
+  if state then
+    tree.each_part(state.root, tree.settle)
+  else
+    core.settle(array)
+  end
 end
 
 ---@param array gpu.Array

@@ -71,7 +71,7 @@ end
 
 --- The item at storage index i of a column of any shape.
 local function peek(column, i)
-  local flat <close> = core.reshape(column, core.count(column))
+  local flat <close> = tree.flat(column)
   return flat[i]
 end
 
@@ -136,7 +136,7 @@ end
 --- Stores the values one by one, through the host's copies of the columns' pages.
 local function poke(writing)
   for column, values in next, writing.columns do
-    local flat <close> = core.reshape(column, core.count(column))
+    local flat <close> = tree.flat(column)
     for i, value in next, values do
       flat[i] = value
     end
@@ -229,8 +229,7 @@ function write.assign(target, source)
   end
   local root, count = tree.of(target), core.count(target)
   if tree.of(source).is_jagged or root.is_jagged then
-    local values = core.state(source) and read.all(source) or core.totable(source)
-    return (core.state(target) and assign_table or core.assign)(target, values)
+    return (core.state(target) and assign_table or core.assign)(target, read.values(source))
   elseif table.concat(source.shape, "x") ~= table.concat(target.shape, "x") then
     refuse_shapes(source.shape, target.shape)
   end
@@ -241,7 +240,7 @@ function write.assign(target, source)
   end
   local from <close> = tree.reshape(copy, count)
   if tree.has(root, schema.LIST) or tree.has(tree.of(from), schema.LIST) then
-    return write_values(target, core.state(from) and read.all(from) or core.totable(from))
+    return write_values(target, read.values(from))
   end
   local converted <close> = tree.lift(target, function(column)
     return core.empty(count, column.dtype, column)
@@ -279,7 +278,7 @@ end
 ---@return gpu.Array
 function write.full(shape, value, dtype)
   local device = core.device()
-  local one <close> = from_table.elements({ value }, 1, dtype, device, { name = function() return "the value" end })
+  local one <close> = from_table.one("the value", value, dtype, device)
   if tree.has(tree.of(one), schema.LIST) then
     local sized <close> = core.generate(shape, function() return 0 end)
     local count = core.count(sized)

@@ -40,7 +40,7 @@ local function input_values(task, input, before, count)
   end
   local is_whole, own = core.count(input) == task.count, input.shape
   local is_plain = not core.state(input)
-  local flat <close> = is_plain and core.reshape(input, core.count(input)) or nil
+  local flat <close> = is_plain and tree.flat(input) or nil
   if flat and is_whole then
     local part <close> = core.slice(flat, before + 1, before + count)
     return core.totable(part)

@@ -261,7 +261,7 @@ end
 ---@param wanted? gpu.Dtype
 ---@return gpu.Dtype
 function results.guess_dtype(task, like, dtype, wanted)
-  local flat <close> = core.reshape(like, core.count(like))
+  local flat <close> = tree.flat(like)
   local is_float = not wanted and math.type(flat[1]) == "integer"
     and math.type(core.try(task.f, flat[1], flat[1], TRIAL_LIMIT)) == "float"
   task.dtypes = { wanted or is_float and "f64" or math.type(flat[1]) == "integer" and "i64" or dtype }

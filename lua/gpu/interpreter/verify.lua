@@ -177,7 +177,7 @@ local function element_of(array, element)
   if core.state(array) then
     return read.element(array, element)
   end
-  local flat <close> = core.reshape(array, core.count(array))
+  local flat <close> = tree.flat(array)
   return flat[element]
 end
 

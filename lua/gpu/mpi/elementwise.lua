@@ -9,7 +9,6 @@ local fields = require "gpu.composite.fields"
 local jagged = require "gpu.composite.jagged"
 local layout = require "gpu.mpi.layout"
 local modify = require "gpu.modify"
-local move = require "gpu.mpi.move"
 local on_device = require "gpu.on_device"
 local split = require "gpu.mpi.split"
 local tree = require "gpu.composite.tree"
@@ -75,7 +74,7 @@ function elementwise.assign(target, source)
   if state.layout.skipped then
     inputs[2] = modify.assign(columns.own(owned, tree.copy(part)), inputs[2])
     if type(source) == "table" then
-      move.settle(inputs[2])
+      tree.settle(inputs[2])
     end
     collective.max(0)
   end

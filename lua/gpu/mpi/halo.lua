@@ -1,6 +1,5 @@
 -- The rows on both sides of a rank's part. They may come from any number of ranks, and past the ends of the array
 -- they are what the edge makes of it.
-local core = require "gpu.core"
 local move = require "gpu.mpi.move"
 local neighbours = require "gpu.stencil.neighbours"
 local parcel = require "gpu.mpi.parcel"
@@ -52,6 +51,6 @@ return function(state, reach, edge)
   local before = math.min(reach, rule and reach or whole.skipped, #rows)
   local joined <close> = with_part(rows, before, state.part)
   local held = joined or rows
-  return setmetatable({ flat = tree.reshape(held, core.count(held)), has_array = joined and true or nil, rows = #held,
+  return setmetatable({ flat = tree.flat(held), has_array = joined and true or nil, rows = #held,
     before = before, skipped = whole.skipped }, Halo)
 end

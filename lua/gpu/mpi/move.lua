@@ -1,5 +1,4 @@
 -- Moving rows between ranks. Every rank knows which rows every other wants, so none has to ask.
-local core = require "gpu.core"
 local binding = require "gpu.mpi.binding"
 local collective = require "gpu.mpi.collective"
 local layout = require "gpu.mpi.layout"
@@ -102,21 +101,11 @@ function move.to(state, target)
   end)
 end
 
---- Waits for the array, and raises its fault.
----@param array gpu.Array
-function move.settle(array)
-  if core.state(array) then
-    tree.each_part(tree.of(array), move.settle)
-  else
-    core.settle(array)
-  end
-end
-
 --- The whole array, on every rank.
 ---@param state gpu.mpi.State
 ---@return gpu.Array
 function move.collect(state)
-  move.settle(state.part)
+  tree.settle(state.part)
   return move.rows(state, "every row", function() return { { before = 0, last = state.layout.shape[1] } } end)
 end
 

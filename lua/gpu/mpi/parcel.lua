@@ -17,7 +17,7 @@ local SHORT_BYTES = 1 << 18
 ---@alias gpu.mpi.Parcel table
 
 local function flat_values(column)
-  local flat <close> = core.reshape(column, core.count(column))
+  local flat <close> = tree.flat(column)
   return core.totable(flat)
 end
 

@@ -143,7 +143,7 @@ for _, extreme in ipairs { "min", "max" } do
     if own and options.axis then
       best = named[extreme](part, options)
     elseif own then
-      local flat <close> = tree.reshape(part, core.count(part))
+      local flat <close> = tree.flat(part)
       best, skipped = tree.slice(flat, own[1], own[1]), layout.elements(whole)
     end
     local bests <close> = stack(best, whole, options, part)

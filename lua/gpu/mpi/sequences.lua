@@ -130,7 +130,7 @@ local function scan_across_ranks(state, part, f, options)
   if not ran then
     -- A reduction's fault names no element, so the scan's own comes first.
     local _ <close> = own
-    move.settle(own)
+    tree.settle(own)
     error(total, 0)
   end
   return own

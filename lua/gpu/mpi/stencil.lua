@@ -66,7 +66,7 @@ end
 
 local function across_ranks(state, f, options)
   local whole, part = state.layout, state.part
-  local flat <close> = tree.reshape(part, core.count(part))
+  local flat <close> = tree.flat(part)
   local takes_indices = arguments.flag("stencil", options, "index")
   local stencil = ordinary.describe("stencil", part, flat, placed(f, takes_indices, whole.skipped), options)
   local edge = stencil.edge

@@ -75,9 +75,9 @@ local function run_passes(lines, array, combine, dtype, is_ranking)
 end
 
 local function verify(lines, task, array, totals, combine)
-  local flat <close>, extent, columns = core.reshape(array, core.count(array)), lines.extent, lines.columns
+  local flat <close>, extent, columns = tree.flat(array), lines.extent, lines.columns
   local line <close> = core.generate(extent, function(i) return flat[(i - 1) * columns + 1] end, array.dtype)
-  local all <close> = core.reshape(totals, core.count(totals))
+  local all <close> = tree.flat(totals)
   local total <close> = core.slice(all, 1, 1)
   require("gpu.interpreter.verify").reduction(task, line, total, function(stretch)
     return combine({ blocks = 1, extent = #stretch, columns = 1, shape = { 1 } }, stretch)

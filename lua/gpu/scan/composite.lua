@@ -85,8 +85,8 @@ return function(name, array, f, options, owned)
     array = columns.own(owned, numbering.map(array, dtypes.identity, { dtype = dtype }))
   end
   local first = first_value(name, array, f, options)
-  local init <close> = first ~= nil and from_table.elements({ first }, 1, nil, array.device,
-    { floats = core.precision(options), name = function() return "the option 'init'" end })
+  local init <close> = first ~= nil
+    and from_table.one("the option 'init'", first, nil, array.device, core.precision(options))
   local flat = records(name, array, f, options, init)
   if flat then
     return flat

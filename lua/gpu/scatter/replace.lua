@@ -110,13 +110,6 @@ function replace.write(target, values, at, width, winners)
   write_node(tree.of(target), tree.of(values))
 end
 
-local function settle(array)
-  if core.state(array) then
-    return tree.each_part(tree.of(array), settle)
-  end
-  core.settle(array)
-end
-
 --- The values with the target's columns. Raises if any is at fault, or does not fit.
 ---@param job gpu.Scattering
 ---@param at gpu.Array where they go
@@ -128,7 +121,7 @@ function replace.fitted(job, at, values)
   if tree.has(tree.of(target), schema.LIST) then
     local rows <close> = tree.reshape(target, { job.rows, job.width })
     local old <close> = gather.pick(rows, at)
-    fitted = tree.reshape(old, core.count(old))
+    fitted = tree.flat(old)
   elseif not core.state(values) and not core.state(target) then
     fitted = values and dtypes.convert("scatter", values, target.dtype)
       or construct.constant("scatter", 1, job.value, target.dtype)
@@ -148,7 +141,7 @@ function replace.fitted(job, at, values)
   elseif values ~= fitted then
     modify.assign(fitted, values)
   end
-  settle(fitted)
+  tree.settle(fitted)
   return fitted
 end
 

@@ -61,12 +61,12 @@ function Rows:combine_values(array, source, f, options)
 end
 
 function Rows:combine(array, operation)
-  local items <close> = core.reshape(array, core.count(array))
+  local items <close> = tree.flat(array)
   return self:combine_values(items, false, operation.f, operation.options)
 end
 
 function Rows:rank(array, is_beaten)
-  local items <close> = core.reshape(array, core.count(array))
+  local items <close> = tree.flat(array)
   return composite.place_of_best(items, is_beaten, nil, self)
 end
 
