@@ -62,6 +62,26 @@ function arguments.same_device(name, a, b)
   end
 end
 
+--- Raises unless the two have one shape.
+---@param name string
+---@param a gpu.Array
+---@param b gpu.Array
+function arguments.same_shape(name, a, b)
+  local a_shape, b_shape = table.concat(a.shape, "x"), table.concat(b.shape, "x")
+  if a_shape ~= b_shape then
+    arguments.refuse(name, "the shapes %s and %s do not match", a_shape, b_shape)
+  end
+end
+
+--- The device of the first array among the values, to which the tables among them go.
+---@return gpu.Device?
+function arguments.device(value, ...)
+  if core.is_array(value) then
+    return value.device
+  end
+  return select("#", ...) > 0 and arguments.device(...) or nil
+end
+
 --- Whether the last argument is the options, where it could also be an optional argument before them.
 ---@param value any
 ---@return boolean

@@ -70,7 +70,7 @@ end
 ---@return gpu.Array
 local function convolve(data, given, options)
   local chosen = core.options(options, OPTIONS) or {}
-  local _ <close> = type(data) == "table" and core.is_array(given) and on_device(given.device) or nil
+  local _ <close> = on_device(arguments.device(data, given))
   local copy <close> = arguments.copy("convolve", data, chosen)
   local numbers <close> = (copy or data).dtype == "bool" and core.map(copy or data, dtypes.one_if_true, "u8")
   local array = numbers or copy or data

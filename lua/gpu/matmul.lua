@@ -154,7 +154,7 @@ end
 local function matmul(a, b, options)
   local given = arguments.options(options, OPTIONS)
   local asked = given.dtype
-  local _ <close> = on_device(core.is_array(a) and a.device or core.is_array(b) and b.device or nil)
+  local _ <close> = on_device(arguments.device(a, b))
   local left_copy <close> = arguments.copy("matmul", a, given)
   local right_copy <close> = arguments.copy("matmul", b, given)
   local left, right = left_copy or a, right_copy or b

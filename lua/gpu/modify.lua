@@ -18,7 +18,7 @@ local function change_table(name, change, target, value)
   if type(target) ~= "table" then
     arguments.refuse(name, "expected an array or a table to write to, got %s", core.describe(target))
   end
-  local _ <close> = on_device(core.is_array(value) and value.device or nil)
+  local _ <close> = on_device(arguments.device(value))
   local copy <close> = construct.convert(name, target, "any")
   change(copy, value)
   return copy:totable(target)

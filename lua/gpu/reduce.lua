@@ -25,17 +25,17 @@ local function kind_of(dtype)
   return dtype == "bool" and "boolean" or dtypes.is_float[dtype] and "float" or "integer"
 end
 
---- Every integer type fits i64, so that needs no conversion.
-local function as_accumulator(array, dtype)
+--- A new array of that dtype, or false if the elements fit it as they are. Every integer type fits i64.
+local function as_accumulator(name, array, dtype)
   local fits = array.dtype == dtype or dtype == "i64" and kind_of(array.dtype) == "integer"
-  return not fits and dtypes.convert("reduce", array, dtype)
+  return not fits and dtypes.convert(name, array, dtype)
 end
 
 --- Takes a bound operator on `dtype`, and returns a one-element array without waiting.
 ---@return gpu.Array
 local function combine(array, operator, dtype)
   local schedule, zero = SCHEDULES[core.on_gpu(array)], ZERO[kind_of(dtype)]
-  local converted <close> = as_accumulator(array, dtype)
+  local converted <close> = as_accumulator("reduce", array, dtype)
   local input = converted or array
   repeat
     local source <close>, lanes = columns.bind_operands(operator, input)
@@ -66,7 +66,7 @@ end
 ---@param lines gpu.Lines
 ---@return gpu.Array
 local function combine_lines(array, lines, operation)
-  local converted <close> = as_accumulator(array, operation.options.dtype)
+  local converted <close> = as_accumulator("reduce", array, operation.options.dtype)
   return lines:combine(converted or array, operation)
 end
 
@@ -248,5 +248,5 @@ end
 return {
   reduce = reduce, fold = fold, read_options = read_options, lines_of = lines_of, deliver = deliver,
   kind_of = kind_of, bind_operator = bind_operator, require_associative = require_associative,
-  as_init_makes_them = as_init_makes_them, least = least, greatest = greatest,
+  as_accumulator = as_accumulator, as_init_makes_them = as_init_makes_them, least = least, greatest = greatest,
 }

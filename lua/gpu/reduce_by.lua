@@ -81,8 +81,8 @@ local function prepare(owned, values, f, options)
   if is_tried then
     reduce.require_associative(NAME, values, f, operator, behaviour, accumulator)
   end
-  local fits = accumulator == values.dtype or accumulator == "i64" and reduce.kind_of(values.dtype) == "integer"
-  return fits and values or own(owned, dtypes.convert(NAME, values, accumulator)), accumulator, init
+  local converted = reduce.as_accumulator(NAME, values, accumulator)
+  return converted and own(owned, converted) or values, accumulator, init
 end
 
 --- The distinct keys, and the segments of the sorted ones.
@@ -114,8 +114,7 @@ local function reduce_by(given_keys, given_values, f, given)
   local options = core.options(given, OPTIONS) or {}
   arguments.flag(NAME, options, "associative")
   arguments.dtype { dtype = options.dtype }
-  local like = core.is_array(given_keys) and given_keys or core.is_array(given_values) and given_values
-  local _ <close> = on_device(like and like.device or nil)
+  local _ <close> = on_device(arguments.device(given_keys, given_values))
   local owned <close> = columns.owner()
   local keys = as_array(owned, given_keys, {})
   local values = as_values(owned, given_values, keys, options)

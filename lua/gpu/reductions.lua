@@ -215,10 +215,7 @@ function reductions.dot(a, b, options)
   local a_copy <close> = not core.is_array(a) and arguments.array("dot", a, core.is_array(b) and b or nil)
   local b_copy <close> = not core.is_array(b) and arguments.array("dot", b, a_copy or a)
   a, b = a_copy or a, b_copy or b
-  local a_shape, b_shape = table.concat(a.shape, "x"), table.concat(b.shape, "x")
-  if a_shape ~= b_shape then
-    arguments.refuse("dot", "the shapes %s and %s do not match", a_shape, b_shape)
-  end
+  arguments.same_shape("dot", a, b)
   if core.state(a) or core.state(b) then
     local products <close> = map(a, b, multiply)
     return reductions.sum(products, options)

@@ -170,9 +170,7 @@ local function scatter(target, given_indices, values, f, options)
   elseif not is_table and dtype and dtype ~= target.dtype then
     arguments.refuse("scatter", "the array keeps its dtype, %s: convert it first with 'astype'", target.dtype)
   end
-  local like = not is_table and target or core.is_array(given_indices) and given_indices
-    or core.is_array(values) and values
-  local _ <close> = on_device(like and like.device or nil)
+  local _ <close> = on_device(arguments.device(target, given_indices, values))
   local owned <close> = columns.owner()
   local write = is_table and into_table or into_array
   write(owned, target, given_indices, values, f, options)

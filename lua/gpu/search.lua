@@ -59,7 +59,7 @@ end
 ---@return gpu.Array|integer
 local function search(data, values, less, options)
   local order = ordering.read("search", less, options, OPTIONS)
-  local _ <close> = on_device(core.is_array(data) and data.device or core.is_array(values) and values.device or nil)
+  local _ <close> = on_device(arguments.device(data, values))
   local owned <close> = columns.owner()
   local sorted = columns.sequence("search", data, order.options, owned)
   local kind = type(values)

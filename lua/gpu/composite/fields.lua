@@ -42,10 +42,7 @@ function fields.zip(...)
     local member = tree.rebuild(tree.of(array), core.copy, tree.copy)
     local column = tree.first_column(member) --[[@as gpu.Array]]
     like = like or column
-    local shape, other = table.concat(like.shape, "x"), table.concat(column.shape, "x")
-    if shape ~= other then
-      arguments.refuse("zip", "the shapes %s and %s do not match", shape, other)
-    end
+    arguments.same_shape("zip", like, column)
     arguments.same_device("zip", like, column)
     tree.walk(member, function(node) columns = columns + #node end)
     members[i + 1], member.is_jagged = member, nil

@@ -90,7 +90,7 @@ end
 ---@param owned gpu.Array[]
 ---@return gpu.mpi.Layout
 function align.alike(name, inputs, owned)
-  local like, first_shape
+  local like
   for i = inputs.n, 1, -1 do
     like = split.state(inputs[i]) and split.state(inputs[i]).part or like
   end
@@ -98,11 +98,7 @@ function align.alike(name, inputs, owned)
     if not split.state(inputs[i]) and not core.is_array(inputs[i]) then
       inputs[i] = columns.own(owned, arguments.array(name, inputs[i], like))
     end
-    local shape = table.concat(inputs[i].shape, "x")
-    first_shape = first_shape or shape
-    if shape ~= first_shape then
-      arguments.refuse(name, "the shapes %s and %s do not match", first_shape, shape)
-    end
+    arguments.same_shape(name, inputs[1], inputs[i])
   end
   return align.inputs(inputs, inputs.n, {}, owned)
 end

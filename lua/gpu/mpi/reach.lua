@@ -23,6 +23,11 @@ end
 
 reach.first_offset = first_offset
 
+--- Unlike a mark, this shows even on a path that ends in an error. The compiler takes only an array here.
+local function refuse_to_compile()
+  copy_element(nil)
+end
+
 --- Calls the function, and returns a mark for each distance and one for any other: a float if it may read there.
 --- It cannot be compiled if it may read farther than a `limit`.
 local function mark_distances(stencil, limit, ...)
@@ -31,7 +36,7 @@ local function mark_distances(stencil, limit, ...)
   local function marking(...)
     local offset = first_offset(...) or 0
     if limit and not (is_constant(offset) and abs(offset) <= static(limit)) then
-      copy_element(nil)
+      refuse_to_compile()
     elseif not (is_constant(offset) and offset >= -WIDEST and offset <= WIDEST) then
       marks[WIDEST + 1] = 0.5
     elseif offset ~= 0 then
