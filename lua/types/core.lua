@@ -94,7 +94,6 @@
 ---@field on_gpu fun(array: gpu.Array): boolean whether its device takes the GPU schedules
 ---@field warp_size fun(array?: gpu.Array): integer above 1 only where a group may wait for an earlier one
 ---@field is_whole fun(array: gpu.Array): boolean whether it is all of its storage, which a copy would then share
----@field is_aligned fun(array: gpu.Array): boolean whether gpu.wide moves its runs in packs
 ---@field seed fun(given?: any): integer checks the option, or draws one from the host's math.random
 ---@field precision fun(options: table): "f32"|"f64" what they or the configuration make plain floats
 ---@field set_standard_library fun(functions: table<string, function>) what runs on the device in place of Lua's

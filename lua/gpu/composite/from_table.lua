@@ -8,7 +8,6 @@ local tree = require "gpu.composite.tree"
 
 local from_table = {}
 
-local MAX_RANK = 32
 local MAX_SPARSENESS = 1024 -- of a list with holes: how many of them there may be for each value
 
 --- An array of the first `count` values, each of which is an element.
@@ -151,7 +150,7 @@ function from_table.array(source, dtype, device, is_single, is_input)
   local shape, levels, is_jagged, is_bounded = { count }, {}, false, false
   local keeps_rows = dtype == "record" or type(dtype) == "table" and rawget(dtype, 1) ~= nil
   while not keeps_rows and are_rows(values, count) do
-    if #shape == MAX_RANK then
+    if #shape == schema.MAX_RANK then
       repeats.refuse_depth()
     end
     is_bounded = is_bounded or repeats.check_rows(values, count, #shape, namer(levels)(1))

@@ -1,10 +1,11 @@
 -- Tables that hold each other many times over can stand for far more items than the program holds. They are refused
 -- in a time that depends on how many different ones there are.
 local core = require "gpu.core"
+local schema = require "gpu.composite.schema"
 
 local repeats = {}
 
-local MANY_ITEMS, MAX_REPEATS, MAX_RANK = 1 << 24, 64, 32
+local MANY_ITEMS, MAX_REPEATS, MAX_RANK = 1 << 24, 64, schema.MAX_RANK
 -- So few are copied without a look at what they lead to.
 local FEW_ITEMS, FEW_REPEATS = 1 << 12, 16
 -- The lists of records are followed only level by level, so there the repeats may not multiply so often or so far.

@@ -13,7 +13,7 @@ local schema = {
   LIST = "l",
   -- The keys of a record's first member, and of its last if it has a list for its keys from 1 on.
   METATABLE = false, SEQUENCE = true,
-  MAX_COLUMNS = 128, MAX_DEPTH = 16, MAX_ALTERNATIVES = 60,
+  MAX_RANK = 32, MAX_COLUMNS = 128, MAX_DEPTH = 16, MAX_ALTERNATIVES = 60,
   SHORT = 16, -- the longest sequence that has a column for each item
 }
 

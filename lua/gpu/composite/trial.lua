@@ -13,6 +13,7 @@ local abs, max, try = math.abs, math.max, core.try
 local SAMPLES, TRIAL_LIMIT = 5, 10000000
 local TOLERANCE, CANCELLATION = 1e-5, 1e-10
 
+--- The size of the largest finite number in a value, or 0.
 local function magnitude(value, seen)
   if type(value) ~= "table" or seen[value] then
     return type(value) == "number" and abs(value + 0.0) < math.huge and abs(value + 0.0) or 0
@@ -24,6 +25,8 @@ local function magnitude(value, seen)
   end
   return largest
 end
+
+trial.magnitude = magnitude
 
 local function agree(a, b, noise, seen)
   if type(a) == "number" and type(b) == "number" and (math.type(a) == "float" or math.type(b) == "float") then

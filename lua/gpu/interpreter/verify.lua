@@ -1,6 +1,7 @@
 -- The setting `verify`: computes a result at once, and a sample of it again in the interpreter.
 local core = require "gpu.core"
 local elementwise = require "gpu.interpreter.elementwise"
+local largest = require("gpu.composite.trial").magnitude
 local read = require "gpu.composite.read"
 local results = require "gpu.interpreter.results"
 local run = require "gpu.interpreter.run"
@@ -35,18 +36,6 @@ local function show(value, depth)
   end
   table.sort(fields)
   return "{" .. table.concat(fields, ", ") .. "}"
-end
-
-local function largest(value, seen)
-  if type(value) ~= "table" or seen[value] then
-    return type(value) == "number" and abs(value + 0.0) < huge and abs(value + 0.0) or 0
-  end
-  local found = 0
-  seen[value] = true
-  for _, field in next, value do
-    found = max(found, largest(field, seen))
-  end
-  return found
 end
 
 --- How far floats may be apart: as a share of their own size, or of `scale` where they may have cancelled.

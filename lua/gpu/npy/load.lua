@@ -10,7 +10,7 @@ local transpose = require("gpu.rearrange").transpose
 local tree = require "gpu.composite.tree"
 local types = require "gpu.npy.types"
 
-local MAX_RANK, MAX_ELEMENTS, SHOWN_BYTES = 32, 1 << 48, 40
+local MAX_RANK, MAX_ELEMENTS, SHOWN_BYTES = schema.MAX_RANK, 1 << 48, 40
 
 --- What is known of an item of the file, while its 'descr' is read.
 ---@class gpu.npy.Layout

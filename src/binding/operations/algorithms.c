@@ -40,11 +40,6 @@ static int is_whole(lua_State *L) {
   return 1;
 }
 
-static int is_aligned(lua_State *L) {
-  lua_pushboolean(L, array_is_aligned(array_require(L, context_get(L), 1, "is_aligned")));
-  return 1;
-}
-
 // (result of a map): the atomic operation that does to its first input what its function does, or nil.
 static int get_update(lua_State *L) {
   const Content *content = array_content(array_require(L, context_get(L), 1, "update_of"));
@@ -89,7 +84,6 @@ const luaL_Reg algorithm_functions[] = {
     {"on_gpu", is_on_gpu},
     {"warp_size", get_warp_size},
     {"is_whole", is_whole},
-    {"is_aligned", is_aligned},
     {"seed", get_seed},
     {"precision", get_precision},
     {"try", try_call},
