@@ -101,6 +101,25 @@ describe("the memory pool #compiled", function()
     assert.is_true(after >= 15 and before <= 3, before .. " before, " .. after .. " after")
   end)
 
+  it("does so too when scratch has come and gone", function()
+    local before, after = numbers_from [[
+      BALLAST = nil
+      collectgarbage()
+      local x, is_done, counts = allocate(32 * MIB), false, { [false] = 0, [true] = 0 }
+      for _ = 1, 20 do
+        is_done = false
+        setmetatable({}, { __gc = function() counts[is_done] = counts[is_done] + 1 end })
+        local scratch = x:map(function(v) return v + 1 end, "u8")
+        local result = gpu.generate(#x, function(i) return scratch[i] end, "u8")
+        is_done = result[1] ~= nil
+        scratch:free()
+        result:eval()
+      end
+      print(counts[false], counts[true])
+    ]]
+    assert.is_true(after >= 12 and before <= 3, before .. " before, " .. after .. " after")
+  end)
+
   it("does not hoard when sizes keep changing", function()
     local asked, highest = numbers_from [[
       local asked, highest, bytes = 0, 0, 4 * MIB

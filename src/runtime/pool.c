@@ -205,10 +205,12 @@ static void collect(Device *device, Collector collector) {
 
 void device_collect_ahead(Device *device, Collector collector) {
   Pool *pool = &device->pool;
-  uint64_t burst = pool->burst;
-  pool->burst = 0;
+  uint64_t burst = pool->burst_peak;
+  // What is free now may be scratch, which the next operation will want as well.
+  bool had_scratch = pool->burst < burst;
+  pool->burst = pool->burst_peak = 0;
   SizeClass size_class = class_of(pool->latest_bytes);
-  if (burst > 0 && LIST_EMPTY(&pool->with_room[size_class.index]) &&
+  if (burst > 0 && (had_scratch || LIST_EMPTY(&pool->with_room[size_class.index])) &&
       pool->used - pool->survivors + burst >= garbage_allowance(device, size_class) + size_class.bytes) {
     double start = runtime_clock();
     collect(device, collector);
@@ -330,6 +332,7 @@ Status buffer_new(Device *device, size_t bytes, Collector collector, Buffer **re
   buffer->bytes = bytes;
   pool->latest_bytes = bytes;
   pool->burst += block->size_class.bytes;
+  pool->burst_peak = larger(pool->burst_peak, pool->burst);
   pool->used += block->size_class.bytes;
   pool->recent_peak = larger(pool->recent_peak, pool->used);
   pool->live += bytes;

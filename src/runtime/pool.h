@@ -30,6 +30,7 @@ typedef struct {
   uint64_t recent_peak; // of `used`; halved at each collection
   size_t latest_bytes;  // of the last buffer made
   uint64_t burst;       // how much `used` has grown since device_collect_ahead
+  uint64_t burst_peak;
 } Pool;
 
 void pool_init(Pool *pool);
