@@ -8,7 +8,7 @@ local index_dtype_for = require("gpu.algorithm.indices").dtype
 local merge = require "gpu.sort.merge"
 local on_device = require "gpu.on_device"
 local ordering = require "gpu.sort.ordering"
-local pick = require("gpu.gather").pick
+local permute = require "gpu.sort.permute"
 local radix = require "gpu.sort.radix"
 local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
@@ -125,7 +125,7 @@ local function sort(data, less, options)
     return converted("sort", of_plain(array, order), dtype)
   end
   local indices <close> = permutation("sort", array, order)
-  local sorted <close> = pick(array, indices)
+  local sorted <close> = permute(array, indices)
   -- Until it is stored it holds the indices.
   return converted("sort", tree.copy(sorted:eval()), dtype)
 end

@@ -281,6 +281,24 @@ describe("sorting Lua values", function()
     of(cards, nil, function(a, b) return a.rank > b.rank or a.rank == b.rank and a.name > b.name end)
   end)
 
+  if not sorting.is_slow then
+    it("keeps the fields of records together in columns that no cache holds #compiled #large", function()
+      local function record(i)
+        return { key = i * 2654435761 & 255, id = i, low = -i, word = 0xFFFFFFFF - i, single = gpu.f32(i) / -3,
+          double = i / -7, wide = math.mininteger + i, odd = i % 2 == 1 }
+      end
+      local dtype = { key = "u8", id = "i32", low = "i32", word = "u32", single = "f32" }
+      local sorted = gpu.generate(1 << 23, record, { dtype = dtype }):sort { key = function(r) return r.key end }
+      for name, type in pairs(dtype) do check.identical(type, sorted:field(name).dtype) end
+      assert.is_true(sorted:map(function(r, i)
+        local want, before = record(r.id), sorted[i - 1]
+        return r.key == want.key and r.low == want.low and r.word == want.word and r.single == want.single
+          and r.double == want.double and r.wide == want.wide and r.odd == want.odd
+          and (not before or before.key < r.key or before.key == r.key and before.id < r.id)
+      end, { index = true }):all())
+    end)
+  end
+
   it("orders rows", function()
     local function lexically(a, b)
       for i = 1, math.min(#a, #b) do
