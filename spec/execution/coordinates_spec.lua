@@ -26,6 +26,20 @@ for name, is_gpu in pairs { CPU = false, GPU = true } do
       end
     end)
 
+    it("reads around them in planes of any height", function()
+      local a
+      local function around(i, j, k) return (a[i - 1] or -1) + 100 * (a[j + 1] or -2) + 10000 * (a[k - j] or -3) end
+      local t = sequence(9, function(i) return i * i end)
+      for _, shape in ipairs { { 3, 1, 2 }, { 5, 3, 7 }, { 3, 4, 33 }, { 3, 11, 5 }, { 3, 7, 256 } } do
+        a = t
+        local want = sequence(shape[1], function(i)
+          return rows_of({ shape[2], shape[3] }, function(j, k) return around(i, j, k) end)
+        end)
+        a = gpu.array(t)
+        check.identical(want, gpu.generate(shape, around):totable())
+      end
+    end)
+
     it("names the one element that reads out of range", function()
       local f = check.load("local m = ... return function(i, j) return m[i][j] + m[i][j + i // 21] end",
         gpu.array(rows_of({ 21, 35 }, math.max)))

@@ -358,7 +358,7 @@ describe("a captured array", function()
 
   it("gives the n-body loop no tag, double or check", function()
     local all = gpu.array(bodies(8), "f32")
-    local text = all:map(function(me)
+    local function pull(me)
       local force = vec()
       for j = 1, #all do
         local d = all[j].pos - me.pos
@@ -366,11 +366,14 @@ describe("a captured array", function()
         force = force + d * (all[j].mass / (r2 * math.sqrt(r2)))
       end
       return force
-    end):source("cuda"):match("luagpu_main.*")
-    local loop = text:match("// loop(.-)goto")
-    assert.not_matches("double", text)
-    assert.matches("sqrt", loop)
-    assert.equal(4, select(2, loop:gsub("a%d+%[", "")))
+    end
+    local text = switches.with({ gpu_schedule = true }, function() return all:map(pull):source "cuda" end)
+    assert.not_matches("double", text:match "luagpu_main.*")
+    -- The steady turns are one stretch without a branch.
+    local steady = text:match("(%(%(GLOBAL const f32x4 %*%).-)goto")
+    assert.equal(8, select(2, steady:gsub("sqrt", "")))
+    assert.equal(8, select(2, steady:gsub("f32x4 %*", "")))
+    assert.not_matches("a%d+%[", steady)
   end)
 end)
 

@@ -6,6 +6,7 @@
 #ifndef LUAGPU_ATLAS_H
 #define LUAGPU_ATLAS_H
 
+#include "compiler/dtype.h"
 #include "compiler/job.h"
 
 #include <stdint.h>
@@ -97,6 +98,14 @@ typedef struct {
   int column, form; // where it was first met
 } RowClass;
 
+// Some of a root's elements, again: see front/captured/window.c.
+typedef struct {
+  Range keys_seen; // these two are of the table as it was when compiled, and are no guard
+  Dtype dtype;
+  bool is_used;
+  Range keys;
+} Window;
+
 typedef struct {
   int number, owner; // a class
   Key key;
@@ -111,6 +120,7 @@ typedef struct {
   bool stores_strings, ignores_inheritance;
   int64_t length; // of KEY_SAME_LENGTH
   int lengths;    // of written elements: the column of their lengths, if those are read
+  Window window;
 } Column;
 
 // In gpu.each an element's writes go to a ledger, which the host plays back in the elements' order. The
@@ -154,6 +164,8 @@ typedef enum {
   PART_STRING_COUNT,
   PART_LAST_ELEMENT,
   // Of a column
+  PART_WINDOW,
+  PART_WINDOW_FITS,
   PART_CELLS,
   PART_SPANS,
   PART_TAG_SHIFT,

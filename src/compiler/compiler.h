@@ -103,7 +103,8 @@ struct Routine {
   bool reads_around; // it is given its coordinates, and loads more than one captured element
   // If it finds its element's row, the arguments that have the width of the rows and its inverse; else 0.
   int width_argument, inverse_argument;
-  bool compares_records; // of arrays, by identity
+  int height_argument, height_inverse_argument; // the same for its plane, and the rows in one
+  bool compares_records;                        // of arrays, by identity
   bool always_faults, prints, stages_tables;
   // Of a kernel.
   uint16_t threads[MAX_DIMENSIONS];
@@ -137,7 +138,7 @@ Scalar routine_compute(const Routine *routine, const Argument *formula, const Sc
 
 // Chains
 
-enum { LONG_ROW = 1024, BAND_LANES = 2 };
+enum { LONG_ROW = 256, BAND_LANES = 2 };
 enum { MAX_LINKS = 64, MAX_LEAVES = MAX_COLUMNS, MAX_WIRES = 384, LEAF = 255 };
 
 // Result `index` of an earlier link, or leaf `index` if the link is LEAF.

@@ -54,4 +54,8 @@ typedef struct {
   int64_t low, high;
 } Range;
 
+static inline Range dtype_range(Dtype dtype) {
+  return (Range){dtype_info[dtype].min, dtype_info[dtype].max};
+}
+
 #endif

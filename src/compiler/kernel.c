@@ -7,22 +7,23 @@
 // A routine's first argument, after the chain's count.
 enum { KERNEL_CALLER_ARGUMENT = 1 };
 
-static void optimise(IrModule *module, bool may_vote, bool is_in_lockstep) {
+static void tidy(IrModule *module) {
   simplify(module);
   analyse_ranges(module);
   simplify(module);
+}
+
+static void optimise(IrModule *module, bool may_vote, bool is_in_lockstep) {
+  tidy(module);
   if (is_in_lockstep) {
     keep_abreast(module, module->functions.items[LOCKSTEP_FUNCTION]);
   } else {
     hoist_checks(module, may_vote);
   }
-  simplify(module);
-  analyse_ranges(module);
-  simplify(module);
+  tidy(module);
   if (load_early(module)) {
     simplify(module);
   }
-  ir_verify(module);
 }
 
 static IrModule *make_code(Job *job, const Chain *chain, const Target *target, bool may_vote, Kernel *draft) {
@@ -30,6 +31,7 @@ static IrModule *make_code(Job *job, const Chain *chain, const Target *target, b
   if (lanes) {
     IrModule *module = schedule_chain(job, chain, target, lanes, draft);
     optimise(module, may_vote, true);
+    ir_verify(module);
     const Lockstep *lockstep = analyse_lockstep(module, module->functions.items[LOCKSTEP_FUNCTION]);
     if (can_emit_lockstep(lockstep) && (chain->lockstep == LOCKSTEP_ALWAYS || lockstep_pays(lockstep))) {
       return module;
@@ -37,6 +39,11 @@ static IrModule *make_code(Job *job, const Chain *chain, const Target *target, b
   }
   IrModule *module = schedule_chain(job, chain, target, 0, draft);
   optimise(module, may_vote, false);
+  if (target->is_gpu && draft->has_loops && !chain->is_kernel && !chain->is_aliased &&
+      load_ahead(module, &draft->has_ragged_loops)) {
+    tidy(module);
+  }
+  ir_verify(module);
   return module;
 }
 
@@ -67,15 +74,13 @@ static Kernel *translate(Job *job, const Chain *chain, const Target *target, Tex
   if (style == TEXT_IR) {
     text_print(job, &draft.text, "%s", ir_dump(module));
   } else {
-    // Without the size of its groups, ptxas starts on a wide band's arithmetic before all its loads.
-    bool is_wide_band = draft.width_argument > 0 && chain->has_long_rows;
+    // Without the size of its groups, ptxas starts on a band's arithmetic before all its loads.
+    bool is_band = draft.width_argument > 0;
     const uint16_t band_threads[MAX_DIMENSIONS] = {(uint16_t)draft.threads, 1, 1};
-    const uint16_t *threads = chain->is_kernel ? chain->links[0]->threads
-                              : is_wide_band   ? band_threads
-                                               : NULL;
+    const uint16_t *threads = chain->is_kernel ? chain->links[0]->threads : is_band ? band_threads : NULL;
     emit_kernel(module,
                 &(EmitOptions){target, style == TEXT_WITH_LINES, chain->is_aliased, threads,
-                               routine || is_wide_band, draft.takes_turns, chain->is_kernel},
+                               routine || is_band, draft.takes_turns, chain->is_kernel},
                 &draft);
   }
   return keep(job, &draft);

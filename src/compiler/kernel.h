@@ -5,6 +5,10 @@
 #include "compiler/dtype.h"
 #include "compiler/job.h"
 
+// Threads, on a GPU. A small group frees its place sooner where threads finish at different times, as in
+// loops and at edges.
+enum { LARGE_GROUP = 256, SMALL_GROUP = 128 };
+
 typedef struct Chain Chain;
 
 typedef enum { DIALECT_CUDA, DIALECT_OPENCL } Dialect;
@@ -92,8 +96,9 @@ typedef struct {
   // Of an elementwise kernel for a GPU. On a CPU each thread is a group, and takes one chunk: `lanes`
   // elements at a time, if that is not 0.
   int threads, elements_per_thread, lanes; // lanes are those of its elements that lie side by side
-  int width_argument; // if not 0, a thread's elements lie in rows of the width that this has
-  bool has_loops;     // in the users' functions
+  int width_argument;    // if not 0, a thread's elements lie in rows of the width that this has
+  bool has_loops;        // in the users' functions
+  bool has_ragged_loops; // so it may have groups of LARGE_GROUP instead: see passes/load_ahead.c
   bool prints, takes_turns;
   int fault_cells; // of its journal
 } Kernel;

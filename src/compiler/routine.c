@@ -109,6 +109,9 @@ static void survey(Routine *routine, IrModule *module, bool is_indexed) {
         if (value->op == IR_ROW && value->index == 0) {
           routine->width_argument = (int)value->operands[1]->index;
           routine->inverse_argument = (int)value->operands[2]->index;
+        } else if (value->op == IR_ROW && value->index == 1) {
+          routine->height_argument = (int)value->operands[1]->index;
+          routine->height_inverse_argument = (int)value->operands[2]->index;
         }
         loads += value->op == IR_LOAD && value->operands[0]->op == IR_ARGUMENT &&
                  !module->arguments.items[value->operands[0]->index].private_count;

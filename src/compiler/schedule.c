@@ -2,9 +2,6 @@
 
 #include "compiler/chain.h"
 
-// A small group frees its place sooner where threads finish at different times, as in loops and at edges.
-enum { THREADS = 256, UNEVEN_THREADS = 128 };
-
 // The most elements that a thread takes of a band, and the most instructions that they may make.
 enum { BAND_ELEMENTS = 8, MAX_BAND_SIZE = 2000 };
 
@@ -22,7 +19,8 @@ typedef struct {
   // The link that is told its row and column, if any, and the width of its rows.
   Cloner *grid;
   IrValue *width, *inverse;
-  int lanes; // of a CPU's lockstep, or 0
+  IrValue *height, *height_inverse; // of its planes, if it asks for them
+  int lanes;                        // of a CPU's lockstep, or 0
 } Schedule;
 
 static void finish(Schedule *schedule) {
@@ -84,8 +82,8 @@ static void compute_run(Schedule *schedule, IrValue *first, IrValue *end) {
 
 static IrValue *element_at(Schedule *schedule, IrValue *row, IrValue *column) {
   IrBuilder *ir = &schedule->ir;
-  schedule->grid->row = row;
-  schedule->grid->column = column;
+  schedule->grid->rows[0] = row;
+  schedule->grid->columns[0] = column;
   return ir_binary(ir, IR_ADD, ir_binary(ir, IR_MUL, row, schedule->width), column);
 }
 
@@ -100,15 +98,28 @@ static void store_pack(Schedule *schedule, IrValue *pack, int lanes, IrValue *re
   }
 }
 
-static void compute_whole_band(Schedule *schedule, IrValue *top, IrValue *left, int count, int lanes) {
+// Leaves unless the band lies in one plane, which the grid is then told. Gives the band's first row in it.
+static IrValue *enter_plane(Schedule *schedule, IrValue *top, int rows, IrBlock *otherwise) {
   IrBuilder *ir = &schedule->ir;
+  IrValue *first;
+  schedule->grid->rows[1] = ir_unravel(ir, top, schedule->height, schedule->height_inverse, 1, &first);
+  leave_unless(ir, ir_binary(ir, IR_LE, first, ir_offset(ir, schedule->height, -rows)), otherwise);
+  return first;
+}
+
+static void compute_whole_band(Schedule *schedule, IrValue *top, IrValue *left, int count, int lanes,
+                               IrBlock *otherwise) {
+  IrBuilder *ir = &schedule->ir;
+  IrValue *top_in_plane = schedule->height ? enter_plane(schedule, top, count / lanes, otherwise) : NULL;
   IrValue *elements[BAND_ELEMENTS], *results[BAND_ELEMENTS][MAX_COLUMNS];
   ir_indexed(ir, IR_STRAIGHT, IR_VOID, 0, NULL);
   for (int k = 0; k < count; k++) {
     IrValue *row = ir_offset(ir, top, k / lanes);
+    schedule->grid->columns[1] = top_in_plane ? ir_offset(ir, top_in_plane, k / lanes) : NULL;
     elements[k] = element_at(schedule, row, ir_offset(ir, left, k % lanes));
     splice_chain(schedule->code, ir, elements[k], WHOLE_ELEMENT, schedule->done, results[k]);
   }
+  schedule->grid->rows[1] = NULL;
   for (int k = 0; k < count; k += lanes) {
     if (lanes == 1) {
       store_element(schedule, elements[k], results[k]);
@@ -131,13 +142,14 @@ static void compute_band(Schedule *schedule, IrValue *thread, int count, int lan
   IrValue *top = ir_binary(ir, IR_MUL, band, height);
   // The mask changes nothing, but shows the range.
   top = schedule->code->chain->is_small ? ir_binary(ir, IR_AND, top, ir_integer(ir, INT32_MAX)) : top;
-  IrBlock *cut_short = ir_branch(ir, ir_binary(ir, IR_LE, top, ir_binary(ir, IR_SUB, rows, height)));
-  compute_whole_band(schedule, top, left, count, lanes);
+  IrBlock *one_by_one = ir_new_block(ir);
+  leave_unless(ir, ir_binary(ir, IR_LE, top, ir_binary(ir, IR_SUB, rows, height)), one_by_one);
+  compute_whole_band(schedule, top, left, count, lanes, one_by_one);
   finish(schedule);
-  ir->block = cut_short;
+  ir->block = one_by_one;
   if (count > lanes) {
     continue_if(schedule, ir_binary(ir, IR_LT, top, rows));
-    IrValue *rest = ir_binary(ir, IR_AND, rows, ir_offset(ir, height, -1));
+    IrValue *rest = lesser(ir, ir_binary(ir, IR_SUB, rows, top), height);
     IrValue *last = ir_offset(ir, ir_binary(ir, IR_MUL, rest, across), -1);
     IrValue *k = begin_loop(ir, ir_integer(ir, 0));
     IrValue *row = ir_binary(ir, IR_ADD, top, ir_binary(ir, IR_QUOTIENT, k, across));
@@ -157,12 +169,19 @@ static int find_grid(const Chain *chain) {
   return found;
 }
 
+static IrValue *link_argument(const Schedule *schedule, int link, int number) {
+  return schedule->ir.module->argument_values.items[schedule->code->links[link]->first_argument + number];
+}
+
 static void use_grid(Schedule *schedule, int link) {
   const Routine *routine = schedule->code->chain->links[link];
   schedule->grid = schedule->code->links[link];
-  IrValue **arguments = schedule->ir.module->argument_values.items + schedule->grid->first_argument;
-  schedule->width = arguments[routine->width_argument];
-  schedule->inverse = arguments[routine->inverse_argument];
+  schedule->width = link_argument(schedule, link, routine->width_argument);
+  schedule->inverse = link_argument(schedule, link, routine->inverse_argument);
+  if (routine->height_argument) {
+    schedule->height = link_argument(schedule, link, routine->height_argument);
+    schedule->height_inverse = link_argument(schedule, link, routine->height_inverse_argument);
+  }
 }
 
 static int band_elements(const Chain *chain) {
@@ -185,7 +204,35 @@ static void compute_pack(Schedule *schedule, IrValue *pack, int lanes) {
   store_pack(schedule, pack, lanes, results);
 }
 
-// A pack or a band for each thread. The one thread whose pack is cut short takes its elements one by one.
+// Where lookup tables are known to fit their windows, their other code falls away.
+static void leave_unless_windows_fit(Schedule *schedule, IrBlock *target) {
+  IrBuilder *ir = &schedule->ir;
+  for (int i = 0; i < schedule->code->chain->link_count; i++) {
+    const Routine *routine = schedule->code->chain->links[i];
+    for (int a = 0; a < routine->argument_count; a++) {
+      const Argument *argument = &routine->arguments[a];
+      if (argument->is_used && argument->source == FROM_WALK && argument->op == PART_WINDOW_FITS) {
+        leave_unless(ir, ir_binary(ir, IR_LT, ir_integer(ir, 0), link_argument(schedule, i, a)), target);
+      }
+    }
+  }
+}
+
+// With loops, the launch gives the size of a group in place of a chunk's.
+static IrValue *thread_number(Schedule *schedule, const Kernel *kernel) {
+  IrBuilder *ir = &schedule->ir;
+  bool is_small = schedule->code->chain->is_small;
+  IrValue *group = ir_position(ir, IR_GROUP_ID,
+                               is_small ? SMALL_COUNT / (kernel->threads * kernel->lanes) + 1 : INT32_MAX);
+  IrValue *start =
+      ir_binary(ir, IR_MUL, group, kernel->has_loops ? schedule->chunk : ir_integer(ir, kernel->threads));
+  IrValue *number = ir_binary(
+      ir, IR_ADD, start, ir_position(ir, IR_LOCAL_ID, kernel->has_loops ? LARGE_GROUP : kernel->threads));
+  // The mask changes nothing, but shows the range.
+  return kernel->has_loops && is_small ? ir_binary(ir, IR_AND, number, ir_integer(ir, INT32_MAX)) : number;
+}
+
+// A pack or a band for each thread. One that is cut short, or unusual, has its elements taken one by one.
 static void schedule_for_gpu(Schedule *schedule, Kernel *kernel) {
   IrBuilder *ir = &schedule->ir;
   const Chain *chain = schedule->code->chain;
@@ -195,11 +242,8 @@ static void schedule_for_gpu(Schedule *schedule, Kernel *kernel) {
   int elements = kernel->elements_per_thread = has_bands ? band_elements(chain) : chain_lanes(chain);
   bool has_pairs = chain->has_long_rows && elements > BAND_LANES;
   int lanes = kernel->lanes = !has_bands ? elements : has_pairs ? BAND_LANES : 1;
-  int threads = kernel->threads = has_bands || kernel->has_loops ? UNEVEN_THREADS : THREADS;
-  IrValue *group =
-      ir_position(ir, IR_GROUP_ID, chain->is_small ? SMALL_COUNT / (threads * lanes) + 1 : INT32_MAX);
-  IrValue *start = ir_binary(ir, IR_MUL, group, ir_integer(ir, threads));
-  IrValue *pack = ir_binary(ir, IR_ADD, start, ir_position(ir, IR_LOCAL_ID, threads));
+  kernel->threads = has_bands || kernel->has_loops ? SMALL_GROUP : LARGE_GROUP;
+  IrValue *pack = thread_number(schedule, kernel);
   if (has_bands) {
     use_grid(schedule, grid);
     kernel->width_argument = (int)schedule->width->index;
@@ -209,11 +253,14 @@ static void schedule_for_gpu(Schedule *schedule, Kernel *kernel) {
     compute_element(schedule, pack);
   } else {
     IrValue *first = ir_binary(ir, IR_MUL, pack, ir_integer(ir, lanes));
-    IrBlock *cut_short = ir_branch(ir, ir_binary(ir, IR_LE, ir_offset(ir, first, lanes), count));
+    IrValue *end = ir_offset(ir, first, lanes);
+    IrBlock *one_by_one = ir_new_block(ir);
+    leave_unless(ir, ir_binary(ir, IR_LE, end, count), one_by_one);
+    leave_unless_windows_fit(schedule, one_by_one);
     compute_pack(schedule, pack, lanes);
     finish(schedule);
-    ir->block = cut_short;
-    compute_run(schedule, first, count);
+    ir->block = one_by_one;
+    compute_run(schedule, first, lesser(ir, end, count));
   }
 }
 
@@ -357,7 +404,8 @@ IrModule *schedule_chain(Job *job, const Chain *chain, const Target *target, int
     schedule.outputs[i] = ir_add_argument(module, output);
   }
   schedule.chunk =
-      ir_add_argument(module, (Argument){FROM_BOUND, .type = IR_INT, .range = {1, INT64_C(1) << 48}});
+      ir_add_argument(module, (Argument){FROM_BOUND, .type = IR_INT,
+                                         .range = {1, target->is_gpu ? LARGE_GROUP : INT64_C(1) << 48}});
   for (int i = 0; i < chain->link_count; i++) {
     kernel->has_loops |= chain->links[i]->has_loops;
   }

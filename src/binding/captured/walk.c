@@ -63,11 +63,6 @@ bool walk_stop(Walk *walk, AdviceKind kind, uint64_t subject) {
   return false;
 }
 
-void walk_append(Walk *walk, WalkedColumn *walked, Cell cell) {
-  VECTOR_APPEND(walk->call->L, walked->bits, cell.bits);
-  VECTOR_APPEND(walk->call->L, walked->tags, cell.tag);
-}
-
 static bool append_value(Walk *walk, const Column *column) {
   Cell cell;
   bool fits = (column->key.kind == KEY_ITSELF ? own_cell

@@ -19,8 +19,8 @@ typedef struct {
   uint8_t plain_forms[FORM_STRING]; // each one's tag plus one, once it is met
   int anchors[MAX_FORMS];           // of the first object of each form
   const void *addresses[MAX_FORMS];
-  const void *upvalue;                           // that all rows share
-  int64_t cells_at, spans_at, tags_at, marks_at; // once it is laid out
+  const void *upvalue;                                      // that all rows share
+  int64_t cells_at, spans_at, tags_at, marks_at, window_at; // once it is laid out
 } WalkedColumn;
 
 typedef struct {
@@ -85,7 +85,11 @@ int walk_push_anchors(const Call *call);
 // Keeps the value at the top of the stack, and returns its anchor.
 int walk_anchor(Walk *walk);
 bool walk_stop(Walk *walk, AdviceKind kind, uint64_t subject);
-void walk_append(Walk *walk, WalkedColumn *walked, Cell cell);
+
+static inline void walk_append(Walk *walk, WalkedColumn *walked, Cell cell) {
+  VECTOR_APPEND(walk->call->L, walked->bits, cell.bits);
+  VECTOR_APPEND(walk->call->L, walked->tags, cell.tag);
+}
 
 // walk_cell.c
 
@@ -108,6 +112,15 @@ bool walk_entries(Walk *walk, const Column *column);
 // Pushes the keys of the table at `index` in one string, each after a byte of its length, if they are a few
 // short strings; else nil.
 void push_field_names(lua_State *L, int index);
+
+// walk_window.c: for a root's elements
+
+// Notes what window they would fit.
+void window_survey(Window *window, const WalkedColumn *walked);
+bool window_fits(const Window *window, const WalkedColumn *walked);
+// From key 0.
+int64_t window_bytes(const Window *window);
+void window_fill(const Window *window, const WalkedColumn *walked, uint8_t *cells);
 
 // walk_check.c
 

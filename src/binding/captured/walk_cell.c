@@ -295,12 +295,12 @@ static bool is_inherited(const Column *column) {
 bool walk_cell(Walk *walk, const Column *column, Cell *cell) {
   lua_State *L = walk->call->L;
   *cell = (Cell){0};
+  if (lua_isinteger(L, -1)) {
+    cell->bits = lua_tointeger(L, -1);
+    return plain_cell(walk, column, FORM_INTEGER, cell);
+  }
   switch (lua_type(L, -1)) {
   case LUA_TNUMBER:
-    if (lua_isinteger(L, -1)) {
-      cell->bits = lua_tointeger(L, -1);
-      return plain_cell(walk, column, FORM_INTEGER, cell);
-    }
     cell->bits = float_bits(walk, lua_tonumber(L, -1));
     return plain_cell(walk, column, FORM_FLOAT, cell);
   case LUA_TNIL:

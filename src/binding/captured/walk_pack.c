@@ -1,10 +1,10 @@
-// A finished walk as one buffer: the columns' words, the strings' starts, claims, then tags and the strings'
-// bytes.
+// A finished walk as one buffer: the columns' words, the strings' starts, claims, then windows, tags and
+// the strings' bytes.
 #include "binding/captured/walk.h"
 
 #include <string.h>
 
-enum { WORD = sizeof(int64_t), SPAN_WORDS = sizeof(CellSpan) / WORD };
+enum { WORD = sizeof(int64_t), SPAN_WORDS = sizeof(CellSpan) / WORD, CACHE_LINE = 128 };
 
 static size_t tag_count(const Column *column, const WalkedColumn *walked) {
   return column->forms.count > 1 || column->key.kind == KEY_ORDER ? walked->tags.count : 0;
@@ -22,6 +22,13 @@ static void lay_out(Walk *walk) {
   walk->claims_at = words + (int64_t)walk->string_starts.count + 1;
   walk->word_count = walk->claims_at + walk->atlas->claim_count / 2;
   int64_t bytes = walk->word_count * WORD;
+  for (size_t c = 0; c < walk->columns.count; c++) {
+    const Window *window = &walk->atlas->columns.items[c]->window;
+    if (window->is_used) {
+      walk->columns.items[c].window_at = (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+      bytes = walk->columns.items[c].window_at + window_bytes(window);
+    }
+  }
   for (size_t c = 0; c < walk->columns.count; c++) {
     const Column *column = walk->atlas->columns.items[c];
     WalkedColumn *walked = &walk->columns.items[c];
@@ -42,8 +49,13 @@ static void copy(uint8_t *image, int64_t at, const void *bytes, size_t size) {
 }
 
 static void fill_image(const Walk *walk, uint8_t *image) {
+  memset(image + walk->claims_at * WORD, 0, (size_t)(walk->byte_count - walk->claims_at * WORD));
   for (size_t c = 0; c < walk->columns.count; c++) {
     const WalkedColumn *walked = &walk->columns.items[c];
+    const Window *window = &walk->atlas->columns.items[c]->window;
+    if (window->is_used && window_fits(window, walked)) {
+      window_fill(window, walked, image + walked->window_at);
+    }
     copy(image, walked->cells_at * WORD, walked->bits.items, walked->bits.count * WORD);
     copy(image, walked->tags_at, walked->tags.items, tag_count(walk->atlas->columns.items[c], walked));
     CellSpan *spans = (CellSpan *)(image + walked->spans_at * WORD);
@@ -54,9 +66,7 @@ static void fill_image(const Walk *walk, uint8_t *image) {
   }
   copy(image, walk->starts_at * WORD, walk->string_starts.items, walk->string_starts.count * WORD);
   ((int64_t *)image)[walk->claims_at - 1] = (int64_t)walk->string_bytes.count;
-  memset(image + walk->claims_at * WORD, 0, (size_t)(walk->word_count - walk->claims_at) * WORD);
   copy(image, walk->strings_at, walk->string_bytes.items, walk->string_bytes.count);
-  image[walk->byte_count - 1] = 0;
 }
 
 static void upload(Walk *walk) {
@@ -120,6 +130,11 @@ Bound walk_argument(const Call *call, const Argument *argument) {
     return (Bound){array_content(walk->packed), .scalar = {walk->claims_at * WORD}};
   case PART_LEDGER:
     return (Bound){array_content(walk->ledger)};
+  case PART_WINDOW:
+    return (Bound){array_content(walk->packed), .scalar = {walk->columns.items[argument->index].window_at}};
+  case PART_WINDOW_FITS:
+    return (Bound){.scalar = {window_fits(&walk->atlas->columns.items[argument->index]->window,
+                                          &walk->columns.items[argument->index])}};
   case PART_STRING_COUNT:
     return (Bound){.scalar = {(int64_t)walk->string_starts.count}};
   case PART_LAST_ELEMENT:

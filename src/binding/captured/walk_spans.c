@@ -5,7 +5,7 @@
 #include <string.h>
 
 // Holes take a cell each, so a column may have this many, plus so many for each value.
-enum { FREE_HOLES = 1 << 16, HOLES_PER_VALUE = 8, MAX_NAMED_FIELDS = 32 };
+enum { FREE_HOLES = 1 << 16, HOLES_PER_VALUE = 8, MAX_NAMED_FIELDS = 32, MAX_EXPECTED = 1 << 12 };
 
 // Spreads out the span's run of cells from key 1, to make room for the strays.
 static bool place_strays(Walk *walk, const Column *column, CellSpan *span) {
@@ -52,17 +52,22 @@ bool walk_elements(Walk *walk, const Column *column) {
   WalkedColumn *walked = &walk->columns.items[column->number];
   CellSpan span = {(int64_t)walked->bits.count, 1, 0};
   walk->strays.count = 0;
+  // A border may lie far past most of a table's keys.
+  size_t expected = lua_rawlen(L, -1) < MAX_EXPECTED ? lua_rawlen(L, -1) : MAX_EXPECTED;
+  VECTOR_RESERVE(L, walked->bits, expected);
+  VECTOR_RESERVE(L, walked->tags, expected);
   for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
     if (lua_isinteger(L, -2)) {
-      StrayCell found = {lua_tointeger(L, -2)};
-      if (!walk_cell(walk, column, &found.cell)) {
+      int64_t key = lua_tointeger(L, -2);
+      Cell cell;
+      if (!walk_cell(walk, column, &cell)) {
         return false;
       }
-      if (found.key == span.count + 1) {
-        walk_append(walk, walked, found.cell);
+      if (key == span.count + 1) {
+        walk_append(walk, walked, cell);
         span.count++;
       } else {
-        VECTOR_APPEND(L, walk->strays, found);
+        VECTOR_APPEND(L, walk->strays, ((StrayCell){key, cell}));
       }
     } else if (lua_type(L, -2) == LUA_TNUMBER) {
       return walk_stop(walk, ADVICE_VARIED, column->name);
@@ -72,6 +77,9 @@ bool walk_elements(Walk *walk, const Column *column) {
     return false;
   }
   VECTOR_APPEND(L, walked->spans, span);
+  if (walk->call->advice && walked->spans.count == 1) {
+    window_survey(&((Column *)column)->window, walked);
+  }
   return true;
 }
 

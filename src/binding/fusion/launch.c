@@ -8,6 +8,8 @@
 
 // On a CPU: enough chunks for each core that uneven work balances, none so short that it is all overhead.
 enum { CHUNKS_PER_CORE = 8, LOOPING_CHUNKS_PER_CORE = 64, MIN_CHUNK = 4096 };
+// On a GPU: large groups share more of the cache, and are taken where each core still gets so many.
+enum { GROUPS_PER_CORE = 8 };
 
 typedef struct {
   const Graph *graph;
@@ -42,11 +44,13 @@ static Geometry choose_geometry(Launch *launch) {
     }
     return geometry;
   }
-  if (launch->plan->is_gpu) {
-    int64_t groups = divide_up(count_threads(graph, kernel), kernel->threads);
-    return (Geometry){{(uint64_t)groups, 1, 1}, {(unsigned)kernel->threads, 1, 1}};
-  }
   int cores = device_info(launch->plan->device)->compute_units;
+  if (launch->plan->is_gpu) {
+    bool takes_large = kernel->has_ragged_loops && graph->count / LARGE_GROUP / GROUPS_PER_CORE >= cores;
+    launch->chunk = takes_large ? LARGE_GROUP : kernel->threads;
+    int64_t groups = divide_up(count_threads(graph, kernel), launch->chunk);
+    return (Geometry){{(uint64_t)groups, 1, 1}, {(unsigned)launch->chunk, 1, 1}};
+  }
   int chunks = cores * (kernel->has_loops ? LOOPING_CHUNKS_PER_CORE : CHUNKS_PER_CORE);
   int64_t unit = !kernel->has_loops ? MIN_CHUNK : kernel->lanes ? kernel->lanes : 1;
   launch->chunk = divide_up(graph->count, unit * (chunks < MAX_CHUNKS ? chunks : MAX_CHUNKS)) * unit;

@@ -96,8 +96,8 @@ static void clone_into(Cloner *cloner, IrBuilder builder, IrBlock *const *blocks
     for (int i = 0; i < blocks[b]->instructions.count; i++) {
       const IrValue *value = blocks[b]->instructions.items[i];
       bool is_muted = cloner->is_quiet && (value->op == IR_REPORT || value->op == IR_PRINT);
-      if (cloner->row && (value->op == IR_ROW || value->op == IR_COLUMN) && value->index == 0) {
-        cloner->values[value->id] = value->op == IR_ROW ? cloner->row : cloner->column;
+      if ((value->op == IR_ROW || value->op == IR_COLUMN) && cloner->rows[value->index]) {
+        cloner->values[value->id] = (value->op == IR_ROW ? cloner->rows : cloner->columns)[value->index];
       } else if (!cloner->values[value->id] && !is_muted) {
         builder.position = clone_position(cloner, value->position);
         cloner->values[value->id] = ir_append(&builder, clone_value(cloner, value));

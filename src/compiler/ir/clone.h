@@ -16,8 +16,8 @@ typedef struct {
   // If set, the main function's RETURN and ABORT become jumps to these.
   IrBlock *on_return, *on_abort;
   bool is_quiet; // reports and prints are left out
-  // If set, these stand for the element's IR_ROW and IR_COLUMN along the last axis.
-  IrValue *row, *column;
+  // Where set, these stand for the element's IR_ROW and IR_COLUMN with that `index`.
+  IrValue *rows[MAX_RANK], *columns[MAX_RANK];
 } Cloner;
 
 Cloner *cloner_new(const IrModule *from, IrModule *to, int first_argument);

@@ -56,8 +56,9 @@ struct IrValue {
   Dtype dtype; // of memory or a pack
   int id;      // unique in its module
   int operand_count;
-  bool cannot_wrap;   // of integer arithmetic, once ranges are known
-  bool outlives_turn; // see emit/turns.c
+  bool cannot_wrap;    // of integer arithmetic, once ranges are known
+  bool stays_in_range; // of a load: at every turn up to its loop's last, whether or not that is reached
+  bool outlives_turn;  // see emit/turns.c
   IrValue **operands;
   union {
     Scalar constant;

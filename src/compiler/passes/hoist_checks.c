@@ -9,46 +9,6 @@
 
 enum { MAX_LOOP_SIZE = 1000, MAX_STRETCH_SIZE = 3000, MAX_LOOPS = 32 };
 
-// Collects the loop's blocks. False unless it is entered from one block.
-static bool find_body(Loop *loop) {
-  Job *job = loop->builder.module->job;
-  IrBlock *header = loop->header;
-  const IrBlocks *blocks = &loop->builder.function->blocks;
-  loop->entry = header->predecessors.items[0];
-  loop->known_blocks = loop->builder.module->block_count;
-  loop->contains = JOB_NEW(job, bool, loop->known_blocks);
-  IrBlocks found = ir_loop_blocks(job, loop->builder.function, header);
-  for (int b = 0; b < found.count; b++) {
-    loop->contains[found.items[b]->id] = true;
-  }
-  int size = 0;
-  for (int b = header->order; b < blocks->count; b++) {
-    if (loop_contains(loop, blocks->items[b])) {
-      size += blocks->items[b]->instructions.count;
-      LIST_APPEND(job, loop->blocks, blocks->items[b]);
-    }
-  }
-  loop->size = size;
-  return header->predecessors.items[1]->order >= header->order;
-}
-
-static bool has_scope(const IrBlock *block, IrScope least) {
-  bool found = false;
-  for (int i = 0; i < block->instructions.count; i++) {
-    found |= ir_scope(block->instructions.items[i]) >= least;
-  }
-  return found;
-}
-
-static bool is_innermost_and_apart(const Loop *loop) {
-  bool holds = true;
-  for (int b = 0; b < loop->blocks.count; b++) {
-    const IrBlock *block = loop->blocks.items[b];
-    holds = holds && (b == 0 || !ir_is_loop_header(block)) && !has_scope(block, SCOPE_WARP);
-  }
-  return holds;
-}
-
 static bool reports(const IrBlock *block) {
   return block->instructions.count > 0 &&
          block->instructions.items[block->instructions.count - 1]->op == IR_REPORT;
@@ -73,81 +33,13 @@ static bool always_meets(const Loop *loop) {
   return false;
 }
 
-// Looks for a parameter that every back edge advances toward the same last value.
-static bool find_counter(Loop *loop) {
-  const IrBlock *header = loop->header;
-  for (int i = 0; i < header->parameters.count; i++) {
-    IrValue *counter = header->parameters.items[i], *last = NULL;
-    bool counts = true;
-    for (int p = 1; counts && p < header->predecessors.count; p++) {
-      const IrValue *next = header->predecessors.items[p]->exit->operands[i];
-      counts = next->op == IR_ADVANCE && next->operands[0] == counter &&
-               !loop_contains(loop, next->operands[2]->block) && (!last || ir_same(last, next->operands[2]));
-      last = counts ? next->operands[2] : NULL;
-    }
-    if (counts && last) {
-      loop->counter = counter;
-      loop->first = loop->entry->exit->operands[i];
-      loop->last = last;
-      return true;
-    }
-  }
-  return false;
-}
-
-// Puts a block of the loop's own on each edge that leaves it, and returns those.
-static IrBlocks add_exits(Loop *loop) {
-  Job *job = loop->builder.module->job;
-  IrBlocks exits = {0};
-  for (int b = 0; b < loop->blocks.count; b++) {
-    IrBlock *block = loop->blocks.items[b];
-    for (int t = 0; t < ir_target_count(block); t++) {
-      if (!loop_contains(loop, block->targets[t])) {
-        IrBlock *exit = loop->builder.block = ir_new_block(&loop->builder);
-        exit->dominator = block;
-        ir_jump(&loop->builder, block->targets[t], 0, NULL);
-        block->targets[t] = exit;
-        LIST_APPEND(job, exits, exit);
-      }
-    }
-  }
-  return exits;
-}
-
-// A variable that holds `value` after whichever copy of the loop ran.
-static IrValue *carry_out(Loop *loop, const IrBlocks *exits, IrValue *value) {
-  IrBuilder builder = loop->builder;
-  builder.block = loop->entry;
-  IrValue *variable = ir_memory(&builder, IR_PRIVATE, ir_dtype_of(value->type), 1);
-  for (int e = 0; e < exits->count; e++) {
-    builder.block = exits->items[e];
-    if (ir_dominates(value->block, builder.block->dominator)) {
-      ir_store(&builder, variable, ir_integer(&builder, 0), value);
-    }
-  }
-  return variable;
-}
-
-static void redirect_later_uses(Loop *loop, const IrBlocks *exits, int block_count) {
-  IrBuilder builder = loop->builder;
-  IrValue **variables = JOB_NEW(builder.module->job, IrValue *, builder.module->value_count);
-  for (int b = loop->header->order; b < block_count; b++) {
-    IrBlock *block = builder.block = builder.function->blocks.items[b], old = *block;
-    if (loop_contains(loop, block) || !ir_dominates(loop->header, block)) {
-      continue;
-    }
-    block->instructions = (IrValues){0};
-    for (int i = 0; i <= old.instructions.count; i++) {
-      IrValue *user = ir_statement(&old, i);
-      for (int k = 0; k < user->operand_count; k++) {
-        IrValue *value = user->operands[k];
-        if (loop_contains(loop, value->block)) {
-          variables[value->id] = variables[value->id] ? variables[value->id] : carry_out(loop, exits, value);
-          user->operands[k] = ir_load(&builder, variables[value->id], ir_integer(&builder, 0), NULL);
-        }
-      }
-      if (user != old.exit) {
-        LIST_APPEND(builder.module->job, block->instructions, user);
+static void mark_loads(const Loop *loop, const Cloner *unchecked) {
+  for (int b = 0; loop->counter && b < loop->blocks.count; b++) {
+    for (int i = 0; i < loop->blocks.items[b]->instructions.count; i++) {
+      const IrValue *load = loop->blocks.items[b]->instructions.items[i];
+      if (load->op == IR_LOAD && can_hoist(loop, load->operands[2]) &&
+          follows_counter(loop, load->operands[2]->operands[0])) {
+        unchecked->values[load->id]->stays_in_range = true;
       }
     }
   }
@@ -162,6 +54,7 @@ static void choose_version(Loop *loop, const IrValues *checks, IrValue *safe, in
     cloner->values[checks->items[i]->id] = ir_boolean(builder, true);
   }
   IrBlock *unchecked = clone_blocks(cloner, builder, loop->blocks.items, loop->blocks.count);
+  mark_loads(loop, cloner);
   IrBlock *otherwise = ir_branch(builder, safe);
   ir_jump(builder, unchecked, count, arguments);
   builder->block = otherwise;
@@ -170,10 +63,7 @@ static void choose_version(Loop *loop, const IrValues *checks, IrValue *safe, in
 
 static void version(Loop *loop, const IrValues *checks) {
   IrBuilder *builder = &loop->builder;
-  int block_count = builder->function->blocks.count;
-  IrBlocks exits = add_exits(loop);
-  redirect_later_uses(loop, &exits, block_count);
-
+  IrBlocks blocks = make_copyable(loop);
   const IrValue *jump = loop->entry->exit;
   builder->block = loop->entry;
   builder->position = jump->position;
@@ -184,10 +74,7 @@ static void version(Loop *loop, const IrValues *checks) {
   if (loop->votes) {
     safe = ir_unary(builder, IR_NOT, ir_unary(builder, IR_VOTE, ir_unary(builder, IR_NOT, safe)));
   }
-
-  for (int e = 0; e < exits.count; e++) {
-    LIST_APPEND(builder->module->job, loop->blocks, exits.items[e]);
-  }
+  loop->blocks = blocks;
   choose_version(loop, checks, safe, jump->operand_count, jump->operands);
 }
 
@@ -198,7 +85,7 @@ static IrValues find_checks(const Loop *loop) {
     const IrValues *instructions = &loop->blocks.items[b]->instructions;
     for (int i = 0; i < instructions->count; i++) {
       IrValue *value = instructions->items[i];
-      if (value->type == IR_MEMORY || value->op == IR_LOAD_PACK) {
+      if (!can_be_carried(value)) {
         return (IrValues){0};
       }
       if (can_hoist(loop, value)) {
@@ -214,7 +101,7 @@ static bool version_one_loop(IrModule *module, IrFunction *function, bool may_vo
     Loop loop = {{module, function}, function->blocks.items[b]};
     if (ir_is_loop_header(loop.header) && !loop.header->is_versioned) {
       loop.header->is_versioned = true;
-      bool counts = find_body(&loop) && find_counter(&loop) &&
+      bool counts = find_counted_loop(&loop) &&
                     loop.size <= (loop.last->op == IR_STRETCH ? MAX_STRETCH_SIZE : MAX_LOOP_SIZE);
       loop.votes = counts && may_vote && always_meets(&loop);
       IrValues checks =

@@ -25,8 +25,7 @@ bool can_hoist(const Loop *loop, const IrValue *value) {
          dependence(loop, value->operands[1], MAX_INDEX_DEPTH) == INVARIANT;
 }
 
-// Computes `value` before the loop, as it is when the counter is `counter`.
-static IrValue *value_at(Loop *loop, IrValue *value, IrValue *counter) {
+IrValue *linear_value_at(Loop *loop, IrValue *value, IrValue *counter) {
   if (value == loop->counter || !loop_contains(loop, value->block)) {
     return value == loop->counter ? counter : value;
   }
@@ -34,7 +33,7 @@ static IrValue *value_at(Loop *loop, IrValue *value, IrValue *counter) {
       ir_new_value(loop->builder.module, value->op, value->type, value->operand_count, value->operands);
   copy->index = value->index;
   for (int i = 0; i < value->operand_count; i++) {
-    copy->operands[i] = value_at(loop, value->operands[i], counter);
+    copy->operands[i] = linear_value_at(loop, value->operands[i], counter);
   }
   return ir_append(&loop->builder, copy);
 }
@@ -51,16 +50,16 @@ static IrValue *is_modest(Loop *loop, IrValue *value) {
 // With a modest slope and a modest count the index cannot wrap round between its ends.
 static IrValue *passes_throughout(Loop *loop, const IrValue *check) {
   IrBuilder *builder = &loop->builder;
-  IrValue *index = check->operands[0], *limit = value_at(loop, check->operands[1], loop->first);
-  IrValue *at_zero = value_at(loop, index, ir_integer(builder, 0));
-  IrValue *slope = ir_binary(builder, IR_SUB, value_at(loop, index, ir_integer(builder, 1)), at_zero);
+  IrValue *index = check->operands[0], *limit = linear_value_at(loop, check->operands[1], loop->first);
+  IrValue *at_zero = linear_value_at(loop, index, ir_integer(builder, 0));
+  IrValue *slope = ir_binary(builder, IR_SUB, linear_value_at(loop, index, ir_integer(builder, 1)), at_zero);
   IrValue *holds = is_modest(loop, slope);
   holds = both(loop, holds, ir_binary(builder, IR_LE, ir_integer(builder, 0), limit));
-  holds = both(loop, holds, ir_binary(builder, IR_BELOW, value_at(loop, index, loop->first), limit));
-  return both(loop, holds, ir_binary(builder, IR_BELOW, value_at(loop, index, loop->last), limit));
+  holds = both(loop, holds, ir_binary(builder, IR_BELOW, linear_value_at(loop, index, loop->first), limit));
+  return both(loop, holds, ir_binary(builder, IR_BELOW, linear_value_at(loop, index, loop->last), limit));
 }
 
-static bool follows_counter(const Loop *loop, const IrValue *value) {
+bool follows_counter(const Loop *loop, const IrValue *value) {
   if (!loop_contains(loop, value->block) || (value->op != IR_ADD && value->op != IR_SUB)) {
     return value == loop->counter;
   }
@@ -83,8 +82,8 @@ void shorten_stretch(Loop *loop, const IrValues *checks) {
   for (int i = 0; i < checks->count; i++) {
     IrValue *const *operands = checks->items[i]->operands;
     if (follows_counter(loop, operands[0])) {
-      IrValue *index = value_at(loop, operands[0], loop->first);
-      IrValue *highest = ir_offset(builder, value_at(loop, operands[1], loop->first), -1);
+      IrValue *index = linear_value_at(loop, operands[0], loop->first);
+      IrValue *highest = ir_offset(builder, linear_value_at(loop, operands[1], loop->first), -1);
       room = unsigned_least(builder, room, ir_binary(builder, IR_SUB, highest, index));
       lowest = ir_ternary(builder, IR_SELECT, ir_binary(builder, IR_LT, index, lowest), index, lowest);
     }
@@ -104,7 +103,8 @@ IrValue *checks_pass(Loop *loop, const IrValues *checks) {
   }
   for (int i = 0; i < checks->count; i++) {
     IrValue *check = checks->items[i];
-    safe = both(loop, safe, loop->counter ? passes_throughout(loop, check) : value_at(loop, check, NULL));
+    safe =
+        both(loop, safe, loop->counter ? passes_throughout(loop, check) : linear_value_at(loop, check, NULL));
   }
   return safe;
 }

@@ -2,25 +2,17 @@
 #ifndef LUAGPU_LINEAR_H
 #define LUAGPU_LINEAR_H
 
-#include "compiler/ir/ir.h"
-
-// One without a counter never repeats.
-typedef struct {
-  IrBuilder builder;
-  IrBlock *header, *entry;
-  IrBlocks blocks;
-  bool *contains; // by block id, for the blocks that were there when the loop was found
-  int known_blocks, size;
-  IrValue *counter, *first, *last;
-  bool votes;
-} Loop;
-
-static inline bool loop_contains(const Loop *loop, const IrBlock *block) {
-  return block && block->id < loop->known_blocks && loop->contains[block->id];
-}
+#include "compiler/passes/loop.h"
 
 bool can_hoist(const Loop *loop, const IrValue *value);
-// These two add code at the loop's builder. This gives whether the checks pass at every turn.
+// Whether it is the counter plus something that the loop leaves alone.
+bool follows_counter(const Loop *loop, const IrValue *value);
+
+// The rest add code at the loop's builder.
+
+// A linear value, as it is when the counter is `counter`.
+IrValue *linear_value_at(Loop *loop, IrValue *value, IrValue *counter);
+// Whether the checks pass at every turn.
 IrValue *checks_pass(Loop *loop, const IrValues *checks);
 // Ends a loop whose last value is an IR_STRETCH where the indices that follow its counter have all come into
 // range; or else where the first leaves it.

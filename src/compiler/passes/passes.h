@@ -9,6 +9,7 @@
 void simplify(IrModule *module);
 // Finds each integer's range, and settles the comparisons and divisions that the ranges decide.
 void analyse_ranges(IrModule *module);
+Range range_hull(Range a, Range b);
 // What the last few operations on an integer show, with no analysis: `x % 3 + 1` is from 1 to 3.
 Range evident_range(IrValue *value);
 // Gives counted inner loops a copy without range checks, taken when both ends of the count pass them.
@@ -22,6 +23,9 @@ void share_loads(IrModule *module, const IrBlock *block);
 // Puts the loads first, each once, in what hoist_checks has copied for a band of rows. Returns whether there
 // is any, and simplify must then follow.
 bool load_early(IrModule *module);
+// On a GPU, makes small inner loops load several turns' elements at once. Returns whether there is any, and
+// simplify must then follow.
+bool load_ahead(IrModule *module, bool *any_is_ragged);
 // Turns float work that is the same for every element into arguments that the host computes.
 void hoist_formulas(IrModule *module);
 // Turns each cycle of calls into a loop over a stack. A `depth` of 0 leaves the limit to it. Returns the

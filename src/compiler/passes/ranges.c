@@ -46,7 +46,7 @@ static bool is_empty(Range range) {
   return range.low > range.high;
 }
 
-static Range hull(Range a, Range b) {
+Range range_hull(Range a, Range b) {
   return is_empty(a) ? b : is_empty(b) ? a : (Range){least(a.low, b.low), most(a.high, b.high)};
 }
 
@@ -147,7 +147,7 @@ static Range arithmetic_range(IrOp op, Range a, Range b, bool *cannot_wrap) {
       *cannot_wrap = false;
       return FULL_RANGE;
     }
-    range = hull(range, (Range){result, result});
+    range = range_hull(range, (Range){result, result});
   }
   *cannot_wrap = true;
   return range;
@@ -163,7 +163,7 @@ static Range bitwise_range(IrOp op, Range a, Range b) {
   if (op == IR_AND && (a.low >= 0 || b.low >= 0)) {
     return (Range){0, least(a.low >= 0 ? a.high : INT64_MAX, b.low >= 0 ? b.high : INT64_MAX)};
   }
-  int64_t bits = significant_bits(hull(a, b));
+  int64_t bits = significant_bits(range_hull(a, b));
   return (Range){a.low >= 0 && b.low >= 0 ? 0 : ~bits, bits};
 }
 
@@ -203,11 +203,7 @@ static Range counter_range(Range counter, Range step, Range last) {
   if (step.high < 0) {
     return restrict_range(restrict_range(FULL_RANGE, LESS, counter), AT_LEAST, last);
   }
-  return hull(counter, last);
-}
-
-static Range element_range(Dtype dtype) {
-  return (Range){dtype_info[dtype].min, dtype_info[dtype].max};
+  return range_hull(counter, last);
 }
 
 // Of an operation on integers or booleans alone.
@@ -255,7 +251,7 @@ static Range operation_range(IrValue *value, const Range *in) {
   case IR_BELOW:
     return comparison_range(value->op, a, b);
   case IR_SELECT:
-    return hull(b, in[2]);
+    return range_hull(b, in[2]);
   case IR_POPCOUNT:
   case IR_CLZ:
     return (Range){0, 64};
@@ -306,7 +302,7 @@ static Range place_range(const IrValue *value, Range a, Range b) {
     return EMPTY;
   }
   if (value->op == IR_STRETCH) {
-    return hull(a, b);
+    return range_hull(a, b);
   }
   bool is_any_row = value->op == IR_ROW && a.high <= INT32_MAX;
   return (Range){0, least(most(a.high, 0), is_any_row ? INT32_MAX : value->operands[1]->range.high - 1)};
@@ -314,17 +310,17 @@ static Range place_range(const IrValue *value, Range a, Range b) {
 
 static Range instruction_range(const Analysis *analysis, IrValue *value) {
   if (value->op == IR_LOAD || value->op == IR_LOAD_SPACED || value->op == IR_LANE || value->op == IR_ATOMIC) {
-    return element_range(value->operands[0]->dtype);
+    return dtype_range(value->operands[0]->dtype);
   }
   if (value->op >= IR_HEAP_NEW && value->op <= IR_HEAP_NEXT) {
-    return element_range(DTYPE_U16);
+    return dtype_range(DTYPE_U16);
   }
   if (value->op >= IR_GROUP_ID && value->op <= IR_LOCAL_ID_3) {
     return (Range){0, value->index - 1};
   }
   if (value->op >= IR_SHUFFLE && value->op <= IR_MATCH) {
     return value->op == IR_SHUFFLE ? range_in(analysis, value->operands[0], value->block)
-                                   : element_range(DTYPE_U32);
+                                   : dtype_range(DTYPE_U32);
   }
   if (value->op >= IR_ROW && value->op <= IR_STRETCH) {
     return place_range(value, range_in(analysis, value->operands[0], value->block),
@@ -351,7 +347,7 @@ static Range instruction_range(const Analysis *analysis, IrValue *value) {
 
 static Range expression_range(IrValue *value, int depth) {
   if (value->op == IR_LOAD) {
-    return element_range(value->operands[0]->dtype);
+    return dtype_range(value->operands[0]->dtype);
   }
   if (depth == 0 || !(ir_ops[value->op].flags & IR_ON_HOST)) {
     return value->range;
@@ -386,7 +382,7 @@ static bool update_parameter(Analysis *analysis, const IrBlock *block, int index
   Range old = parameter->range, range = growing ? old : EMPTY;
   for (int p = 0; p < block->predecessors.count; p++) {
     const IrBlock *from = block->predecessors.items[p];
-    range = hull(range, range_in(analysis, from->exit->operands[index], from));
+    range = range_hull(range, range_in(analysis, from->exit->operands[index], from));
   }
   bool changed = range.low != old.low || range.high != old.high;
   if (changed && growing && ir_is_loop_header(block) && analysis->growths[parameter->id]++ > 1) {

@@ -40,7 +40,11 @@ static IrValue *add_input(Evaluator *ev, Routine *routine, Dtype dtype, int read
   }
   routine->inputs[routine->input_count] = dtype;
   routine->input_reads[routine->input_count++] = read;
-  return ir_add_parameter(ev->ir.module, ev->ir.function->blocks.items[0], ir_type_of(dtype));
+  IrValue *input = ir_add_parameter(ev->ir.module, ev->ir.function->blocks.items[0], ir_type_of(dtype));
+  if (dtype_is_integer(dtype)) {
+    input->range = dtype_range(dtype);
+  }
+  return input;
 }
 
 static void add_columns(Evaluator *ev, Routine *routine, const Schema *schema, IrValue **columns) {

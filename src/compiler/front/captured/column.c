@@ -117,11 +117,12 @@ static IrValue *argument_once(Evaluator *ev, Argument wanted) {
 IrValue *walk_part(Evaluator *ev, WalkPart part, const Column *column) {
   Argument argument = {FROM_WALK, atlas_of(ev)->walk_read, column ? column->number : 0, .op = (int)part};
   bool is_offset = part == PART_CELLS || part == PART_SPANS || part == PART_CELL_COUNT;
-  argument.type = part <= PART_LEDGER ? IR_MEMORY : IR_INT;
+  argument.type = part <= PART_LEDGER || part == PART_WINDOW ? IR_MEMORY : IR_INT;
   argument.dtype = part == PART_BYTES || part == PART_STRING_BYTES ? DTYPE_U8
+                   : part == PART_WINDOW                           ? column->window.dtype
                    : part == PART_CLAIMS                           ? DTYPE_U32
                                                                    : DTYPE_I64;
-  argument.range = is_offset ? (Range){0, MAX_OFFSET} : FULL_RANGE;
+  argument.range = is_offset ? (Range){0, MAX_OFFSET} : part == PART_WINDOW_FITS ? (Range){0, 1} : FULL_RANGE;
   argument.is_written = part == PART_LEDGER || part == PART_CLAIMS;
   if (part == PART_FIRST_CELL) {
     argument.range.low = 0;
@@ -236,7 +237,7 @@ IrValue *cell_tag(Evaluator *ev, const Column *column, Slot slot) {
   return ir_load(&ev->ir, walk_part(ev, PART_BYTES, NULL), offset, slot.is_inside);
 }
 
-static Value *form_value(Evaluator *ev, const Column *column, int tag, IrValue *bits) {
+Value *form_value(Evaluator *ev, const Column *column, int tag, IrValue *bits) {
   const Form *form = &column->forms.items[tag];
   switch (form->kind) {
   case FORM_STRING:

@@ -20,8 +20,11 @@ bool constant_key(const Value *value, Key *key) {
 }
 
 Value *original_value(Evaluator *ev, Spot at) {
-  return at.key && at.column->is_varied ? entry_value(ev, at.row, integer_value(ev, at.key))
-                                        : column_value(ev, at.column, cell_slot(ev, at));
+  if (!at.key) {
+    return column_value(ev, at.column, cell_slot(ev, at));
+  }
+  return at.column->is_varied ? entry_value(ev, at.row, integer_value(ev, at.key))
+                              : element_in_column(ev, at);
 }
 
 static Value *read_at(Evaluator *ev, const Value *row, Key key, IrValue *integer) {

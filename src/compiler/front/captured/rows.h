@@ -67,6 +67,7 @@ Capture *form_capture(Evaluator *ev, const Column *column, int form);
 // Of nil, a boolean or a number.
 Value *value_of_bits(Evaluator *ev, FormKind kind, IrValue *bits);
 IrValue *bits_of_number(Evaluator *ev, const Value *number);
+Value *form_value(Evaluator *ev, const Column *column, int tag, IrValue *bits);
 // Its offset is in words. `key` is NULL in a column with a cell for each row.
 Slot cell_slot(Evaluator *ev, Spot at);
 // What the cell held at the call; `slot.missing` unless it is inside.
@@ -75,6 +76,11 @@ IrValue *cell_tag(Evaluator *ev, const Column *column, Slot slot);
 IrValue *cell_bits(Evaluator *ev, Slot slot);
 // Of a captured table, function or array, or of a row.
 IrValue *address_of(Evaluator *ev, const Value *object);
+
+// window.c
+
+// As column_value, at a key of KEY_ELEMENTS.
+Value *element_in_column(Evaluator *ev, Spot at);
 
 // row.c, for plain keys
 
