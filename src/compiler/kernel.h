@@ -48,6 +48,11 @@ typedef struct {
   size_t length;
 } Piece;
 
+// Words of the faults that routine_traits looks for.
+#define ZERO_DIVISION "attempt to divide by zero"
+#define ZERO_MODULO "attempt to perform 'n%0'"
+#define CANNOT_HOLD " cannot hold "
+
 // A place that can fault, print, or note a message down. It says `text`, its pieces, and then the detail:
 // an index with the first and last that are valid, or a number.
 typedef struct {

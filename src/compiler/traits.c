@@ -23,8 +23,8 @@ static void add_instruction(Traits *traits, const IrValue *value) {
   }
   traits->approximates |= has_floats && is_approximate(value->op);
   traits->divides |= value->op == IR_REPORT &&
-                     (strstr(value->site->text, "divide by zero") || strstr(value->site->text, "'n%0'"));
-  if (value->op == IR_REPORT && strstr(value->site->text, " cannot hold ")) {
+                     (strstr(value->site->text, ZERO_DIVISION) || strstr(value->site->text, ZERO_MODULO));
+  if (value->op == IR_REPORT && strstr(value->site->text, CANNOT_HOLD)) {
     traits->store = value->site->position;
   }
   traits->jumps |= has_floats && is_step(value->op);

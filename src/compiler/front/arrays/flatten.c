@@ -67,7 +67,7 @@ static void cannot_hold(Evaluator *ev, const Schema *schema, const Value *value)
   }
   const char *type = is_nil(value) ? "nil" : type_name(value);
   fault_about(ev, value,
-              job_format(ev->job, "%s of the array cannot hold %s %s value", place_name(schema->name),
+              job_format(ev->job, "%s of the array" CANNOT_HOLD "%s %s value", place_name(schema->name),
                          value->kind > VALUE_MESSAGE ? "this" : "a", type));
 }
 
@@ -121,7 +121,7 @@ static void require_members(Evaluator *ev, const Schema *record, Value *table, T
       count++;
     }
     fault(ev, ir_binary(&ev->ir, IR_LE, sequence_size(ev, table, parts), ir_integer(&ev->ir, count)),
-          job_format(ev->job, "%s of the array cannot hold more than %d items", place_name(record->name),
+          job_format(ev->job, "%s of the array" CANNOT_HOLD "more than %d items", place_name(record->name),
                      (int)count));
   }
 }

@@ -44,7 +44,7 @@ static Values convert(Evaluator *ev, Values operands, const void *data) {
   const Destination *destination = data;
   Dtype dtype = destination->dtype;
   const Value *value = operands.items[0];
-  const char *text = job_format(ev->job, "%s%s%s cannot hold ", destination->name ? destination->name : "",
+  const char *text = job_format(ev->job, "%s%s%s" CANNOT_HOLD, destination->name ? destination->name : "",
                                 destination->name ? ": " : "", dtype_info[dtype].name);
   if (!is_number(value)) {
     if (value->kind != VALUE_BOOLEAN || dtype != DTYPE_BOOL) {

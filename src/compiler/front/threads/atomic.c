@@ -84,7 +84,7 @@ static IrValue *read_operand(Evaluator *ev, const Builtin *builtin, Values argum
   IrValue *is_exact = NULL, *amount = dtype_is_float(array->dtype) ? to_element(ev, number, array->dtype)
                                                                    : integer_part(ev, number, &is_exact);
   if (is_exact) {
-    fault_with_number(ev, is_exact, job_format(ev->job, "%s cannot hold ", dtype_info[array->dtype].name),
+    fault_with_number(ev, is_exact, job_format(ev->job, "%s" CANNOT_HOLD, dtype_info[array->dtype].name),
                       number);
   }
   return kind == SUBTRACTS ? ir_unary(&ev->ir, IR_NEG, amount) : amount;

@@ -88,7 +88,7 @@ static IrValue *numeric(Evaluator *ev, Opcode op, IrValue *a, IrValue *b) {
   // The module's own kernels never divide by zero, and a way out would make their barriers conditional.
   if (a->type == IR_INT && (op == OP_IDIV || op == OP_MOD) && !ev->request->is_trusted) {
     fault(ev, ir_unary(ir, IR_NOT, ir_binary(ir, IR_EQ, b, ir_integer(ir, 0))),
-          op == OP_IDIV ? "attempt to divide by zero" : "attempt to perform 'n%0'");
+          op == OP_IDIV ? ZERO_DIVISION : ZERO_MODULO);
   }
   return ir_binary(ir, ops[op], a, b);
 }
