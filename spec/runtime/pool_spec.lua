@@ -111,7 +111,8 @@ describe("the memory pool #compiled", function()
         setmetatable({}, { __gc = function() counts[is_done] = counts[is_done] + 1 end })
         local scratch = x:map(function(v) return v + 1 end, "u8")
         local result = gpu.generate(#x, function(i) return scratch[i] end, "u8")
-        is_done = result[1] ~= nil
+        gpu.generate(1, function(i) return result[i] end):free() -- which launches it, and does not wait
+        is_done = true
         scratch:free()
         result:eval()
       end

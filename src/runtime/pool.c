@@ -207,10 +207,10 @@ void device_collect_ahead(Device *device, Collector collector) {
   Pool *pool = &device->pool;
   uint64_t burst = pool->burst_peak;
   // What is free now may be scratch, which the next operation will want as well.
-  bool had_scratch = pool->burst < burst;
+  bool had_scratch = pool->burst < burst, is_busy = device->queue->finished < device->queue->tick;
   pool->burst = pool->burst_peak = 0;
   SizeClass size_class = class_of(pool->latest_bytes);
-  if (burst > 0 && (had_scratch || LIST_EMPTY(&pool->with_room[size_class.index])) &&
+  if (is_busy && burst > 0 && (had_scratch || LIST_EMPTY(&pool->with_room[size_class.index])) &&
       pool->used - pool->survivors + burst >= garbage_allowance(device, size_class) + size_class.bytes) {
     double start = runtime_clock();
     collect(device, collector);
