@@ -26,6 +26,18 @@ static void optimise(IrModule *module, bool may_vote, bool is_in_lockstep) {
   }
 }
 
+static IrModule *make_plain_code(Job *job, const Chain *chain, const Target *target, bool may_vote,
+                                 Kernel *draft) {
+  IrModule *module = schedule_chain(job, chain, target, 0, draft);
+  optimise(module, may_vote, false);
+  if (target->is_gpu && draft->has_loops && !chain->is_kernel && !chain->is_aliased &&
+      load_ahead(module, &draft->has_ragged_loops)) {
+    tidy(module);
+  }
+  ir_verify(module);
+  return module;
+}
+
 static IrModule *make_code(Job *job, const Chain *chain, const Target *target, bool may_vote, Kernel *draft) {
   int lanes = lockstep_lanes(chain, target);
   if (lanes) {
@@ -37,14 +49,9 @@ static IrModule *make_code(Job *job, const Chain *chain, const Target *target, b
       return module;
     }
   }
-  IrModule *module = schedule_chain(job, chain, target, 0, draft);
-  optimise(module, may_vote, false);
-  if (target->is_gpu && draft->has_loops && !chain->is_kernel && !chain->is_aliased &&
-      load_ahead(module, &draft->has_ragged_loops)) {
-    tidy(module);
-  }
-  ir_verify(module);
-  return module;
+  IrModule *module = make_plain_code(job, chain, target, may_vote, draft);
+  // Its schedule is another, now that this is known.
+  return draft->has_ragged_loops ? make_plain_code(job, chain, target, may_vote, draft) : module;
 }
 
 static Kernel *keep(Job *job, const Kernel *draft) {

@@ -218,18 +218,19 @@ static void leave_unless_windows_fit(Schedule *schedule, IrBlock *target) {
   }
 }
 
-// With loops, the launch gives the size of a group in place of a chunk's.
 static IrValue *thread_number(Schedule *schedule, const Kernel *kernel) {
   IrBuilder *ir = &schedule->ir;
   bool is_small = schedule->code->chain->is_small;
-  IrValue *group = ir_position(ir, IR_GROUP_ID,
-                               is_small ? SMALL_COUNT / (kernel->threads * kernel->lanes) + 1 : INT32_MAX);
-  IrValue *start =
-      ir_binary(ir, IR_MUL, group, kernel->has_loops ? schedule->chunk : ir_integer(ir, kernel->threads));
-  IrValue *number = ir_binary(
-      ir, IR_ADD, start, ir_position(ir, IR_LOCAL_ID, kernel->has_loops ? LARGE_GROUP : kernel->threads));
-  // The mask changes nothing, but shows the range.
-  return kernel->has_loops && is_small ? ir_binary(ir, IR_AND, number, ir_integer(ir, INT32_MAX)) : number;
+  int64_t groups = is_small ? SMALL_COUNT / (kernel->threads * kernel->lanes) + 1 : INT32_MAX;
+  IrValue *group = ir_position(ir, IR_GROUP_ID, groups);
+  if (!kernel->has_ragged_loops) {
+    IrValue *start = ir_binary(ir, IR_MUL, group, ir_integer(ir, kernel->threads));
+    return ir_binary(ir, IR_ADD, start, ir_position(ir, IR_LOCAL_ID, kernel->threads));
+  }
+  // The launch gives the size of a group, in place of a chunk's. The mask only shows the range.
+  IrValue *start = ir_binary(ir, IR_MUL, group, schedule->chunk);
+  IrValue *number = ir_binary(ir, IR_ADD, start, ir_position(ir, IR_LOCAL_ID, LARGE_GROUP));
+  return is_small ? ir_binary(ir, IR_AND, number, ir_integer(ir, INT32_MAX)) : number;
 }
 
 // A pack or a band for each thread. One that is cut short, or unusual, has its elements taken one by one.
