@@ -19,7 +19,7 @@ static int count_windows(const Atlas *atlas) {
 static bool open_window(Evaluator *ev, Spot at, Range keys) {
   Window *window = &at.column->window;
   if (!((const RowClass *)at.row->identity)->is_sole || at.column->forms.count != 1 ||
-      !range_within(keys, 0, MAX_KEY) || keys.high - keys.low + 1 < FEWEST_KEYS ||
+      !range_within(keys, 0, MAX_KEY) || keys.high < keys.low || keys.high - keys.low + 1 < FEWEST_KEYS ||
       !range_within(keys, window->keys_seen.low, window->keys_seen.high) ||
       (!window->is_used && count_windows(atlas_of(ev)) == MAX_WINDOWS)) {
     return false;
