@@ -40,6 +40,15 @@ for name, is_gpu in pairs { CPU = false, GPU = true } do
       end
     end)
 
+    it("keeps them where another operation computes it at other places", function()
+      local squares = gpu.array(sequence(9, function(i) return i * i end))
+      local function pending(shape)
+        return gpu.generate(shape, function(i, j) return 100 * squares[i] + squares[j] end):reshape(12)
+      end
+      check.identical({ 3, 5, 7, 285, 3, 5, 7, 485, 3, 5, 7 }, pending { 3, 4 }:diff():totable())
+      check.identical({ 0, 3, 0, 5, 0, 292, 0, 3, 0, 5, 0 }, pending { 2, 3, 2 }:diff():totable())
+    end)
+
     it("names the one element that reads out of range", function()
       local f = check.load("local m = ... return function(i, j) return m[i][j] + m[i][j + i // 21] end",
         gpu.array(rows_of({ 21, 35 }, math.max)))

@@ -47,13 +47,17 @@ static IrValue *clone_operand(Cloner *cloner, IrValue *value) {
   return cloner->values[value->id] ? cloner->values[value->id] : value;
 }
 
+static bool is_own_coordinate(const IrValue *value) {
+  return (value->op == IR_ROW || value->op == IR_COLUMN) && value->index != NOT_OWN_AXIS;
+}
+
 static IrValue *clone_value(Cloner *cloner, const IrValue *value) {
   IrValue *copy = ir_new_value(cloner->to, value->op, value->type, value->operand_count, value->operands);
   for (int i = 0; i < value->operand_count; i++) {
     copy->operands[i] = clone_operand(cloner, value->operands[i]);
   }
   copy->dtype = value->dtype;
-  copy->index = value->index;
+  copy->index = cloner->is_source && is_own_coordinate(value) ? NOT_OWN_AXIS : value->index;
   if (value->op == IR_CALL && cloner->from != cloner->to) {
     copy->callee = clone_function(cloner, value->callee);
   } else if (ir_has_site(value)) {
@@ -96,7 +100,7 @@ static void clone_into(Cloner *cloner, IrBuilder builder, IrBlock *const *blocks
     for (int i = 0; i < blocks[b]->instructions.count; i++) {
       const IrValue *value = blocks[b]->instructions.items[i];
       bool is_muted = cloner->is_quiet && (value->op == IR_REPORT || value->op == IR_PRINT);
-      if ((value->op == IR_ROW || value->op == IR_COLUMN) && cloner->rows[value->index]) {
+      if (is_own_coordinate(value) && cloner->rows[value->index]) {
         cloner->values[value->id] = (value->op == IR_ROW ? cloner->rows : cloner->columns)[value->index];
       } else if (!cloner->values[value->id] && !is_muted) {
         builder.position = clone_position(cloner, value->position);

@@ -15,7 +15,8 @@ typedef struct {
   LIST(const char *) sources; // pairs of a name and its copy
   // If set, the main function's RETURN and ABORT become jumps to these.
   IrBlock *on_return, *on_abort;
-  bool is_quiet; // reports and prints are left out
+  bool is_quiet;  // reports and prints are left out
+  bool is_source; // it computes any element, not just that of the code around it
   // Where set, these stand for the element's IR_ROW and IR_COLUMN with that `index`.
   IrValue *rows[MAX_RANK], *columns[MAX_RANK];
 } Cloner;

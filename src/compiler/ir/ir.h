@@ -172,6 +172,9 @@ IrValue *ir_to_float(IrBuilder *builder, IrType type, IrValue *number);
 IrValue *ir_indexed(IrBuilder *builder, IrOp op, IrType type, int64_t index, IrValue *operand);
 IrValue *ir_position(IrBuilder *builder, IrOp op, int64_t limit);
 
+// Of the coordinates of a position other than the element's own, which a schedule cannot supply.
+enum { NOT_OWN_AXIS = -1 };
+
 // Returns the IR_ROW, and gives the IR_COLUMN.
 IrValue *ir_unravel(IrBuilder *builder, IrValue *position, IrValue *width, IrValue *inverse, int index,
                     IrValue **column);

@@ -1,6 +1,6 @@
 // Routines and sources: users' functions and pending arrays, already compiled, that a kernel calls.
 //
-//   routine(a, b)        its results, the arguments converted to its input types
+//   routine(a, b)        its results; an integer must fit its input's type, and the rest are converted
 //   routine(a, b, i)     the same, for element i: that is the one that it faults, prints and draws as
 //   routine(a, b, i, true)   and quietly: it prints nothing, and a fault only gives zeros
 //   source(i)            element i
@@ -19,7 +19,10 @@
 
 static ChainCode *source_code(Evaluator *ev, Capture *source) {
   if (!source->import) {
-    source->import = import_chain(ev->ir.module, source->read.seen.object, source->number);
+    ChainCode *code = source->import = import_chain(ev->ir.module, source->read.seen.object, source->number);
+    for (int i = 0; i < code->chain->link_count; i++) {
+      code->links[i]->is_source = true;
+    }
   }
   return source->import;
 }
