@@ -83,7 +83,7 @@ static IrBlock *begin_header(Unroller *unroller, IrValue *const *arguments, IrVa
 }
 
 // Ends the builder's block with `count` turns of the loop, and then goes back to `header`. `goes_on` has
-// the tests' value in each turn. Streams that have no elements stay loads.
+// the tests' value in each turn, or is NULL if all go on. Streams that have no elements stay loads.
 static void add_turns(Unroller *unroller, IrBlock *header, int count, IrValue *const *goes_on) {
   IrBuilder *ir = &unroller->loop.builder;
   const IrBlock *latch = unroller->loop.header->predecessors.items[1];
@@ -94,7 +94,7 @@ static void add_turns(Unroller *unroller, IrBlock *header, int count, IrValue *c
       cloner->values[unroller->streams.items[s].load->id] = unroller->streams.items[s].elements[turn];
     }
     for (int t = 0; t < unroller->tests.count; t++) {
-      cloner->values[unroller->tests.items[t]->id] = goes_on[turn];
+      cloner->values[unroller->tests.items[t]->id] = goes_on ? goes_on[turn] : ir_boolean(ir, true);
     }
     IrBlock *first = clone_blocks(cloner, ir, unroller->blocks.items, unroller->blocks.count);
     cloner->blocks[latch->id]->targets[0] = next;
@@ -164,11 +164,11 @@ static const IrBlock *reach_packs(Unroller *unroller, int turns) {
   for (int s = 1; s < unroller->streams.count; s++) {
     finest = lanes_of(&streams[s], turns) > lanes_of(finest, turns) ? &streams[s] : finest;
   }
-  IrValue *counter = NULL, *always = ir_boolean(ir, true), *are_aligned = always;
+  IrValue *counter = NULL, *are_aligned = ir_boolean(ir, true);
   IrBlock *header = begin_header(unroller, ir->block->exit->operands, &counter);
   hand_over_unless(unroller, has_more_than(unroller, counter, turns - 1), header);
   IrBlock *arrived = ir_branch(ir, ir_unary(ir, IR_NOT, starts_pack(unroller, finest, counter, turns)));
-  add_turns(unroller, header, 1, &always);
+  add_turns(unroller, header, 1, NULL);
   ir->block = arrived;
   for (int s = 0; s < unroller->streams.count; s++) {
     IrValue *is_aligned = ir_indexed(ir, IR_IS_ALIGNED, IR_BOOL, 0, streams[s].load->operands[0]);
@@ -182,7 +182,7 @@ static const IrBlock *reach_packs(Unroller *unroller, int turns) {
 // Runs of one length for all threads: whole packs, with no test between the turns.
 static void load_in_packs(Unroller *unroller, int turns) {
   IrBuilder *ir = &unroller->loop.builder;
-  IrValue *counter = NULL, *goes_on[MAX_TURNS];
+  IrValue *counter = NULL;
   IrBlock *header = begin_header(unroller, reach_packs(unroller, turns)->parameters.items, &counter);
   hand_over_unless(unroller, has_more_than(unroller, counter, turns - 1), header);
   for (int s = 0; s < unroller->streams.count; s++) {
@@ -193,10 +193,9 @@ static void load_in_packs(Unroller *unroller, int turns) {
       IrValue *number = ir_offset(ir, first, turn / lanes);
       IrValue *pack = ir_load_pack(ir, IR_LOAD_PACK, stream->load->operands[0], number, lanes);
       stream->elements[turn] = ir_lane(ir, pack, turn % lanes);
-      goes_on[turn] = ir_boolean(ir, true);
     }
   }
-  add_turns(unroller, header, turns, goes_on);
+  add_turns(unroller, header, turns, NULL);
 }
 
 static bool depends_on_data(const IrValue *value, int depth) {
