@@ -88,7 +88,7 @@ local function changes(array, options, owned)
     local equal, element = require "gpu.filter.equality"(tree.of(array)), columns.reader(array, false)
     return core.map(array, function(x, i) return i == 1 or not equal(element(i - 1), x) end, options), array
   end
-  local source <close> = columns.source_if_pending(array)
+  local source <close> = columns.source_if_light(array, options)
   local element = columns.reader(array, source)
   -- With no branch, a thread's loads are all in flight together.
   local function differs(x, i) return x ~= element(math.max(i - 1, 1)) or i == 1 end

@@ -102,7 +102,7 @@ local function find(data, predicate, given)
   local options = arguments.options(given, OPTIONS)
   local owned <close> = columns.owner()
   local array = columns.sequence("find", data, options, owned)
-  local source <close> = columns.source_if_pending(array)
+  local source <close> = columns.source_if_pending(array, options)
   local like, element = columns.of(array)[1], columns.reader(array, source)
   local test <close> = core.bind_function(like, function(i) return predicate(element(i)) and FOUND or PASSED end,
     "i64", 1, arguments.function_options(options, "u8"))

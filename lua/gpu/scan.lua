@@ -153,7 +153,7 @@ local function diff(data, given)
   end
   local count = math.max(#array - 1, 0)
   options = arguments.function_options(options, options.dtype or array.dtype == "any" and "any" or nil)
-  local source <close> = columns.source_if_pending(array)
+  local source <close> = columns.source_if_light(array, options)
   if source then
     local _ <close> = on_device(array.device)
     local element = columns.reader(array, source)

@@ -129,6 +129,29 @@ describe("a pending result", function()
     end) <= 10)
   end)
 
+  it("stays exact when a fast function reads it #compiled", function()
+    local function tenths() return gpu.map({ 3.0, 3.0, 3.0 }, function(x) return x * 0.1 end) end
+    identical({ 0.0, 0.0 }, tenths():diff { fast = true }:totable())
+    local residues = gpu.map({ 3.0, 7.0 }, { 3 * 0.1, 7 * 0.1 }, function(x, tenth) return x * 0.1 - tenth end)
+    assert.is_nil(residues:find(function(x) return x ~= 0 end, { fast = true }))
+  end)
+
+  it("names a faulting element in its own shape, whatever shape it is read in", function()
+    local function grid() return gpu.generate({ 3, 4 }, function(i, j) return 1 // (10 * i + j - 23) end) end
+    check.raises(function() (grid():reshape { 2, 6 } + 1):totable() end, "divide by zero (element 2, 3)")
+    local function line() return gpu.generate(7, function(i) return 1 // (i - 7) end) end
+    check.raises(function() (line():diff():reshape { 2, 3 } + 1):totable() end, "divide by zero (element 7)")
+  end)
+
+  it("does not double its code with each diff #compiled", function()
+    local a = gpu.array(sequence(16, function(i) return 1 << i end))
+    for _ = 1, 14 do
+      a = a:diff()
+      assert.is_true(#a:source() < 50000)
+    end
+    identical({ 2, 4 }, a:totable())
+  end)
+
   it("may use each step of a chain twice", function()
     local a = gpu.array { 1, 3 }
     for _ = 1, 60 do a = a + a end

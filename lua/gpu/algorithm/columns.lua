@@ -78,8 +78,12 @@ end
 
 --- A source that computes the array where it is read, if it is pending; else false.
 ---@param array gpu.Array
+---@param options? table of the function that reads it, whose `fast` would change the source's arithmetic too
 ---@return gpu.Bound|false
-function columns.source_if_pending(array)
+function columns.source_if_pending(array, options)
+  if options and options.fast then
+    return false
+  end
   local list = columns.of(array)
   for _, column in ipairs(list) do
     if core.is_pending(column) then
@@ -87,6 +91,16 @@ function columns.source_if_pending(array)
     end
   end
   return false
+end
+
+--- The same, for a function that reads it twice. Such functions of each other would double in size each time.
+---@param array gpu.Array
+---@param options table
+---@return gpu.Bound|false
+function columns.source_if_light(array, options)
+  local source = columns.source_if_pending(array, options)
+  local heavy <close> = source and core.is_heavy(source) and source
+  return not heavy and source
 end
 
 --- As core.bind_array. A source gives zeros after a fault, on which an operator that loops might never end; so its

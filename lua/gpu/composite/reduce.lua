@@ -39,7 +39,7 @@ end
 ---@param inspect? fun(source: gpu.Bound|false) is called first
 ---@return gpu.Array
 local function fold(array, f, options, lines, inspect)
-  local source <close> = #array > MAX_STORED and columns.source_if_pending(array)
+  local source <close> = #array > MAX_STORED and columns.source_if_pending(array, options)
   if inspect then
     inspect(source)
   end

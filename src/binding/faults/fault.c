@@ -8,6 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+// The call that a site belongs to, of those that were fused.
+typedef struct {
+  const char *caller; // NULL for a site with a position of its own
+  int rank;
+  const int64_t *extent;
+} Origin;
+
 typedef struct {
   int holders;
   Kernel *kernel; // held
@@ -15,9 +22,7 @@ typedef struct {
   char *message; // what the pieces of its fault make, once it has been raised
   size_t message_length;
   bool counts_threads; // not elements
-  int rank;
-  int64_t *extent;
-  const char *callers[]; // by site; NULL for one with a position of its own
+  Origin origins[];    // by site; the extents follow
 } Legend;
 
 static void release_legend(void *data) {
@@ -32,19 +37,24 @@ static void release_legend(void *data) {
 
 bool legend_new(Kernel *kernel, const Graph *graph, Buffer *journal, FaultLegend *result) {
   const Node *last = graph->nodes[graph->chain.link_count - 1];
-  size_t extent_bytes = (size_t)last->rank * sizeof(int64_t);
-  Legend *legend = malloc(sizeof(Legend) + (size_t)kernel->site_count * sizeof(const char *) + extent_bytes);
+  size_t extent_bytes = (size_t)graph->chain.link_count * sizeof(int64_t[MAX_RANK]);
+  Legend *legend = malloc(sizeof(Legend) + (size_t)kernel->site_count * sizeof(Origin) + extent_bytes);
   if (!legend) {
     buffer_free(journal);
     return false;
   }
   kernel->holders++;
-  *legend = (Legend){1, kernel, journal, .counts_threads = last->is_kernel && !last->routine->is_trusted,
-                     .rank = last->rank};
-  legend->extent = memcpy(legend->callers + kernel->site_count, last->extent, extent_bytes);
+  *legend = (Legend){1, kernel, journal, .counts_threads = last->is_kernel && !last->routine->is_trusted};
+  int64_t(*extents)[MAX_RANK] = (void *)(legend->origins + kernel->site_count);
+  for (int i = 0; i < graph->chain.link_count; i++) {
+    memcpy(extents[i], graph->nodes[i]->extent, (size_t)graph->nodes[i]->rank * sizeof(int64_t));
+  }
   for (int i = 0; i < kernel->site_count; i++) {
     const Site *site = &kernel->sites[i];
-    legend->callers[i] = site->position.source ? NULL : graph_argument(graph, site->caller).caller;
+    int argument = site->caller, link = graph_find_link(graph, &argument);
+    const Node *node = graph->nodes[link];
+    legend->origins[i] =
+        (Origin){site->position.source ? NULL : node->arguments[argument].caller, node->rank, extents[link]};
   }
   *result = (FaultLegend){legend, release_legend};
   return true;
@@ -112,30 +122,26 @@ static void push_detail(lua_State *L, SiteDetail detail, const int64_t *values) 
 }
 
 // " (thread 7)", or " (thread 2, 3)": its global id along each dimension.
-static void push_thread(lua_State *L, const Legend *legend, int64_t thread) {
-  for (int axis = 0; axis < legend->rank; axis++) {
+static void push_thread(lua_State *L, const Origin *origin, int64_t thread) {
+  for (int axis = 0; axis < origin->rank; axis++) {
     lua_pushfstring(L, "%s%I", axis == 0 ? " (thread " : ", ",
-                    (lua_Integer)thread % legend->extent[axis] + 1);
-    thread /= legend->extent[axis];
+                    (lua_Integer)thread % origin->extent[axis] + 1);
+    thread /= origin->extent[axis];
   }
   lua_pushliteral(L, ")");
-  lua_concat(L, legend->rank + 1);
+  lua_concat(L, origin->rank + 1);
 }
 
 // " (element 7)", or " (element 2, 3)" with more dimensions.
-static void push_element(lua_State *L, const Legend *legend, int64_t element) {
-  if (legend->counts_threads && element != NO_ELEMENT) {
-    push_thread(L, legend, element);
-    return;
-  }
+static void push_element(lua_State *L, const Origin *origin, int64_t element) {
   lua_pushstring(L, element == NO_ELEMENT ? "" : ")");
   if (element == NO_ELEMENT) {
     return;
   }
-  for (int axis = legend->rank - 1; axis > 0; axis--) {
-    lua_pushfstring(L, ", %I%s", (lua_Integer)element % legend->extent[axis] + 1, lua_tostring(L, -1));
+  for (int axis = origin->rank - 1; axis > 0; axis--) {
+    lua_pushfstring(L, ", %I%s", (lua_Integer)element % origin->extent[axis] + 1, lua_tostring(L, -1));
     lua_remove(L, -2);
-    element /= legend->extent[axis];
+    element /= origin->extent[axis];
   }
   lua_pushfstring(L, " (element %I%s", (lua_Integer)element + 1, lua_tostring(L, -1));
   lua_remove(L, -2);
@@ -150,17 +156,19 @@ void raise_fault(lua_State *L, Fault *fault) {
     raise_error(L, "the device's memory was overwritten: was an index out of range under 'checks = false'?");
   }
   const Site *site = &legend->kernel->sites[number];
+  const Origin *origin = &legend->origins[number];
   if (site->hides_position) {
     lua_pushliteral(L, "");
   } else if (site->position.source) {
     lua_pushfstring(L, "%s:%d: ", site->position.source, site->position.line);
   } else {
-    lua_pushstring(L, legend->callers[number]);
+    lua_pushstring(L, origin->caller);
   }
   lua_pushstring(L, site->text);
   push_pieces(L, legend, site, &fault->record);
   push_detail(L, site->detail, fault->record.values);
-  push_element(L, legend, fault->record.element);
+  int64_t element = fault->record.element;
+  (legend->counts_threads && element != NO_ELEMENT ? push_thread : push_element)(L, origin, element);
   lua_concat(L, 5);
   lua_error(L);
   __builtin_unreachable();

@@ -221,14 +221,18 @@ int graph_argument_count(const Graph *graph) {
   return count;
 }
 
+int graph_find_link(const Graph *graph, int *index) {
+  int link = 0;
+  for (*index -= 1 + graph->chain.leaf_count; *index >= graph->chain.links[link]->argument_count; link++) {
+    *index -= graph->chain.links[link]->argument_count;
+  }
+  return link;
+}
+
 Bound graph_argument(const Graph *graph, int index) {
   if (index <= graph->chain.leaf_count) {
     return index == 0 ? (Bound){.scalar = {.integer = graph->count}} : graph->leaves[index - 1];
   }
-  index -= 1 + graph->chain.leaf_count;
-  Node *const *node = graph->nodes;
-  for (; index >= (*node)->routine->argument_count; node++) {
-    index -= (*node)->routine->argument_count;
-  }
-  return (*node)->arguments[index];
+  int link = graph_find_link(graph, &index);
+  return graph->nodes[link]->arguments[index];
 }

@@ -59,13 +59,8 @@ static Geometry choose_geometry(Launch *launch) {
 
 // Of an argument that is not an output.
 static bool is_written(const Graph *graph, int index) {
-  const Chain *chain = &graph->chain;
-  index -= 1 + chain->leaf_count;
-  Routine *const *link = chain->links;
-  for (; index >= 0 && index >= (*link)->argument_count; link++) {
-    index -= (*link)->argument_count;
-  }
-  return index >= 0 && (*link)->arguments[index].is_written;
+  int link = graph_find_link(graph, &index);
+  return index >= 0 && graph->chain.links[link]->arguments[index].is_written;
 }
 
 static LaunchArgument parameter_value(const Launch *launch, const Parameter *parameter) {

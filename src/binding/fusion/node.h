@@ -60,6 +60,9 @@ Content *graph_of_arrays(Graph *graph, const Context *context, Array *const *arr
 Content *graph_of_node(Graph *graph, const Context *context, Node *node, bool fuses_again);
 void graph_mark_fused(const Graph *graph);
 int graph_argument_count(const Graph *graph);
+// The link that has argument `index` of the chain. Makes that an index among the link's own, or negative if
+// it is the count or a leaf.
+int graph_find_link(const Graph *graph, int *index);
 // Argument `index` of the chain, which is not an output.
 Bound graph_argument(const Graph *graph, int index);
 

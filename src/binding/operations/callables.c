@@ -4,6 +4,8 @@
 #include "binding/interpreter/interpreter.h"
 #include "binding/module.h"
 
+enum { HEAVY_SIZE = 500 /* instructions */, HEAVY_PRIVATE_BYTES = 4096 };
+
 static Callable *callable_push(lua_State *L, Context *context, Device *device, int count, bool has_chain) {
   size_t size = sizeof(Callable) + (size_t)count * sizeof(Bound) + (has_chain ? sizeof(Chain) : 0);
   Callable *callable = box_push(L, context, size, callable_release);
@@ -185,10 +187,19 @@ static int get_effects(lua_State *L) {
   return 4;
 }
 
+// (source): whether it has so much code or private memory that a second copy is to be avoided.
+static int is_heavy(lua_State *L) {
+  const Callable *source = box_test(L, context_get(L), 1, callable_release);
+  int64_t size = 0, private_bytes = 0;
+  for (int i = 0; source && source->chain && i < source->chain->link_count; i++) {
+    size += source->chain->links[i]->size;
+    private_bytes += source->chain->links[i]->private_bytes;
+  }
+  lua_pushboolean(L, size > HEAVY_SIZE || private_bytes > HEAVY_PRIVATE_BYTES);
+  return 1;
+}
+
 const luaL_Reg callable_functions[] = {
-    {"bind_function", bind_function},
-    {"bind_array", bind_array},
-    {"thresholds", list_thresholds},
-    {"effects", get_effects},
-    {NULL, NULL},
+    {"bind_function", bind_function}, {"bind_array", bind_array}, {"thresholds", list_thresholds},
+    {"effects", get_effects},         {"is_heavy", is_heavy},     {NULL, NULL},
 };
