@@ -396,6 +396,7 @@ local function outcome_of(seed, counts, stores)
   local ok, result = pcall(function()
     local array = run:keep(sources[names[1]](run, shape))
     for i = 2, #names do array = run:keep(links[names[i]](run, array)) end
+    has_fault = has_fault and count_of(array.shape) > 2 -- or a second difference reads nothing
     array = has_fault and run:fold(run:keep(with_fault(run, array))) or array
     local value = plain(consumers[consumer](run, array))
     gpu.sync() -- for a fault that the value does not depend on
