@@ -236,6 +236,19 @@ describe("strings", function()
     assert.equal(2, a:count(function(s) return s == "fig" end))
     raises(function() a:sum() end, "sum", "string")
   end)
+
+  it("pass from array to array in the call that first writes them", function()
+    local a, b, c, d = gpu.array { "a" }, gpu.array { "b" }, gpu.array { "c" }, gpu.array { "d" }
+    gpu.each(1, function(i)
+      for _ = 1, #a + 3 do
+        d[i] = c[i]
+        c[i] = b[i]
+        b[i] = a[i]
+        a[i] = "new"
+      end
+    end)
+    assert.same({ "new", "new", "new", "new" }, { a[1], b[1], c[1], d[1] })
+  end)
 end)
 
 describe("rows", function()

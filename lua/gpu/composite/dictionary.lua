@@ -12,6 +12,7 @@ local WEAK_KEYS = { __mode = "k" }
 ---@field codes table<string, integer>
 ---@field copies table<gpu.Device, table> on devices, until it grows
 ---@field recodings table<gpu.Dictionary, gpu.Array>
+---@field is_recoded? true whether another has made a recoding of its strings
 
 ---@type table<any, true>
 dictionary.is = setmetatable({}, WEAK_KEYS)
@@ -55,7 +56,7 @@ function dictionary.recoding(self, other, device)
       codes[i] = dictionary.code(self, text)
     end
     recoding = core.column(codes, #codes, "i32", device) --[[@as gpu.Array]]
-    self.recodings[other] = recoding
+    self.recodings[other], other.is_recoded = recoding, true
   end
   return recoding
 end
@@ -111,13 +112,13 @@ local ANSWERS = {
 ---@param device gpu.Device
 ---@param subject string|gpu.Dictionary
 ---@return any answer
----@return boolean? is_outdated whether copies made before no longer hold all its strings
+---@return boolean? is_outdated whether copies or recodings made before no longer hold all its strings
 function dictionary.ask(question, self, device, subject)
   if question == "new" then
     return dictionary.new()
   end
-  local copies = self.copies
-  return ANSWERS[question](self, device, subject), self.copies ~= copies
+  local count, is_copied = #self.strings, self.is_recoded or next(self.copies) ~= nil
+  return ANSWERS[question](self, device, subject), is_copied and #self.strings > count
 end
 
 return dictionary

@@ -238,7 +238,9 @@ void call_specialise(Call *call) {
     call->device = device;
     find_routine(call);
   }
-  if (call->must_read_again) {
+  // A new string may pass through a chain of dictionaries, one for each round.
+  for (int round = 0; call->must_read_again && call->routine && round < call->routine->read_count; round++) {
+    call->must_read_again = false;
     find_routine(call);
   }
   if (call->context->limits.is_sealed && call->routine) {
