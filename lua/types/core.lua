@@ -98,6 +98,7 @@
 ---@field precision fun(options: table): "f32"|"f64" what they or the configuration make plain floats
 ---@field set_standard_library fun(functions: table<string, function>) what runs on the device in place of Lua's
 ---@field is_heavy fun(source: gpu.Bound): boolean whether a second copy of its code is to be avoided
+---@field behaviour fun(like: gpu.Array, f: function): integer? changes with the code and numbers that f captures
 ---@field thresholds fun(bound: gpu.Bound): number[] what a bound function compares things with
 ---@field effects fun(bound: gpu.Bound|function): boolean, boolean, boolean, boolean whether bound code may print,
 --- loop, fault and draw random numbers

@@ -418,6 +418,16 @@ describe("reduce", function()
     raises(function() gpu.reduce(bodies(3), function(s, b) return s + b.mass end, { init = 0 }) end, "not associative")
   end)
 
+  it("refuses a function that has become a fold since its last use", function()
+    local points, settings = gpu.array { vec(1), vec(2), vec(3) }, { weight = 1, term = math.abs }
+    local function add(a, b) return vec(a.x + settings.weight * settings.term(b.x)) end
+    equal(vec(6), points:reduce(add))
+    settings.weight = 2
+    raises(function() points:reduce(add) end, "not associative")
+    settings.weight, settings.term = 1, function(x) return x * x end
+    raises(function() points:reduce(add) end, "not associative")
+  end)
+
   it("has names, which use the elements' own operators", function()
     local points, any = gpu.array { vec(3), vec(1), vec(2) }, gpu.array({ 2, 0.5, 3 }, "any")
     equal({ vec(6), vec(2), vec(1), 1 }, { points:sum(), points:mean(), points:min(), points:argmax() })

@@ -71,6 +71,16 @@ end
 
 local passed = setmetatable({}, { __mode = "k" })
 
+--- What a trial's outcome depends on, but for the data: f may call other helpers, or read other values, by now.
+---@return string? # nil if that cannot be told
+local function key_of(array, f, init)
+  local state = core.state(array)
+  local compiles, behaviour = pcall(core.behaviour, state.first, function()
+    return (f(copy_element(array, 1, false), copy_element(array, #array, false)))
+  end)
+  return compiles and behaviour and state.text .. (init and "init" or "") .. behaviour or nil
+end
+
 --- Refuses f if its grouping matters on a few of the elements.
 ---@param name string the public function's
 ---@param array gpu.Array composite, of one dimension, and not empty
@@ -78,8 +88,7 @@ local passed = setmetatable({}, { __mode = "k" })
 ---@param f function
 ---@param init? gpu.Array|false of one element
 function trial.require_associative(name, array, source, f, init)
-  local key = core.state(array).text .. (init and "init" or "")
-  if passed[f] == key then
+  if passed[f] and passed[f] == key_of(array, f, init) then
     return
   end
   local samples, count = {}, #array
@@ -104,7 +113,7 @@ function trial.require_associative(name, array, source, f, init)
     end
   end
   -- Samples that are all alike show little, so other data is tried again.
-  passed[f] = not agree(samples[0](), samples[SAMPLES - 1](), 0, {}) and key or nil
+  passed[f] = not agree(samples[0](), samples[SAMPLES - 1](), 0, {}) and key_of(array, f, init) or nil
 end
 
 return trial

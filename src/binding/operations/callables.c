@@ -88,6 +88,29 @@ static int bind_function(lua_State *L) {
   return 2 + routine->result_count;
 }
 
+// (like, function of no arguments): a key that changes with its code and with the numbers that it captures,
+// whatever its results are; or nothing if it indexes captured tables at run time. Stores no array.
+static int get_behaviour(lua_State *L) {
+  Context *context = context_get(L);
+  Call call;
+  call_begin(&call, L, context, PURPOSE_MAP, 2);
+  call.device = array_content(array_require(L, context, 1, "behaviour"))->device;
+  call_specialise(&call);
+  if (!call.routine || call.routine->atlas) {
+    return 0;
+  }
+  int64_t state[] = {call.routine->serial, 0};
+  for (int i = 0; i < call.routine->argument_count; i++) {
+    const Argument *argument = &call.routine->arguments[i];
+    if (argument->is_used && argument->source == FROM_NUMBER) {
+      state[1] = (Scalar){.real = lua_tonumber(L, call.first_read_index + argument->read)}.integer;
+      state[0] = (int64_t)hash_bytes(state, sizeof state);
+    }
+  }
+  lua_pushinteger(L, state[0]);
+  return 1;
+}
+
 static void fill_source(Callable *source, const Graph *graph) {
   source->count = graph_argument_count(graph);
   for (int i = 0; i < source->count; i++) {
@@ -200,6 +223,11 @@ static int is_heavy(lua_State *L) {
 }
 
 const luaL_Reg callable_functions[] = {
-    {"bind_function", bind_function}, {"bind_array", bind_array}, {"thresholds", list_thresholds},
-    {"effects", get_effects},         {"is_heavy", is_heavy},     {NULL, NULL},
+    {"bind_function", bind_function},
+    {"bind_array", bind_array},
+    {"thresholds", list_thresholds},
+    {"effects", get_effects},
+    {"is_heavy", is_heavy},
+    {"behaviour", get_behaviour},
+    {NULL, NULL},
 };
