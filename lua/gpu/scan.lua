@@ -57,6 +57,20 @@ local function as_accumulators(name, array, accumulator, result)
   return numbering.map(array, function(x) return tointeger(x) or error(complaint .. x) end, dtypes.options.i64)
 end
 
+--- Refuses an integer `init` that the accumulator rounds, unless Lua's own arithmetic would round it too.
+local function require_exact_init(name, array, f, options, accumulator)
+  local init = options.init
+  local may_round = accumulator == "f64" or accumulator == "f32" and not is_float[array.dtype]
+  if not may_round or math.type(init) ~= "integer" or core.element(init, accumulator) then
+    return
+  end
+  local first = array[1]
+  local exact, rounded = trial.call(f, init, first), trial.call(f, passes.start(name, init, accumulator), first)
+  if options.exclusive or exact == exact and exact ~= rounded then
+    arguments.refuse(name, "%s cannot hold the option 'init', %s", accumulator, init)
+  end
+end
+
 local function of_plain(name, array, f, options, owned)
   local init = options.init
   if init ~= nil and type(init) ~= (array.dtype == "bool" and "boolean" or "number") then
@@ -70,7 +84,9 @@ local function of_plain(name, array, f, options, owned)
   result, accumulator = result or passes.accumulator(accumulator), passes.accumulator(accumulator)
   if #array == 0 then
     return core.empty(0, result, array)
-  elseif passes.accumulator(array.dtype) ~= accumulator then
+  end
+  require_exact_init(name, array, f, options, accumulator)
+  if passes.accumulator(array.dtype) ~= accumulator then
     array = columns.own(owned, as_accumulators(name, array, accumulator, result))
   end
   if not options.associative then

@@ -171,6 +171,17 @@ describe("cumsum", function()
     holds({ math.maxinteger, math.mininteger }, gpu.cumsum { math.maxinteger, 1 })
   end)
 
+  it("rounds an integer init only where Lua does", function()
+    local odd = (1 << 53) + 1
+    holds({ odd + 2.0 }, gpu.cumsum({ 2.0 }, { init = odd }))
+    holds({ 2.5, 1.5 }, gpu.scan({ 2.5, 1.5 }, math.min, { init = math.maxinteger }))
+    raises(function() gpu.scan({ 0.5 }, math.max, { init = odd }) end, "f64 cannot hold", "9007199254740993")
+    raises(function() gpu.cumsum({ 0.5 }, { init = odd, exclusive = true }) end, "f64 cannot hold")
+    raises(function() gpu.cumsum({ 1 }, { init = (1 << 24) + 1, dtype = "f32" }) end, "f32 cannot hold")
+    local function greatest(a, b) return { x = math.max(a.x, b.x) } end
+    raises(function() return gpu.scan({ { x = 0.5 } }, greatest, { init = { x = odd } })[1] end, "cannot hold")
+  end)
+
   it("passes NaN and infinities on", function()
     holds({ -0.0, math.huge, 0 / 0, 0 / 0 }, gpu.cumsum { -0.0, math.huge, -math.huge, 1 })
   end)

@@ -152,6 +152,9 @@ return function(name, array, f, options, init)
   if first then
     take_apart(options.init, first)
     for c, dtype in ipairs(accumulators) do
+      if dtype == "f64" and not core.element(first[c], dtype) then
+        return nil -- the column would round this integer before f saw it
+      end
       first[c] = passes.start(name, first[c], dtype)
     end
   end
