@@ -34,6 +34,19 @@ describe("each writes back", function()
     end)
   end)
 
+  it("each record of an array's list, or of a table that grows, as a table of its own", function()
+    local rows = { { { s = "a", m = { 1, 2 } }, { s = "b", m = {} }, { s = "c", m = { 3 } } }, { { s = "d", m = { 4 } } } }
+    local jagged, copied, collected = gpu.array(rows):rows(), {}, {}
+    gpu.each(2, function(i)
+      copied[i] = jagged[i]
+      local items = {}
+      for _, item in ipairs(jagged[i]) do items[#items + 1] = item end
+      collected[i] = items
+    end)
+    check.identical(rows, copied)
+    check.identical(rows, collected)
+  end)
+
   it("into tables that are empty or too short, at any key", function()
     writes_as_lua({ 40, 3 }, function()
       local flat, short, rows = {}, { 1, 2 }, sequence(40, function() return {} end)

@@ -35,7 +35,7 @@ function captured.inherit(t, key, index_of)
   end
 end
 
--- With the next two, gpu.each finds the tables in the thread's memory that it must copy back.
+-- With the next three, gpu.each finds the tables in the thread's memory that it must copy back.
 
 --- Gives the table a number, unless it has one, and puts it in the queue.
 ---@param numbers table<table, integer>
@@ -52,6 +52,15 @@ function captured.enlist(numbers, queue, t, number, taken)
   local place = #queue + 1
   queue[place], numbers[t] = t, number or taken + place
   return number or taken + place
+end
+
+--- A number for a table that is made only to be copied back.
+---@param numbers table
+---@param taken integer those up to this one are for others
+---@return integer
+function captured.next_number(numbers, taken)
+  numbers.last = (numbers.last or taken) + 1
+  return numbers.last
 end
 
 --- The queue grows as `record` meets tables.

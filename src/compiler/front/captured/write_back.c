@@ -6,19 +6,25 @@
 #include "compiler/front/library/library.h"
 #include "compiler/front/stored/stored.h"
 
-// Tables that need no memory are numbered as they are met, and the others after these. Table 0 gathers the
-// stashes.
-enum { MAX_NUMBERED = 1 << 16 };
+// Tables that need no memory are numbered as they are met, and the others after these. Last come the copies
+// of the arrays' records that those others hold. Table 0 gathers the stashes.
+enum { MAX_NUMBERED = 1 << 16, MAX_ENLISTED = 1 << 30 };
 static const uint64_t NUMBERS_MAKER = 0x6e756d62657273, QUEUE_MAKER = 0x7175657565;
+
+typedef struct {
+  const void *identity;
+  Coded coded;
+} OpenTable;
 
 typedef struct {
   Builtin record; // first, so that the handler's data leads here
   LIST(const void *) numbered;
-  LIST(const void *) open;
+  LIST(OpenTable) open;
   Value *numbers, *queue; // own tables, for those in memory
   const char *where;
   bool has_queue;
-  bool may_skip; // what cannot be copied back
+  bool is_in_queue; // whose loop runs the same code for many tables
+  bool may_skip;    // what cannot be copied back
 } Copier;
 
 typedef struct {
@@ -80,12 +86,21 @@ static Values record(Evaluator *ev, Values arguments, const void *builtin) {
   return (Values){0};
 }
 
-static int index_in(const void *const *items, int count, const void *item) {
+// Of a table that needs no memory.
+static IrValue *number_of(Evaluator *ev, Copier *copier, const Value *table) {
+  if (copier->is_in_queue) {
+    Value *arguments[] = {copier->numbers, integer_constant(ev, MAX_ENLISTED)};
+    return to_element(ev, value_at(ev, call_standard(ev, "next_number", (Values){arguments, 2}), 0),
+                      DTYPE_I64);
+  }
   int index = 0;
-  while (index < count && items[index] != item) {
+  while (index < copier->numbered.count && copier->numbered.items[index] != table->identity) {
     index++;
   }
-  return index;
+  if (index == copier->numbered.count) {
+    LIST_APPEND(ev->job, copier->numbered, table->identity);
+  }
+  return ir_integer(&ev->ir, index + 1);
 }
 
 // `number` is -1 unless it is given one.
@@ -99,18 +114,16 @@ static Coded copy_table(Evaluator *ev, Copier *copier, Value *table, int number)
     copier->has_queue = true;
     return fresh_table(ev, to_element(ev, given, DTYPE_I64));
   }
-  int index = index_in(copier->numbered.items, copier->numbered.count, table->identity);
-  if (index == copier->numbered.count) {
-    LIST_APPEND(ev->job, copier->numbered, table->identity);
-  }
-  Coded coded = fresh_table(ev, ir_integer(&ev->ir, number < 0 ? index + 1 : number));
   // Another path may have copied it, but only an open one is sure to have.
-  if (index_in(copier->open.items, copier->open.count, table->identity) < copier->open.count) {
-    return coded;
+  for (int i = 0; i < copier->open.count; i++) {
+    if (copier->open.items[i].identity == table->identity) {
+      return copier->open.items[i].coded;
+    }
   }
+  Coded coded = fresh_table(ev, number < 0 ? number_of(ev, copier, table) : ir_integer(&ev->ir, number));
   descend(ev);
   Values keys = table_keys(ev, table);
-  LIST_APPEND(ev->job, copier->open, table->identity);
+  LIST_APPEND(ev->job, copier->open, ((OpenTable){table->identity, coded}));
   for (int k = 0; k < keys.count && ev->ir.block; k++) {
     Value *pair[] = {keys.items[k], table_get(ev, table, keys.items[k])};
     dispatch(ev, (Values){pair, 2}, copy_field, &(Destination){copier, coded});
@@ -198,6 +211,7 @@ void write_back(Evaluator *ev) {
   if (copier->has_queue && ev->ir.block) {
     Value *arguments[] = {copier->numbers, copier->queue,
                           value_new(ev, (Value){VALUE_BUILTIN, .identity = copier})};
+    copier->is_in_queue = true;
     call_standard(ev, "record_all", (Values){arguments, 3});
   }
 }
