@@ -35,7 +35,8 @@ describe("each writes back", function()
   end)
 
   it("each record of an array's list, or of a table that grows, as a table of its own", function()
-    local rows = { { { s = "a", m = { 1, 2 } }, { s = "b", m = {} }, { s = "c", m = { 3 } } }, { { s = "d", m = { 4 } } } }
+    local first = { { s = "a", m = { 1, 2 } }, { s = "b", m = {} }, { s = "c", m = { 3 } } }
+    local rows = { first, { { s = "d", m = { 4 } } } }
     local jagged, copied, collected = gpu.array(rows):rows(), {}, {}
     gpu.each(2, function(i)
       copied[i] = jagged[i]
@@ -196,6 +197,20 @@ describe("each", function()
     raises(function() gpu.each(2, f) end, "user:2: ", "(element 2)")
     check.identical({ 0, 0 }, t)
   end)
+
+  for name, case in pairs {
+    ["a value of another type"] = { { 1, 2 }, "a[i] = 'x'", "cannot hold a string" },
+    ["a field that it has not"] = { { { k = 1 }, { k = 2 } }, "a[i].s = 1", "no field 's'" },
+    ["a record with another field"] = { { { k = 1 }, { k = 2 } }, "a[i] = { k = 1, s = 1 }", "no field 's'" },
+  } do
+    it("leaves its fault in an array that is only given " .. name .. " #compiled", function()
+      local a = gpu.array(case[1])
+      local f = check.load("local a = ... return function(i)\n if i == 2 then " .. case[2] .. " end end", a)
+      gpu.each(2, f)
+      gpu.each(1, f)
+      raises(function() return a:totable() end, "user:2: ", case[3])
+    end)
+  end
 
   for name, case in pairs {
     ["a closure"] = { "t[i] = function() return i end", "cannot be copied back" },

@@ -128,6 +128,10 @@ static void survey(Routine *routine, IrModule *module, bool is_indexed) {
   }
   for (int a = module->arguments.count - 1; a >= 0; a--) {
     const Argument *argument = &module->arguments.items[a];
+    // Even if no write is left, since each of them faults: the array must take the fault.
+    if (argument->is_written && argument->source == FROM_ELEMENTS) {
+      use_argument(module, a);
+    }
     for (int k = 0; argument->is_used && argument->source == FROM_FORMULA && k < 3; k++) {
       use_argument(module, argument->operands[k]);
     }

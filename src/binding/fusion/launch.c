@@ -114,15 +114,30 @@ typedef struct {
   int count;
 } Parents;
 
+static void add_parent(Parents *parents, Verdict *verdict) {
+  int i = 0;
+  while (i < parents->count && parents->items[i] != verdict) {
+    i++;
+  }
+  if (verdict && i == parents->count && i < LAUNCH_MAX_ARGUMENTS) {
+    parents->items[parents->count++] = verdict;
+  }
+}
+
 static void find_parents(const Launch *launch, Parents *parents) {
   const Kernel *kernel = launch->plan->kernel;
   parents->count = 0;
   for (int i = 0; i < kernel->parameter_count && kernel->parameters[i].type == IR_MEMORY; i++) {
     int index = kernel->parameters[i].argument;
-    Verdict *verdict =
-        index < launch->first_output ? graph_argument(launch->graph, index).content->verdict : NULL;
-    if (verdict) {
-      parents->items[parents->count++] = verdict;
+    if (index < launch->first_output) {
+      add_parent(parents, graph_argument(launch->graph, index).content->verdict);
+    }
+  }
+  // An array whose writes all fault is no parameter, but it takes the new verdict in place of its own.
+  for (int i = 0; launch->graph->chain.output_count == 0 && i < launch->first_output; i++) {
+    const Content *content = is_written(launch->graph, i) ? graph_argument(launch->graph, i).content : NULL;
+    if (content) {
+      add_parent(parents, content->verdict);
     }
   }
 }

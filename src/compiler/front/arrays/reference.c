@@ -171,6 +171,16 @@ Value *reference_sequence(Evaluator *ev, Value *table) {
              : table;
 }
 
+// So that the array keeps the fault of a write that has no column to go to.
+static void count_as_written(Evaluator *ev, const Schema *schema) {
+  for (int i = 0; i < own_column_count(schema); i++) {
+    written_memory(ev, column_array(ev, schema, i));
+  }
+  for (int i = 0; i < schema->members.count; i++) {
+    count_as_written(ev, schema->members.items[i].schema);
+  }
+}
+
 // Reads the field at `key`, or with a `value` writes it.
 static Value *access_field(Evaluator *ev, Value *record, Value *key, Value *value) {
   Schema *schema = (Schema *)record->identity;
@@ -195,6 +205,9 @@ static Value *access_field(Evaluator *ev, Value *record, Value *key, Value *valu
   }
   if (value && !is_nil(value)) {
     const char *name = key->kind == VALUE_STRING ? member_name(ev, schema->name, key) : "such field";
+    if (ev->ir.block) {
+      count_as_written(ev, schema);
+    }
     fault(ev, NULL,
           job_format(ev->job, "the array's records have no %s: give them one when it is made", name));
   }
