@@ -35,19 +35,20 @@ return {
     see(make.spread({ 200, 50, -120, -120, 100, 100 }):cumsum "u8")
   end },
 
+  -- Only one prefix faults in each, since of several a device may report any.
   { "a scan's faults name the element of the whole array", oclgrind = true, run = function(make, _, fails)
-    fails(function() return make.spread({ 1, 2, 3, 4, 250, 6 }):cumsum "u8" end)
+    fails(function() return make.spread({ 1, 2, 3, 4, 250, -250 }):cumsum "u8" end)
     fails(function() return make.spread({ 1, 2, 3, 4.5, 5, 6 }):cumsum "i32" end)
   end },
 
   { "so do those of its function, and of records", run = function(make, _, fails)
     local function bounded(a, b) return a + b <= 100 and a + b or error "too much" end
-    for _, values in ipairs { { 1, 2, 3, 100, 5, 6 }, { 1, 2, 3, 4, 5, 100 }, { 30, 30, 30, 30, 1, 1 } } do
+    for _, values in ipairs { { 1, 2, 3, 100, -50, 6 }, { 1, 2, 3, 4, 5, 100 }, { 30, 30, 30, 30, -50, 1 } } do
       fails(function() return make.spread(values):scan(bounded, { associative = true }) end)
     end
-    local points = make.generate(6, function(i) return { x = i == 5 and 300 or 1 } end)
+    local points = make.generate(6, function(i) return { x = i == 5 and 300 or i == 6 and -300 or 1 } end)
     fails(function() return points:scan(function(a, b) return { x = a.x + b.x } end, { dtype = { x = "u8" } }) end)
-    fails(function() return make.spread({ 1, 2, 3, 4, 250, 6 }, "any"):cumsum "u8" end)
+    fails(function() return make.spread({ 1, 2, 3, 4, 250, -250 }, "any"):cumsum "u8" end)
   end },
 
   { "filters leave uneven and empty parts", run = function(make, see)
