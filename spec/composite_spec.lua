@@ -3,6 +3,7 @@ local gpu = require "gpu"
 local check = require "spec.support.check"
 local random_records = require "spec.support.random_records"
 local records = require "spec.support.records"
+local within_memory = require("spec.support.sequences").within_memory
 local raises, sequence = check.raises, check.sequence
 local identical, equal, vec, bodies = records.identical, records.equal, records.vec, records.bodies
 
@@ -177,6 +178,35 @@ describe("an array of Lua values", function()
     raises(function() a:assign { { x = 1, y = 1 } } end, "shape")
     raises(function() a:tobytes() end, "tobytes", "record")
   end)
+
+  local function pair(i, shift) return { id = i + shift, mixed = (i + shift) % 2 == 0 and i or i + 0.5 } end
+  local function with_list(i, shift) return { id = i + shift, list = { shift, i % 2 == 0 and shift or nil } } end
+  for name, write in pairs {
+    element = function(a, values) a[2] = values[2] end,
+    fill = function(a, values) a:slice(2, 2):fill(values[2]) end,
+    assign = function(a, values) a:slice(2):assign(gpu.array(values):slice(2)) end,
+    ["assign of a table"] = function(a, values) a:assign(values) end,
+    scatter = function(a, values) a:scatter({ 2, 3 }, { values[2], values[3] }) end,
+  } do
+    it("is not half written when memory runs out in " .. name, function()
+      for _, record in ipairs { pair, with_list } do
+        local old = sequence(200, function(i) return record(i, 0) end)
+        local new = sequence(200, function(i) return record(i, 1) end)
+        local original <close> = gpu.array(old)
+        for room = 1, math.huge, 1500 do
+          local a <close> = original:copy() -- each column is copied before it is written
+          local ok, message = pcall(within_memory, room, function() write(a, new) end)
+          if ok then
+            assert.is_true(room > 1)
+            identical(new[2], a[2])
+            break
+          end
+          assert.matches("out of memory", message)
+          identical(old[2], a[2])
+        end
+      end
+    end)
+  end
 
   it("shows itself, and is freed at once", function()
     collectgarbage()

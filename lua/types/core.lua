@@ -52,6 +52,7 @@
 ---@field totable fun(array: gpu.Array|table, into?: table): table
 ---@field tobytes fun(array: gpu.Array|table): string
 ---@field assign fun(target: gpu.Array, source: gpu.Array|table) an array must have the target's dtype
+---@field make_writable fun(array: gpu.Array) takes now the memory that a write to its elements would
 ---@field eval fun(array: gpu.Array|table): gpu.Array
 ---@field free fun(array: gpu.Array)
 ---

@@ -1,6 +1,8 @@
 -- Writing to an array of records, strings or mixed values. Its schema stays as it is, so a value must fit it;
--- only dictionaries grow.
+-- only dictionaries grow. A write takes all its memory before it changes a column, so running out leaves no element
+-- half written.
 local core = require "gpu.core"
+local columns = require "gpu.algorithm.columns"
 local dictionary = require "gpu.composite.dictionary"
 local dtypes = require "gpu.dtypes"
 local from_table = require "gpu.composite.from_table"
@@ -135,6 +137,9 @@ end
 
 --- Stores the values one by one, through the host's copies of the columns' pages.
 local function poke(writing)
+  for column in next, writing.columns do
+    core.make_writable(column)
+  end
   for column, values in next, writing.columns do
     local flat <close> = tree.flat(column)
     for i, value in next, values do
@@ -144,14 +149,35 @@ local function poke(writing)
   end
 end
 
---- Replaces each column of the array with what `make` gives for its planned values.
+--- Each source is all of its storage, which a whole target then shares.
+---@param targets gpu.Array[]
+---@param sources gpu.Array[]
+local function assign_each(targets, sources)
+  -- The sources first: once stored they let go of the targets, which then need no copy.
+  for c, target in ipairs(targets) do
+    if not core.is_whole(target) then
+      core.eval(sources[c])
+    end
+  end
+  for _, target in ipairs(targets) do
+    if not core.is_whole(target) then
+      core.make_writable(target)
+    end
+  end
+  for c, target in ipairs(targets) do
+    core.assign(target, sources[c])
+  end
+end
+
+--- Replaces each column of the array, which has no lists, with what `make` gives for its planned values.
 local function replace_columns(array, writing, make)
-  tree.each_part(tree.of(array), function(column)
+  local targets, sources <close> = columns.of(array), columns.owner()
+  for c, column in ipairs(targets) do
     local made <close> = make(column, writing.columns[column] or {})
-    local shaped <close> = core.reshape(made, column.shape)
     core.kinds(made, writing.kinds[column])
-    core.assign(column, shaped)
-  end)
+    sources[c] = core.reshape(made, column.shape)
+  end
+  assign_each(targets, sources)
 end
 
 --- Stores the value at index i of an array of one dimension.
@@ -207,17 +233,20 @@ local function have_same_columns(a, b)
   return a.kind == schema.PLAIN and a[1].dtype == b[1].dtype
 end
 
-local function assign_columns(target, source)
-  if target.kind == schema.STRING then
-    local codes <close> = dictionary.recode(target.part, source)
-    return core.assign(target[1], codes)
+local function assign_columns(target_root, source_root)
+  local targets, sources, recoded <close> = {}, {}, columns.owner()
+  local function pair(target, source)
+    for c, column in ipairs(target) do
+      targets[#targets + 1] = column
+      sources[#targets] = target.kind == schema.STRING and columns.own(recoded, dictionary.recode(target.part, source))
+        or source[c]
+    end
+    for m, member in ipairs(target.members or {}) do
+      pair(member, source.members[m])
+    end
   end
-  for i, column in ipairs(target) do
-    core.assign(column, source[i])
-  end
-  for m, member in ipairs(target.members or {}) do
-    assign_columns(member, source.members[m])
-  end
+  pair(target_root, source_root)
+  assign_each(targets, sources)
 end
 
 --- One of the two is composite.

@@ -83,31 +83,43 @@ local function write_column(column, values, at, width, winners)
   end, OWN)
 end
 
---- Writes values that have the target's columns, and whose lists have the lengths of those that they replace.
+--- Takes all the memory that writing the values needs, and adds to `writes` a function that writes each column.
+local function prepare(writes, owned, target, values, at, width, winners)
+  if not winners and #values > width and core.on_gpu(at) then
+    winners = columns.own(owned, find_winners(at, #target // width))
+  end
+  local function prepare_node(node, source)
+    if node.kind == schema.LIST then
+      local places = columns.own(owned, gather.places_of_items(node, at, width))
+      return #places > 0 and prepare(writes, owned, node.part, source.part, core.eval(places), 1)
+    end
+    for c, column in ipairs(node) do
+      core.make_writable(column)
+      writes[#writes + 1] = function() write_column(column, source[c], at, width, winners) end
+    end
+    if node.kind == schema.ANY then
+      core.kinds(node[1], core.kinds(source[1]))
+    end
+    for m, member in ipairs(node.members or {}) do
+      prepare_node(member, source.members[m])
+    end
+  end
+  prepare_node(tree.of(target), tree.of(values))
+end
+
+--- Writes stored values that have the target's columns, and whose lists have the lengths of those that they replace.
+--- If memory runs out, no column has changed.
 ---@param target gpu.Array
 ---@param values gpu.Array
 ---@param at gpu.Array
 ---@param width integer
 ---@param winners? gpu.Array if they are known: the last place of each index, and any zeros
 function replace.write(target, values, at, width, winners)
-  local may_conflict = not winners and #values > width and core.on_gpu(at)
-  local found <close> = may_conflict and find_winners(at, #target // width) or nil
-  local function write_node(node, source)
-    if node.kind == schema.LIST then
-      local places <close> = gather.places_of_items(node, at, width)
-      return #places > 0 and replace.write(node.part, source.part, places, 1)
-    end
-    for c, column in ipairs(node) do
-      write_column(column, source[c], at, width, winners or found)
-    end
-    if node.kind == schema.ANY then
-      core.kinds(node[1], core.kinds(source[1]))
-    end
-    for m, member in ipairs(node.members or {}) do
-      write_node(member, source.members[m])
-    end
+  local writes, owned <close> = {}, columns.owner()
+  prepare(writes, owned, target, values, at, width, winners)
+  for _, write in ipairs(writes) do
+    write()
   end
-  write_node(tree.of(target), tree.of(values))
 end
 
 --- The values with the target's columns. Raises if any is at fault, or does not fit.

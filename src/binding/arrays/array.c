@@ -212,8 +212,7 @@ void array_make_writable(lua_State *L, Context *context, Array *array) {
 
 void array_poke(lua_State *L, Context *context, Array *array, int64_t first, int64_t count,
                 const void *source) {
-  const Content *content = array_content(array);
-  if (content->holders > 1 || content->node) {
+  if (!array_is_writable(array)) {
     array_make_writable(L, context, array);
   }
   content_poke(L, context, array_content(array), array->offset + first, count, source);

@@ -44,6 +44,11 @@ static inline bool array_is_whole(const Array *array) {
   return array->count == array_content(array)->count;
 }
 
+// Whether its content is stored, and held by its storage alone.
+static inline bool array_is_writable(const Array *array) {
+  return array_content(array)->holders == 1 && !array_content(array)->node;
+}
+
 static inline bool array_is_aligned(const Array *array) {
   return array->offset * dtype_info[array_content(array)->dtype].size % PACK_BYTES == 0;
 }

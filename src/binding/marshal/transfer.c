@@ -257,6 +257,16 @@ static int assign(lua_State *L) {
   return 0;
 }
 
+// (array): takes now the memory that a write to its elements would.
+static int make_writable(lua_State *L) {
+  Context *context = context_get(L);
+  Array *array = array_require(L, context, 1, "make_writable");
+  if (array->count > 0 && !array_is_writable(array)) {
+    array_make_writable(L, context, array);
+  }
+  return 0;
+}
+
 // (value, dtype): the value as an element of that type would read, or nothing if it cannot hold it.
 static int as_element(lua_State *L) {
   char element[MAX_ELEMENT_BYTES];
@@ -269,8 +279,16 @@ static int as_element(lua_State *L) {
 }
 
 const luaL_Reg transfer_functions[] = {
-    {"array", as_array},       {"assign", assign},     {"copy", copy},
-    {"element", as_element},   {"empty", new_empty},   {"frombytes", from_bytes},
-    {"fromtable", from_table}, {"to", copy_to_device}, {"tobytes", to_bytes},
-    {"totable", to_table},     {NULL, NULL},
+    {"array", as_array},
+    {"assign", assign},
+    {"copy", copy},
+    {"element", as_element},
+    {"empty", new_empty},
+    {"frombytes", from_bytes},
+    {"fromtable", from_table},
+    {"to", copy_to_device},
+    {"tobytes", to_bytes},
+    {"totable", to_table},
+    {"make_writable", make_writable},
+    {NULL, NULL},
 };
