@@ -2,6 +2,7 @@ local gpu = require "gpu"
 local check = require "spec.support.check"
 local sorting = require "spec.support.sorting"
 local switches = require "spec.support.switches"
+local within_memory = require("spec.support.sequences").within_memory
 
 local sequence, identical = check.sequence, check.identical
 local core = getmetatable(gpu).core
@@ -296,6 +297,15 @@ describe("sorting Lua values", function()
           and r.double == want.double and r.wide == want.wide and r.odd == want.odd
           and (not before or before.key < r.key or before.key == r.key and before.id < r.id)
       end, { index = true }):all())
+    end)
+
+    it("needs no room to lay such columns side by side #compiled #large", function()
+      local n = 1 << 22
+      local records <close> = gpu.generate(n, function(i) return { id = i, low = -i } end):eval()
+      local sorted <close> = within_memory(26 * n, function()
+        return records:sort { key = function(r) return r.id == 2 end }
+      end)
+      assert.same({ { id = 3, low = -3 }, { id = 2, low = -2 } }, { sorted[2], sorted[n] })
     end)
   end
 

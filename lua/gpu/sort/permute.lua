@@ -36,7 +36,7 @@ end
 
 --- A stored result for each of the columns, whose count is a power of two.
 ---@param list gpu.Array[]
----@return gpu.Array ...
+---@return gpu.Array[]
 local function pick_together(list, at)
   local types = columns.dtypes(list)
   local word = WORD_OF_SIZE[dtypes.size[types[1]]]
@@ -49,7 +49,17 @@ local function pick_together(list, at)
     return unpack(items)
   end, core.own_options { dtype = types, precision = dtypes.options[word].precision, checks = false, steps = false }) }
   core.eval(results[1])
-  return unpack(results)
+  return results
+end
+
+--- The same, or none if the device has no room for the rows: the columns can do without them.
+---@return gpu.Array[]
+local function pick_together_if_room(list, at)
+  local ok, outcome = pcall(pick_together, list, at)
+  if not ok and not (type(outcome) == "string" and string.find(outcome, "out of memory on ", 1, true)) then
+    error(outcome, 0)
+  end
+  return ok and outcome or {}
 end
 
 --- Lists of the columns' numbers, for those that are worth picking together.
@@ -87,7 +97,7 @@ local function permute(array, at)
     for k, c in ipairs(numbers) do
       group[k] = list[c]
     end
-    for k, result in ipairs { pick_together(group, at) } do
+    for k, result in ipairs(pick_together_if_room(group, at)) do
       moved[numbers[k]] = columns.own(owned, result)
     end
   end
