@@ -125,6 +125,7 @@ local function of_values(left, right, product, options)
   if inner == 0 or product.count * rows * columns == 0 then
     return construct.constant("matmul", product.count * rows * columns, 0, "i64")
   end
+  options = arguments.function_options(options, options.dtype == "any" and "any" or nil)
   local products <close> = core.generate({ product.count, rows, columns }, function(matrix, i, j)
     local a, b = (matrix - 1) * left_step + (i - 1) * inner, (matrix - 1) * right_step + j
     local sum = left[a + 1] * right[b]
@@ -132,7 +133,7 @@ local function of_values(left, right, product, options)
       sum = sum + left[a + k] * right[b + (k - 1) * columns]
     end
     return sum
-  end, arguments.share_steps(arguments.function_options(options), inner))
+  end, arguments.share_steps(options, inner))
   return tree.flat(products)
 end
 

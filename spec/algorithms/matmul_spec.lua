@@ -170,6 +170,7 @@ describe("gpu.matmul", function()
     local b = { { complex(0, 1), complex(2, 0) }, { complex(1, 1), complex(5, 6) } }
     check.identical(product(a, b, complex(0, 0)), gpu.matmul(a, b):totable())
     check.identical(7.0, gpu.matmul(gpu.array({ 1, 2.5 }, "any"), { 2, 2 }))
+    check.identical({ { 3 }, { 7.5 } }, gpu.matmul(gpu.array({ { 1 }, { 2.5 } }, "any"), { { 3 } }, "any"):totable())
   end)
 
   it("may overwrite a factor, and leaves no scratch", function()
