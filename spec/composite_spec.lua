@@ -179,6 +179,32 @@ describe("an array of Lua values", function()
     raises(function() a:tobytes() end, "tobytes", "record")
   end)
 
+  it("has a list for each element, even if a function gave several the same one", function()
+    local source = gpu.array { { list = { 1, 2 } }, { list = { 3 } } }
+    for _, a in ipairs {
+      source:map(function() return source[1] end),
+      gpu.map(source:slice(1, 1), { 1, 2 }, function(record) return record end),
+      source:scan(function(first) return first end, { associative = true }),
+    } do
+      a[2] = { list = { 7, 8 } }
+      identical({ { list = { 1, 2 } }, { list = { 7, 8 } } }, a:totable())
+    end
+    local repeated = source:map(function(record)
+      local lists = {}
+      for i = 1, #record.list do lists[i] = record.list end
+      return { lists = lists }
+    end)
+    repeated[1] = { lists = { { 5, 6 }, { 7, 8 } } }
+    identical({ { lists = { { 5, 6 }, { 7, 8 } } }, { lists = { { 3 } } } }, repeated:totable())
+  end)
+
+  it("stays pending where each element keeps its own list #compiled", function()
+    local source = gpu.array { { list = { 1, 2 } }, { list = { 3 } } }
+    assert.equal(0, check.counted("launches", function()
+      source:map(function(record) return { list = record.list, count = #record.list } end)
+    end))
+  end)
+
   local function pair(i, shift) return { id = i + shift, mixed = (i + shift) % 2 == 0 and i or i + 0.5 } end
   local function with_list(i, shift) return { id = i + shift, list = { shift, i % 2 == 0 and shift or nil } } end
   for name, write in pairs {

@@ -71,6 +71,23 @@ local function separate_lists(node)
   end
 end
 
+--- The same for a function's result, in which several elements may have taken one list. Lists that lie in order
+--- share nothing, and stay where they are.
+---@param list gpu.Node of variable length
+local function separate_if_shared(list)
+  if core.count(list[1]) < 2 then
+    return
+  end
+  local _ <close> = on_device(list[1].device)
+  local starts <close> = tree.flat(list[1])
+  local lengths <close> = tree.flat(list[2])
+  local is_in_order <close> = core.generate(#starts - 1, function(i) return starts[i] + lengths[i] <= starts[i + 1] end,
+    UNCHECKED.bool)
+  if not is_in_order:all() then
+    separate_lists(list)
+  end
+end
+
 local function of_array(array, at, locate)
   if not core.state(array) then
     return of_column(array, at, locate)
@@ -152,4 +169,4 @@ local function gather(data, given, options)
   return of_any_indices(array, at, checks == false and not dtypes.is_float[at.dtype] and trust or check)
 end
 
-return { gather = gather, pick = pick, places_of_items = places_of_items }
+return { gather = gather, pick = pick, places_of_items = places_of_items, separate_if_shared = separate_if_shared }

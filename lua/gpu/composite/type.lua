@@ -8,6 +8,7 @@ local on_first_use = require "gpu.on_first_use"
 
 local dictionary = on_first_use "gpu.composite.dictionary" ---@module "gpu.composite.dictionary"
 local from_table = on_first_use "gpu.composite.from_table" ---@module "gpu.composite.from_table"
+local gather = on_first_use "gpu.gather" ---@module "gpu.gather"
 local read = on_first_use "gpu.composite.read" ---@module "gpu.composite.read"
 local repeats = on_first_use "gpu.composite.repeats" ---@module "gpu.composite.repeats"
 local text = on_first_use "gpu.composite.text" ---@module "gpu.composite.text"
@@ -30,9 +31,12 @@ core.set_hooks {
     end)
     return tables and core.column(tables, core.count(array), "i64", array.device, true)
   end,
-  assemble = function(schemas, parts, item_columns, ...)
+  assemble = function(schemas, may_repeat_lists, parts, item_columns, ...)
     local roots = schema.decode(schemas, parts, { ... }, item_columns, function(list, built_items)
       list.part = built_items and tree.array(built_items) or tree.copy(list.part)
+      if may_repeat_lists and not built_items then
+        gather.separate_if_shared(list)
+      end
     end)
     local arrays = {}
     for r, root in ipairs(roots) do

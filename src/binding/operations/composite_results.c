@@ -79,11 +79,32 @@ static void build_lists(Call *call, Array *const *inputs, int items_index) {
   lua_pop(L, 1 + routine->item_column_count);
 }
 
+static bool is_of_own_element(const Call *call, const Read *read) {
+  while (read->step != STEP_ROOT && read->step != STEP_LIBRARY) {
+    read = &call->routine->reads[read->parent];
+  }
+  return read->step == STEP_ROOT && read->index >= 1 && read->index <= call->request.input_count &&
+         call->request.input_kinds[read->index - 1] == INPUT_COLUMNS;
+}
+
+// Whether the results might have one list of an array twice. They cannot if each element sees only the lists
+// of its own inputs, and has a place for just one in each column.
+static bool may_repeat_lists(const Call *call) {
+  for (int i = 0; i < call->routine->read_count; i++) {
+    const Read *read = &call->routine->reads[i];
+    if (read->seen.kind == SEEN_ARRAY && read->seen.length > 0 && !is_of_own_element(call, read)) {
+      return true;
+    }
+  }
+  return call->routine->list_count > 0;
+}
+
 int composite_push(Call *call, Array *const *inputs) {
   lua_State *L = call->L;
   const Routine *routine = call->routine;
   int before = lua_gettop(L);
   lua_pushlstring(L, routine->schemas.bytes, routine->schemas.length);
+  lua_pushboolean(L, may_repeat_lists(call));
   lua_newtable(L);
   for (int i = 0; i < routine->read_count; i++) {
     if (routine->reads[i].is_result) {
