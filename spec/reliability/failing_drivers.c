@@ -65,7 +65,7 @@ typedef struct {
 static Function functions[MAX_FUNCTIONS];
 static atomic_int function_count;
 static atomic_long live;
-bool failed_waits_finish;
+bool failed_waits_finish, reuses_context;
 
 long live_driver_objects(void) {
   return live;
@@ -75,9 +75,26 @@ static void *pointer_at(const Word *words, int parameter) {
   return parameter ? (void *)words[parameter - 1] : NULL; // NOLINT(performance-no-int-to-ptr)
 }
 
+static Word forward(const Function *function, const Word *w) {
+  return function->real(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11]);
+}
+
+// Another reference to the first context that was made.
+static Word first_context(const Function *create, const Word *words) {
+  static Word context;
+  context = context ? context : forward(create, words);
+  const Function *retain = functions;
+  while (strcmp(retain->name, "clRetainContext") != 0) {
+    retain++;
+  }
+  *(int *)pointer_at(words, create->rule->code) = (int)forward(retain, (Word[MAX_PARAMETERS]){context});
+  return context;
+}
+
 static Word call_real(const Function *function, const Word *w) {
   const Rule *rule = function->rule;
-  Word result = function->real(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11]);
+  bool is_reused = reuses_context && strcmp(function->name, "clCreateContext") == 0;
+  Word result = is_reused ? first_context(function, w) : forward(function, w);
   if (rule->code ? result != 0 : (int)result == 0) {
     live += (rule->effect == MAKES) - (rule->effect == RELEASES) + (pointer_at(w, rule->event) != NULL);
     const unsigned *made = pointer_at(w, 4);

@@ -15,6 +15,8 @@ bool should_fail(Occasion occasion, const char *name);
 
 // A failing wait then still waits. Nothing could make it safe to go on while no wait ever does.
 extern bool failed_waits_finish;
+// All states then get one OpenCL context. A GPU's driver takes a third of a second to make each.
+extern bool reuses_context;
 
 long live_allocations(void);
 // Contexts, queues, events, memory, programs and kernels.

@@ -279,6 +279,7 @@ int main(int count, char **arguments) {
           : strcmp(arguments[1], "c") == 0 ? C_ALLOCATION
                                            : DRIVER_CALL;
   depth = (int)strtol(arguments[2], NULL, 10);
+  reuses_context = true;
   long trials = 0;
   for (int i = 3; i < count; i++) {
     trials += strcmp(arguments[i], "loading") == 0 ? sweep_loading() : sweep(arguments[i]);

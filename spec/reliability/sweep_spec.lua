@@ -22,9 +22,6 @@ local function sweep(calls, depth, steps, device_id)
 end
 
 describe("a failure is an error that leaks nothing, after which the same call works #compiled", function()
-  -- Each trial makes a context, which takes a GPU's OpenCL a third of a second.
-  local it = device.backend == "opencl" and device.kind == "gpu" and not IS_EXHAUSTIVE and pending or it
-
   it("for Lua's allocations", function() sweep("lua", 1, STEPS) end)
   it("for the library's own allocations", function() sweep("c", 2, STEPS) end)
   it("for the driver's calls", function() sweep("driver", 2, STEPS) end)
