@@ -27,17 +27,9 @@ static void finish(Schedule *schedule) {
   ir_jump(&schedule->ir, schedule->done, 0, NULL);
 }
 
-// Jumps to `target` unless the condition holds.
-static void leave_unless(IrBuilder *ir, IrValue *condition, IrBlock *target) {
-  IrBlock *otherwise = ir_branch(ir, condition), *then = ir->block;
-  ir->block = otherwise;
-  ir_jump(ir, target, 0, NULL);
-  ir->block = then;
-}
-
 // Goes on where the condition holds; elsewhere the thread is done.
 static void continue_if(Schedule *schedule, IrValue *condition) {
-  leave_unless(&schedule->ir, condition, schedule->done);
+  ir_jump_unless(&schedule->ir, condition, schedule->done, 0, NULL);
 }
 
 static void store_element(Schedule *schedule, IrValue *element, IrValue *const *results) {
@@ -103,7 +95,7 @@ static IrValue *enter_plane(Schedule *schedule, IrValue *top, int rows, IrBlock 
   IrBuilder *ir = &schedule->ir;
   IrValue *first;
   schedule->grid->rows[1] = ir_unravel(ir, top, schedule->height, schedule->height_inverse, 1, &first);
-  leave_unless(ir, ir_binary(ir, IR_LE, first, ir_offset(ir, schedule->height, -rows)), otherwise);
+  ir_jump_unless(ir, ir_binary(ir, IR_LE, first, ir_offset(ir, schedule->height, -rows)), otherwise, 0, NULL);
   return first;
 }
 
@@ -143,7 +135,7 @@ static void compute_band(Schedule *schedule, IrValue *thread, int count, int lan
   // The mask changes nothing, but shows the range.
   top = schedule->code->chain->is_small ? ir_binary(ir, IR_AND, top, ir_integer(ir, INT32_MAX)) : top;
   IrBlock *one_by_one = ir_new_block(ir);
-  leave_unless(ir, ir_binary(ir, IR_LE, top, ir_binary(ir, IR_SUB, rows, height)), one_by_one);
+  ir_jump_unless(ir, ir_binary(ir, IR_LE, top, ir_binary(ir, IR_SUB, rows, height)), one_by_one, 0, NULL);
   compute_whole_band(schedule, top, left, count, lanes, one_by_one);
   finish(schedule);
   ir->block = one_by_one;
@@ -212,7 +204,8 @@ static void leave_unless_windows_fit(Schedule *schedule, IrBlock *target) {
     for (int a = 0; a < routine->argument_count; a++) {
       const Argument *argument = &routine->arguments[a];
       if (argument->is_used && argument->source == FROM_WALK && argument->op == PART_WINDOW_FITS) {
-        leave_unless(ir, ir_binary(ir, IR_LT, ir_integer(ir, 0), link_argument(schedule, i, a)), target);
+        ir_jump_unless(ir, ir_binary(ir, IR_LT, ir_integer(ir, 0), link_argument(schedule, i, a)), target, 0,
+                       NULL);
       }
     }
   }
@@ -256,7 +249,7 @@ static void schedule_for_gpu(Schedule *schedule, Kernel *kernel) {
     IrValue *first = ir_binary(ir, IR_MUL, pack, ir_integer(ir, lanes));
     IrValue *end = ir_offset(ir, first, lanes);
     IrBlock *one_by_one = ir_new_block(ir);
-    leave_unless(ir, ir_binary(ir, IR_LE, end, count), one_by_one);
+    ir_jump_unless(ir, ir_binary(ir, IR_LE, end, count), one_by_one, 0, NULL);
     leave_unless_windows_fit(schedule, one_by_one);
     compute_pack(schedule, pack, lanes);
     finish(schedule);
@@ -320,10 +313,10 @@ static IrValue *compute_abreast(Schedule *schedule, IrValue *row, IrValue *left,
   IrBuilder *ir = &schedule->ir;
   IrBlock *after = ir_new_block(ir);
   IrValue *column = begin_loop(ir, left), *next = ir_offset(ir, column, schedule->lanes);
-  leave_unless(ir, ir_binary(ir, IR_LE, next, end), after);
+  ir_jump_unless(ir, ir_binary(ir, IR_LE, next, end), after, 0, NULL);
   IrValue *gave_up = ir_new_value(ir->module, IR_CALL, IR_BOOL, row ? 2 : 1, (IrValue *[]){column, row});
   gave_up->callee = add_lockstep_function(schedule);
-  leave_unless(ir, ir_unary(ir, IR_NOT, ir_append(ir, gave_up)), after);
+  ir_jump_unless(ir, ir_unary(ir, IR_NOT, ir_append(ir, gave_up)), after, 0, NULL);
   ir_jump(ir, column->block, 1, &next);
   ir->block = after;
   return column;
@@ -334,7 +327,7 @@ static void compute_row_in_lockstep(Schedule *schedule, IrValue *row, IrValue *l
   IrBuilder *ir = &schedule->ir;
   IrBlock *after = ir_new_block(ir);
   IrValue *start = begin_loop(ir, left), *stop = compute_abreast(schedule, row, start, end);
-  leave_unless(ir, ir_binary(ir, IR_LT, stop, end), after);
+  ir_jump_unless(ir, ir_binary(ir, IR_LT, stop, end), after, 0, NULL);
   IrValue *next = lesser(ir, ir_offset(ir, stop, schedule->lanes), end), *last = ir_offset(ir, next, -1);
   IrValue *column = begin_loop(ir, stop);
   compute_column(schedule, row, column);

@@ -21,6 +21,7 @@ typedef struct {
   const void *addresses[MAX_FORMS];
   const void *upvalue;                                      // that all rows share
   int64_t cells_at, spans_at, tags_at, marks_at, window_at; // once it is laid out
+  bool fits_window;                                         // likewise
 } WalkedColumn;
 
 typedef struct {

@@ -25,8 +25,10 @@ static void lay_out(Walk *walk) {
   for (size_t c = 0; c < walk->columns.count; c++) {
     const Window *window = &walk->atlas->columns.items[c]->window;
     if (window->is_used) {
-      walk->columns.items[c].window_at = (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-      bytes = walk->columns.items[c].window_at + window_bytes(window);
+      WalkedColumn *walked = &walk->columns.items[c];
+      walked->fits_window = window_fits(window, walked);
+      walked->window_at = (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+      bytes = walked->window_at + window_bytes(window);
     }
   }
   for (size_t c = 0; c < walk->columns.count; c++) {
@@ -52,9 +54,8 @@ static void fill_image(const Walk *walk, uint8_t *image) {
   memset(image + walk->claims_at * WORD, 0, (size_t)(walk->byte_count - walk->claims_at * WORD));
   for (size_t c = 0; c < walk->columns.count; c++) {
     const WalkedColumn *walked = &walk->columns.items[c];
-    const Window *window = &walk->atlas->columns.items[c]->window;
-    if (window->is_used && window_fits(window, walked)) {
-      window_fill(window, walked, image + walked->window_at);
+    if (walked->fits_window) {
+      window_fill(&walk->atlas->columns.items[c]->window, walked, image + walked->window_at);
     }
     copy(image, walked->cells_at * WORD, walked->bits.items, walked->bits.count * WORD);
     copy(image, walked->tags_at, walked->tags.items, tag_count(walk->atlas->columns.items[c], walked));
@@ -109,6 +110,8 @@ static int64_t column_part(const WalkedColumn *walked, WalkPart part) {
     return walked->marks_at - walked->cells_at;
   case PART_CELL_COUNT:
     return (int64_t)walked->bits.count;
+  case PART_WINDOW_FITS:
+    return walked->fits_window;
   case PART_FIRST_CELL:
     return walked->bits.items[0];
   default:
@@ -132,9 +135,6 @@ Bound walk_argument(const Call *call, const Argument *argument) {
     return (Bound){array_content(walk->ledger)};
   case PART_WINDOW:
     return (Bound){array_content(walk->packed), .scalar = {walk->columns.items[argument->index].window_at}};
-  case PART_WINDOW_FITS:
-    return (Bound){.scalar = {window_fits(&walk->atlas->columns.items[argument->index]->window,
-                                          &walk->columns.items[argument->index])}};
   case PART_STRING_COUNT:
     return (Bound){.scalar = {(int64_t)walk->string_starts.count}};
   case PART_LAST_ELEMENT:

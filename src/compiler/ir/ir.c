@@ -294,3 +294,11 @@ IrBlock *ir_branch(IrBuilder *builder, IrValue *condition) {
   builder->block = block->targets[0];
   return block->targets[1];
 }
+
+void ir_jump_unless(IrBuilder *builder, IrValue *condition, IrBlock *target, int count,
+                    IrValue *const *arguments) {
+  IrBlock *otherwise = ir_branch(builder, condition), *then = builder->block;
+  builder->block = otherwise;
+  ir_jump(builder, target, count, arguments);
+  builder->block = then;
+}

@@ -195,6 +195,9 @@ void ir_exit(IrBuilder *builder, IrOp op, int count, IrValue *const *operands);
 void ir_jump(IrBuilder *builder, IrBlock *target, int count, IrValue *const *arguments);
 // Goes on where `condition` holds, and returns the block where it does not. Either may be NULL.
 IrBlock *ir_branch(IrBuilder *builder, IrValue *condition);
+// Goes on where `condition` holds, and jumps to `target` where it does not.
+void ir_jump_unless(IrBuilder *builder, IrValue *condition, IrBlock *target, int count,
+                    IrValue *const *arguments);
 
 // fold.c
 

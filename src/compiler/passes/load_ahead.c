@@ -150,11 +150,8 @@ static IrValue *starts_pack(Unroller *unroller, const Stream *stream, IrValue *c
 
 // Goes on where the condition holds. Elsewhere the loop as it was takes over.
 static void hand_over_unless(Unroller *unroller, IrValue *condition, const IrBlock *header) {
-  IrBuilder *ir = &unroller->loop.builder;
-  IrBlock *otherwise = ir_branch(ir, condition), *then = ir->block;
-  ir->block = otherwise;
-  ir_jump(ir, unroller->loop.header, header->parameters.count, header->parameters.items);
-  ir->block = then;
+  ir_jump_unless(&unroller->loop.builder, condition, unroller->loop.header, header->parameters.count,
+                 header->parameters.items);
 }
 
 // Takes single turns until the streams are at the start of a pack, and goes on there if they all are.
