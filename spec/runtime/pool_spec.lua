@@ -121,6 +121,25 @@ describe("the memory pool #compiled", function()
     assert.is_true(after >= 12 and before <= 3, before .. " before, " .. after .. " after")
   end)
 
+  it("lets a loop take several turns between collections, though each has scratch and two results", function()
+    local collections, highest = numbers_from [[
+      BALLAST = nil
+      collectgarbage()
+      local re, collections = gpu.zeros(1 << 22, "f32"):eval(), 0
+      local function watch()
+        setmetatable({}, { __gc = function() collections = collections + 1; watch() end })
+      end
+      gpu.fft(re, re):eval()
+      collectgarbage("setpause", 1000)
+      collectgarbage()
+      watch()
+      for _ = 1, 12 do gpu.fft(re, re):eval() end
+      print(collections, reserved())
+    ]]
+    assert.is_true(collections <= 6, collections)
+    assert.is_true(highest <= 512 * MIB, highest)
+  end)
+
   it("does not hoard when sizes keep changing", function()
     local asked, highest = numbers_from [[
       local asked, highest, bytes = 0, 0, 4 * MIB

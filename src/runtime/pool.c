@@ -20,6 +20,7 @@ enum {
   STEPS = 1 << STEP_POWER,
   // A class grows, rather than make one queue wait for another, until this many of its free buffers are busy.
   MAX_BUSY = 16,
+  MAX_TURN = 4, // in buffers: see garbage_allowance
 };
 _Static_assert(BUFFER_ALIGNMENT == 1 << SMALLEST_POWER, "every class is a multiple of the alignment");
 _Static_assert(SMALL_CLASSES + (64 - SMALL_POWER) * STEPS <= SIZE_CLASSES, "every size has a class");
@@ -177,10 +178,12 @@ static uint64_t negligible_bytes(const Device *device) {
 }
 
 // How much may have become garbage before a miss collects. A collection can cost far more than a
-// kernel, so this grows with what survives one, and lets a loop drop three results between two.
+// kernel, so this grows with what survives one, and lets a loop take three turns between two.
 static uint64_t garbage_allowance(const Device *device, SizeClass size_class) {
-  uint64_t wanted =
-      larger(negligible_bytes(device), larger(device->pool.survivors / 2, 3 * size_class.bytes));
+  const Pool *pool = &device->pool;
+  // A turn may take several buffers. One of very many must collect as it goes.
+  uint64_t turn = larger(size_class.bytes, smaller(pool->last_burst_peak, MAX_TURN * size_class.bytes));
+  uint64_t wanted = larger(negligible_bytes(device), larger(pool->survivors / 2, 3 * turn));
   return smaller(wanted, device->info.memory / 8);
 }
 
@@ -208,8 +211,9 @@ void device_collect_ahead(Device *device, Collector collector) {
   uint64_t burst = pool->burst_peak;
   // What is free now may be scratch, which the next operation will want as well.
   bool had_scratch = pool->burst < burst, is_busy = device->queue->finished < device->queue->tick;
-  pool->burst = pool->burst_peak = 0;
-  SizeClass size_class = class_of(pool->latest_bytes);
+  SizeClass size_class = class_of(pool->burst_largest);
+  pool->last_burst_peak = burst > 0 ? burst : pool->last_burst_peak;
+  pool->burst = pool->burst_peak = pool->burst_largest = 0;
   if (is_busy && burst > 0 && (had_scratch || LIST_EMPTY(&pool->with_room[size_class.index])) &&
       pool->used - pool->survivors + burst >= garbage_allowance(device, size_class) + size_class.bytes) {
     double start = runtime_clock();
@@ -330,7 +334,7 @@ Status buffer_new(Device *device, size_t bytes, Collector collector, Buffer **re
     unmark_idle(pool, block);
   }
   buffer->bytes = bytes;
-  pool->latest_bytes = bytes;
+  pool->burst_largest = larger(pool->burst_largest, bytes);
   pool->burst += block->size_class.bytes;
   pool->burst_peak = larger(pool->burst_peak, pool->burst);
   pool->used += block->size_class.bytes;

@@ -28,9 +28,9 @@ typedef struct {
   uint64_t reserved, idle_bytes;
   uint64_t survivors;   // the least that `used` has been since the last collection
   uint64_t recent_peak; // of `used`; halved at each collection
-  size_t latest_bytes;  // of the last buffer made
   uint64_t burst;       // how much `used` has grown since device_collect_ahead
-  uint64_t burst_peak;
+  uint64_t burst_peak, last_burst_peak;
+  size_t burst_largest; // of its buffers
 } Pool;
 
 void pool_init(Pool *pool);
