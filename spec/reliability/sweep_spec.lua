@@ -14,10 +14,11 @@ local SLOW_STEPS = { "loading", "building", "probing" }
 
 local device = gpu.device()
 
-local function sweep(calls, depth, steps, device_id)
+local function sweep(calls, depth, steps, device_id, pocl_devices)
   local program = injecting("spec/reliability/sweep.c", "-Wl,--wrap=luaL_loadbufferx")
-  local output = host.run(program, { calls, IS_EXHAUSTIVE and 0 or depth, table.unpack(steps) },
-    { LUAGPU_DEVICE = device_id or device.id, SPEC_DEVICE_FACTS = scenario.facts_of(device) })
+  local output = host.run(program, { calls, IS_EXHAUSTIVE and 0 or depth, table.unpack(steps) }, {
+    LUAGPU_DEVICE = device_id or device.id, SPEC_DEVICE_FACTS = scenario.facts_of(device), POCL_DEVICES = pocl_devices,
+  })
   assert.equal(#steps, select(2, output:gsub("failed %d+ of", "")))
 end
 
@@ -32,4 +33,9 @@ describe("a failure is an error that leaks nothing, after which the same call wo
     sweep("driver", -1, SLOW_STEPS)
     if IS_EXHAUSTIVE then sweep("c", 0, SLOW_STEPS) end
   end)
+  if device.id == "opencl:0" and device.name:find "^pthread" then
+    it("for the calls that list one of several devices", function()
+      sweep("driver", -1, { "loading" }, "opencl:1", "pthread pthread")
+    end)
+  end
 end)

@@ -66,6 +66,7 @@ typedef struct {
   int count;
   DeviceDescription devices[MAX_DEVICES];
   char report[2048]; // its versions, or what is missing and how to get it
+  bool has_gap;      // a device may be missing, since a question about it failed
 } Inventory;
 
 // A failure leaves its message where `connect` was told to. Calls that take a stream queue their work.
@@ -144,7 +145,7 @@ typedef struct {
   Inventory *first_failure; // zeroed, until there is one
 } DeviceSearch;
 
-// Fills the inventory afresh, unless it has devices.
+// Fills the inventory afresh, unless it has devices. One with a gap stands only if a second try agrees.
 const Inventory *inventory_search(DeviceSearch *search);
 
 #endif

@@ -105,6 +105,7 @@ static void add_devices(int count) {
   inventory_report(&inventory, "%s", cuda_compiler_report());
   if (result != 0) {
     report_failure("; a device did not answer", result);
+    inventory.has_gap = true;
   }
 }
 

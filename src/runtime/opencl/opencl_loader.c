@@ -151,6 +151,7 @@ static void add_device(const Platform *platform, cl_device_id device) {
   // A guess could cost a correct rounding.
   if (unanswered) {
     inventory_report(&inventory, " has a device that did not answer (error %d)", unanswered);
+    inventory.has_gap = true;
   } else {
     inventory.count++;
   }
@@ -165,8 +166,9 @@ static void add_platform(cl_platform_id id) {
 
   cl_device_id devices[MAX_DEVICES];
   cl_uint count = 0;
-  if (opencl.clGetDeviceIDs(id, CL_DEVICE_TYPE_ALL, MAX_DEVICES, devices, &count) != CL_SUCCESS ||
-      count == 0) {
+  cl_int code = opencl.clGetDeviceIDs(id, CL_DEVICE_TYPE_ALL, MAX_DEVICES, devices, &count);
+  if (code != CL_SUCCESS || count == 0) {
+    inventory.has_gap |= code != CL_SUCCESS && code != CL_DEVICE_NOT_FOUND;
     inventory_report(&inventory, " has no device");
     if (strstr(platform.name, "Portable Computing Language")) {
       inventory_report(
