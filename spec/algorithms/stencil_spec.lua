@@ -44,6 +44,17 @@ describe("stencil", function()
     as_lua(floats(20011), { 20011 }, function(n) return n(-3) - n() * n(1) end, "wrap")
   end)
 
+  -- On a GPU, steps take their groups backwards and forwards by turns.
+  it("gives Lua's bits at each of several steps #large", function()
+    local shape = { 37, 131 }
+    local t = floats(grids.count(shape))
+    local grid = gpu.array(t):reshape(shape)
+    for _ = 1, 3 do
+      t, grid = grids.stencil(t, shape, heat, "wrap"), grid:stencil(heat, { edge = "wrap" }):eval()
+      identical(t, flat(grid))
+    end
+  end)
+
   it("takes any rank, and unrolled loops", function()
     as_lua(grids.scrambled(2 * 3 * 4 * 5), { 2, 3, 4, 5 }, function(n)
       local sum = n(1)

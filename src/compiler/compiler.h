@@ -150,7 +150,8 @@ typedef struct {
 typedef enum { LOCKSTEP_NEVER, LOCKSTEP_IF_FASTER, LOCKSTEP_ALWAYS } LockstepUse;
 
 // Routines fused element by element, over stored arrays (the leaves). Its arguments are, in order:
-// the count of elements, the leaves, each link's arguments, and in a kernel the outputs and the chunk.
+// the count of elements, the leaves, each link's arguments, and in a kernel the outputs, the chunk and the
+// group to start from.
 struct Chain {
   int link_count, leaf_count, wire_count, output_count;
   bool is_small;

@@ -216,6 +216,12 @@ static IrValue *thread_number(Schedule *schedule, const Kernel *kernel) {
   bool is_small = schedule->code->chain->is_small;
   int64_t groups = is_small ? SMALL_COUNT / (kernel->threads * kernel->lanes) + 1 : INT32_MAX;
   IrValue *group = ir_position(ir, IR_GROUP_ID, groups);
+  if (kernel->width_argument) {
+    // The launch says whether the groups are taken from the first or from the last.
+    IrValue *origin =
+        ir_add_argument(ir->module, (Argument){FROM_BOUND, .type = IR_INT, .range = {0, groups - 1}});
+    group = ir_unary(ir, IR_ABS, ir_binary(ir, IR_SUB, group, origin));
+  }
   if (!kernel->has_ragged_loops) {
     IrValue *start = ir_binary(ir, IR_MUL, group, ir_integer(ir, kernel->threads));
     return ir_binary(ir, IR_ADD, start, ir_position(ir, IR_LOCAL_ID, kernel->threads));
@@ -237,10 +243,12 @@ static void schedule_for_gpu(Schedule *schedule, Kernel *kernel) {
   bool has_pairs = chain->has_long_rows && elements > BAND_LANES;
   int lanes = kernel->lanes = !has_bands ? elements : has_pairs ? BAND_LANES : 1;
   kernel->threads = has_bands || kernel->has_loops ? SMALL_GROUP : LARGE_GROUP;
-  IrValue *pack = thread_number(schedule, kernel);
   if (has_bands) {
     use_grid(schedule, grid);
     kernel->width_argument = (int)schedule->width->index;
+  }
+  IrValue *pack = thread_number(schedule, kernel);
+  if (has_bands) {
     compute_band(schedule, pack, elements, lanes);
   } else if (lanes == 1) {
     continue_if(schedule, ir_binary(ir, IR_LT, pack, count));

@@ -18,14 +18,15 @@ typedef struct {
   unsigned kinds; // of the tags of an array of any: a bit for each CellKind that may be among them
   int64_t count;
   Device *device;
-  Node *node;         // while pending
-  int result;         // which of the node's results this is
-  Buffer *buffer;     // once stored; a failed evaluation may leave one beside `node`
-  Verdict *verdict;   // of the work that wrote the buffer
-  Mirror *mirror;     // the pages read or written from the host, or NULL
-  Pinning *pinning;   // of a pinned array, which has no mirror; see pinned.h
-  Exposure *exposure; // if the host shares its memory; see exposure.h
-  Routine *maker;     // held, if the `lua` device or `verify` computed it at once
+  Node *node;               // while pending
+  int result;               // which of the node's results this is
+  Buffer *buffer;           // once stored; a failed evaluation may leave one beside `node`
+  Verdict *verdict;         // of the work that wrote the buffer
+  Mirror *mirror;           // the pages read or written from the host, or NULL
+  Pinning *pinning;         // of a pinned array, which has no mirror; see pinned.h
+  Exposure *exposure;       // if the host shares its memory; see exposure.h
+  Routine *maker;           // held, if the `lua` device or `verify` computed it at once
+  bool was_swept_backwards; // by the stencil that last wrote it; only a hint for the next
 } Content;
 
 static inline size_t content_bytes(const Content *content, int64_t count) {

@@ -16,7 +16,7 @@ typedef struct {
   const Plan *plan;
   Content *const *outputs;
   int first_output; // among the chain's arguments
-  int64_t chunk;
+  int64_t chunk, origin;
   LaunchArgument arguments[LAUNCH_MAX_ARGUMENTS];
   int count;
 } Launch;
@@ -34,6 +34,38 @@ static int64_t count_threads(const Graph *graph, const Kernel *kernel) {
          (width / kernel->lanes);
 }
 
+// Of an argument that is not an output.
+static bool is_written(const Graph *graph, int index) {
+  int link = graph_find_link(graph, &index);
+  return index >= 0 && graph->chain.links[link]->arguments[index].is_written;
+}
+
+// The kernel's arrays are its first parameters. NULL past them.
+static Content *array_at(const Launch *launch, int parameter, bool *is_target) {
+  const Kernel *kernel = launch->plan->kernel;
+  if (parameter == kernel->parameter_count || kernel->parameters[parameter].type != IR_MEMORY) {
+    return NULL;
+  }
+  int index = kernel->parameters[parameter].argument, output = index - launch->first_output;
+  *is_target = output >= 0 || is_written(launch->graph, index);
+  return output >= 0 ? launch->outputs[output] : graph_argument(launch->graph, index).content;
+}
+
+// A sweep over a grid starts where the one that wrote its largest input ended, which is still in the cache.
+static bool choose_backwards(const Launch *launch) {
+  const Content *largest = NULL;
+  Content *array;
+  bool is_target;
+  for (int i = 0; (array = array_at(launch, i, &is_target)); i++) {
+    largest = !is_target && (!largest || array->count > largest->count) ? array : largest;
+  }
+  bool is_backwards = largest && !largest->was_swept_backwards;
+  for (int i = 0; (array = array_at(launch, i, &is_target)); i++) {
+    array->was_swept_backwards = is_target ? is_backwards : array->was_swept_backwards;
+  }
+  return is_backwards;
+}
+
 static Geometry choose_geometry(Launch *launch) {
   const Graph *graph = launch->graph;
   const Kernel *kernel = launch->plan->kernel;
@@ -49,6 +81,7 @@ static Geometry choose_geometry(Launch *launch) {
     bool takes_large = kernel->has_ragged_loops && graph->count / LARGE_GROUP / GROUPS_PER_CORE >= cores;
     launch->chunk = takes_large ? LARGE_GROUP : kernel->threads;
     int64_t groups = divide_up(count_threads(graph, kernel), launch->chunk);
+    launch->origin = kernel->width_argument && choose_backwards(launch) ? groups - 1 : 0;
     return (Geometry){{(uint64_t)groups, 1, 1}, {(unsigned)launch->chunk, 1, 1}};
   }
   int chunks = cores * (kernel->has_loops ? LOOPING_CHUNKS_PER_CORE : CHUNKS_PER_CORE);
@@ -57,17 +90,12 @@ static Geometry choose_geometry(Launch *launch) {
   return (Geometry){{(uint64_t)divide_up(graph->count, launch->chunk), 1, 1}, {1, 1, 1}};
 }
 
-// Of an argument that is not an output.
-static bool is_written(const Graph *graph, int index) {
-  int link = graph_find_link(graph, &index);
-  return index >= 0 && graph->chain.links[link]->arguments[index].is_written;
-}
-
 static LaunchArgument parameter_value(const Launch *launch, const Parameter *parameter) {
   int output = parameter->argument - launch->first_output;
-  Bound bound = output < 0 ? graph_argument(launch->graph, parameter->argument)
-                : output < launch->graph->chain.output_count ? (Bound){launch->outputs[output]}
-                                                             : (Bound){.scalar = {.integer = launch->chunk}};
+  int past_outputs = output - launch->graph->chain.output_count;
+  Bound bound = output < 0         ? graph_argument(launch->graph, parameter->argument)
+                : past_outputs < 0 ? (Bound){launch->outputs[output]}
+                                   : (Bound){.scalar = {past_outputs == 0 ? launch->chunk : launch->origin}};
   LaunchArgument argument = {bound.content ? bound.content->buffer : NULL, (uint64_t)bound.scalar.integer,
                              parameter->is_narrow ? sizeof(int32_t) : sizeof(int64_t)};
   if (parameter->type == IR_F32) {
