@@ -322,4 +322,17 @@ describe("gpu.program #compiled", function()
     assert.equal("8\t1\t0", child.run(script, { LUAGPU_CACHE = folder }))
     assert.equal("8\t0\t1", child.run(script, { LUAGPU_CACHE = folder }))
   end)
+  if gpu.device().name:find "^pthread" then
+    it("sees each change to a file that it includes, however that is named", function()
+      local path = os.tmpname()
+      finally(function() os.remove(path) end)
+      local from_here = "spec/" .. ("../"):rep(30) .. path
+      for _, head in ipairs { "# include <%s>", '#define FILE "%s"\n#/**/include FILE' } do
+        for _, name in ipairs { "old", "new" } do
+          assert(assert(io.open(path, "w")):write("kernel void ", name, "_one(int unused) {}")):close()
+          assert.equal(("gpu.program: %s_one"):format(name), tostring(gpu.program(head:format(from_here))))
+        end
+      end
+    end)
+  end
 end)

@@ -66,22 +66,10 @@ static Status build_image(Device *device, const char *text, char **image, size_t
   return status;
 }
 
-// The key cannot see a file of the user's change.
-static bool includes_file(const char *text) {
-  for (const char *word = text; (word = strstr(word, "include"));) {
-    word += strlen("include");
-    word += strspn(word, " \t");
-    if (word[0] == '"' || (word[0] == '<' && (word[1] == '/' || word[1] == '.'))) {
-      return true;
-    }
-  }
-  return false;
-}
-
-Status module_new(Device *device, CacheKey key, const char *text, Module **module) {
+Status module_new(Device *device, const CacheKey *key, const char *text, Module **module) {
   Runtime *runtime = device->runtime;
   size_t size = 0;
-  char *image = disk_cache_load(&runtime->disk_cache, key, &size);
+  char *image = key ? disk_cache_load(&runtime->disk_cache, *key, &size) : NULL;
   bool is_loaded = image && load_image(device, image, size, module) == STATUS_OK;
   free(image);
   if (is_loaded) {
@@ -92,8 +80,8 @@ Status module_new(Device *device, CacheKey key, const char *text, Module **modul
   image = NULL;
   Status status = build_image(device, text, &image, &size);
   status = status == STATUS_OK ? load_image(device, image, size, module) : status;
-  if (status == STATUS_OK && runtime->disk_cache.path && !includes_file(text)) {
-    disk_cache_store(&runtime->disk_cache, key, image, size);
+  if (status == STATUS_OK && runtime->disk_cache.path && key) {
+    disk_cache_store(&runtime->disk_cache, *key, image, size);
   }
   free(image);
   return status;

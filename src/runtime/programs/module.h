@@ -7,8 +7,8 @@
 
 typedef struct Module Module;
 
-// From disk, else built and saved.
-Status module_new(Device *device, CacheKey key, const char *text, Module **module);
+// From disk, else built and saved. Without a `key` it is only built.
+Status module_new(Device *device, const CacheKey *key, const char *text, Module **module);
 // The device is idle.
 void module_free(Module *module);
 const char *module_signatures(const Module *module);

@@ -1,4 +1,5 @@
 // Programs are found in memory, else on disk, else built; and launched.
+#include "runtime/programs/includes.h"
 #include "runtime/programs/module.h"
 #include "runtime/queues/command.h"
 
@@ -13,6 +14,7 @@ typedef struct {
   const char *text;
   size_t length;
   bool is_hand_written;
+  bool includes_file; // whose changes the key cannot see, so it is built each time
 } Source;
 
 struct Program {
@@ -80,7 +82,7 @@ static CacheKey key_of(const Device *device, Source source) {
 static Status load_or_build(Program *program, Source source) {
   Device *device = program->device;
   if (source.is_hand_written) {
-    return module_new(device, program->key, source.text, &program->module);
+    return module_new(device, source.includes_file ? NULL : &program->key, source.text, &program->module);
   }
   Runtime *runtime = device->runtime;
   size_t size;
@@ -125,7 +127,8 @@ static Status acquire(Device *device, Source source, Program **result) {
     return status;
   }
   CacheKey key = key_of(device, source);
-  Program *program = LIST_FIRST(&device->programs.buckets[key.low % PROGRAM_BUCKETS]);
+  Program *program =
+      source.includes_file ? NULL : LIST_FIRST(&device->programs.buckets[key.low % PROGRAM_BUCKETS]);
   while (program && !cache_keys_equal(program->key, key)) {
     program = LIST_NEXT(program, in_bucket);
   }
@@ -147,7 +150,7 @@ Status program_acquire(Device *device, const char *text, size_t length, Program 
 }
 
 Status program_acquire_hand_written(Device *device, const char *text, size_t length, Program **program) {
-  return acquire(device, (Source){text, length, true}, program);
+  return acquire(device, (Source){text, length, true, includes_users_file(text)}, program);
 }
 
 const char *program_signatures(const Program *program) {
