@@ -121,7 +121,7 @@ static void free_alone(void *context, Memory memory) {
   memory_free(NULL, memory);
 }
 
-static const InteropDriver interop = {.free_memory = free_alone};
+static const InteropDriver interop = {.has_addresses = true, .free_memory = free_alone};
 
 const Driver host_driver = {
     .name = "lua",

@@ -153,6 +153,7 @@ static void free_memory(void *context, Memory memory) {
 }
 
 const InteropDriver cuda_interop = {
+    .has_addresses = true,
     .identify = identify,
     .connect = connect_in,
     .stream_adopt = stream_adopt,

@@ -48,19 +48,18 @@ Status runtime_host_device(Runtime *runtime, Backend backend, Device *current, D
 
 Status runtime_find_placement(Runtime *runtime, Backend backend, Device *current, HostMemory memory,
                               size_t bytes, Placement *place) {
+  const InteropDriver *driver = backend_drivers[backend]->interop;
   *place = (Placement){.start = bytes ? memory : (HostMemory){0}, .bytes = bytes};
-  if (bytes == 0 || backend == BACKEND_LUA) {
+  if (bytes == 0 || !driver->locate) {
     return runtime_host_device(runtime, backend, current, &place->device);
   }
   Whereabouts found = {0};
   Status status = find_numbered(runtime, backend, 0, &place->device);
-  status = status == STATUS_OK
-               ? backend_drivers[backend]->interop->locate(memory, bytes, &runtime->error, &found)
-               : status;
+  status = status == STATUS_OK ? driver->locate(memory, bytes, &runtime->error, &found) : status;
   if (status != STATUS_OK) {
     return status;
   }
-  if (backend == BACKEND_CUDA) {
+  if (driver->has_addresses) {
     // The offset is all that the rest of the runtime looks at for alignment.
     size_t excess = (uintptr_t)memory.handle % BUFFER_ALIGNMENT;
     place->start = (HostMemory){(char *)memory.handle - excess, excess};

@@ -14,8 +14,9 @@ typedef struct {
   bool is_read_only;
 } Whereabouts;
 
-// The back end is loaded. The `lua` device has only the last function.
+// The back end is loaded. The `lua` device has only the first member and the last.
 struct InteropDriver {
+  bool has_addresses; // rather than handles, so that an offset can be added to one
   // Checks the pair, and fills in a context that is NULL.
   Status (*identify)(HostQueue *queue, Message *error, int *number);
   Status (*connect)(int number, void *context, Message *error, Connection **connection);

@@ -39,11 +39,6 @@ void keeper_release(Keeper *keeper) {
 
 // Wrapping
 
-static Memory memory_of(const Device *device, void *handle) {
-  return device->info.backend == BACKEND_CUDA ? (Memory){.address = (uintptr_t)handle}
-                                              : (Memory){.object = handle};
-}
-
 Status buffer_wrap(const Placement *place, Buffer **buffer) {
   Device *device = place->device;
   Status status = interop_prepare(device);
@@ -51,7 +46,7 @@ Status buffer_wrap(const Placement *place, Buffer **buffer) {
     return status;
   }
   const InteropDriver *driver = device->driver->interop;
-  Memory memory = memory_of(device, place->start.handle);
+  Memory memory = {.object = place->start.handle}; // CUDA's `address` has the same bits
   Wrapped *wrapped = malloc(sizeof *wrapped);
   Keeper *keeper = wrapped ? keeper_new(device, memory, place->bytes > 0 && driver->admit_retains) : NULL;
   status = keeper ? STATUS_OK : fail_for_host_memory(&device->runtime->error);
@@ -183,18 +178,15 @@ void buffer_conceal(Buffer *buffer) {
 
 HostMemory buffer_host_memory(const Buffer *buffer, size_t offset) {
   Location location = buffer_location(buffer, offset);
-  Backend backend = buffer->device->info.backend;
-  if (backend == BACKEND_OPENCL) {
-    return (HostMemory){location.memory.object, location.offset};
-  }
-  uintptr_t base = backend == BACKEND_CUDA ? location.memory.address : (uintptr_t)location.memory.object;
-  return (HostMemory){(void *)(base + location.offset), 0};
+  return buffer->device->driver->interop->has_addresses
+             ? (HostMemory){(void *)((uintptr_t)location.memory.object + location.offset), 0}
+             : (HostMemory){location.memory.object, location.offset};
 }
 
 bool buffers_overlap(const Buffer *a, const Buffer *b) {
   HostMemory first = buffer_host_memory(a, 0), second = buffer_host_memory(b, 0);
   if (a->device != b->device ||
-      (a->device->info.backend == BACKEND_OPENCL && first.handle != second.handle)) {
+      (!a->device->driver->interop->has_addresses && first.handle != second.handle)) {
     return false;
   }
   uintptr_t a_start = (uintptr_t)first.handle + first.offset,
