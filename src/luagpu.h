@@ -127,7 +127,7 @@ LUAGPU_API int luagpu_get_cuda(lua_State *L, struct CUctx_st **context, struct C
 // copy that the script has made keeps the values of that moment, because operations on such an array start at
 // once. Each a[i] is a transfer. The memory must be aligned to its element's size, and is quickest at 16
 // bytes. Of two wrappings that overlap, one operation other than `assign` must not write one and read the
-// other.
+// other; nor must `assign`, if they are of different cl_mems, such as a buffer and its sub-buffer.
 //
 // A fault in a write leaves the elements undefined. The array then raises it at every read, whatever the host
 // writes, until the script replaces all the elements; a new wrapping of the same memory has no fault.
