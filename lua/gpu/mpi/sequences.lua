@@ -6,6 +6,7 @@ local collective = require "gpu.mpi.collective"
 local columns = require "gpu.algorithm.columns"
 local dtypes = require "gpu.dtypes"
 local filter = require "gpu.filter"
+local from_table = require "gpu.composite.from_table"
 local identity = require "gpu.scan.identity"
 local layout = require "gpu.mpi.layout"
 local move = require "gpu.mpi.move"
@@ -70,10 +71,26 @@ local function as_init_makes_them(state, part, f, options)
   return dtypes.is_float[prefix.dtype] and core.map(part, dtypes.to_float, dtypes.options[prefix.dtype])
 end
 
---- For a carry of nil, which the option `init` cannot say.
+local function have_one_dtype(a, b)
+  return a.kind == schema.PLAIN and a[1].dtype == b[1].dtype
+end
+
+--- Whether the option `init` can stand for the carry. It cannot say nil, and beside other than plain elements its
+--- floats take the call's precision.
 ---@param carry gpu.Array of one element
-local function scan_after(carry, part, f, options)
+local function passes_as_init(carry, part, options)
+  if not (core.state(carry) or core.state(part)) then
+    return true
+  end
+  local value = carry[1]
+  local init <close> = value ~= nil and from_table.one("a total", value, nil, carry.device, core.precision(options))
+  return init and tree.match(tree.of(carry), tree.of(init), have_one_dtype)
+end
+
+--- For any other carry.
+local function scan_after(whole, carry, part, f, options)
   local joined <close> = rearrange.concat(carry, part)
+  local _ <close> = numbering.after(whole.skipped - 1, #joined)
   local prefixes <close> = scan.scan(joined, f, with(with(options, "init", nil), "exclusive", false))
   local first = options.exclusive and 1 or 2
   return tree.slice(prefixes, first, first + #part - 1)
@@ -105,8 +122,8 @@ local function scan_from_totals(whole, part, total, f, options, inner)
     end
     local carries <close> = (#totals > 1 or init ~= nil) and scan_totals(whole, totals, f, with(inner, "init", init))
     local carry <close> = tree.slice(carries or totals, #totals, #totals)
-    if carry[1] == nil then
-      return scan_after(carry, part, f, options)
+    if not passes_as_init(carry, part, options) then
+      return scan_after(whole, carry, part, f, options)
     end
     options = with(options, "init", carry[1])
   end

@@ -86,6 +86,14 @@ return {
     see(make.spread({ 1, 2.5, 3, 4, 5.0, 6 }, "any"):scan(latest, { init = "none", exclusive = true }))
   end },
 
+  { "a scan's floats keep their width from rank to rank", run = function(make, see)
+    local function add(a, b) return { x = a.x + b.x, name = b.name } end
+    local function named(x) return check.sequence(6, function(i) return { x = x, name = WORDS[i] } end) end
+    local SINGLE, fine = { precision = "f32" }, 1 + 2 ^ -30
+    see(make.spread(named(1.5), { dtype = { x = "f32" } }):scan(add):field "x")
+    see(make.spread(named(fine)):scan(add, SINGLE), make.spread({ fine, 2, fine, 1, 2, 1 }, "any"):cumsum(SINGLE))
+  end },
+
   { "a table's records equal themselves", run = function(make, see)
     local list = check.sequence(5, function(i) return { at = { x = i } } end)
     see(make.generate(5, math.abs):map(list, function(i, item) return item == list[i], item.at == list[3].at end))
