@@ -12,6 +12,7 @@
 ---@field agree fun(topic: string, number: integer, has_failed?: boolean): integer? the greatest, if none has failed
 ---@field gather fun(topic: string, text: string): string|false|nil, integer all texts, each padded to that length
 ---@field exchange fun(topic: string, messages: table, received: table, chunk?: integer): true? strings, by rank
+---@field call_alone fun(f: function, ...: any): boolean?, ... as pcall; nothing inside another such call
 ---@field box fun(state: gpu.mpi.State, metatable: table): gpu.mpi.Array
 ---@field unbox fun(value: any): gpu.mpi.State nil if it is no box
 local binding = {}

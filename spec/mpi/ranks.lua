@@ -129,6 +129,8 @@ tests[#tests + 1] = size > 1 and function() -- ranks that are out of step
   check.raises(function() return (rank == 0 and a or b):sum() end, OUT_OF_STEP)
   check.raises(function() return cluster.generate(6 + rank, same) end, OUT_OF_STEP, "the shape 7")
   check.raises(function() a:stencil(function(n) return n(1) end, { edge = rank == 0 and "wrap" or 0 }) end, OUT_OF_STEP)
+  check.raises(function() a:histogram(2, { max = 6 + rank }) end, OUT_OF_STEP, "from the data's min to 7")
+  check.identical({ 3, 3 }, a:histogram(2, { min = rank == 0 and 1 or 1.0, max = 6.5 }):totable())
   check.identical(42, (a + b):sum())
 end or nil
 
@@ -175,6 +177,20 @@ tests[#tests + 1] = size > 1 and function() -- objects that only rank 0 has
   check.identical(3, copied:collect()[6].shared.weight)
   raises_everywhere(function() cluster.spread(records { __len = function() return 0 end, __call = same }) end,
     "this rank cannot find", "(rank 1)")
+end or nil
+
+tests[#tests + 1] = size == 1 and function() -- a host's hook may stop an operation at any instruction
+  local a, instructions = cluster.generate(1, same), 0
+  local function stop() debug.sethook() error "stopped" end
+  repeat
+    instructions = instructions + 1
+    local ran = pcall(function()
+      debug.sethook(stop, "", instructions)
+      a:eval()
+      debug.sethook()
+    end)
+    check.identical(1, a:sum())
+  until ran
 end or nil
 
 tests[#tests + 1] = function() -- the module is made once, and works in a coroutine

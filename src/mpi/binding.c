@@ -13,6 +13,7 @@ enum { GATHER_ROOM = 4096 };
 // The upvalue of the functions. Its user value has that room for each rank.
 typedef struct {
   Channel *channel;
+  bool is_operating;
 } Holder;
 
 // The Lua files add the user's line.
@@ -193,6 +194,25 @@ static int exchange(lua_State *L) {
   return 1;
 }
 
+// (function, ...): as pcall, but gives nothing inside another such call. A flag in Lua would stay set if a
+// host's hook raised just before it was cleared.
+static int call_alone(lua_State *L) {
+  Holder *holder = lua_touserdata(L, lua_upvalueindex(1));
+  if (holder->is_operating) {
+    return 0;
+  }
+  lua_pushboolean(L, true);
+  lua_insert(L, 1);
+  holder->is_operating = true;
+  int status = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0);
+  holder->is_operating = false;
+  if (status != LUA_OK) {
+    lua_pushboolean(L, false);
+    lua_replace(L, 1);
+  }
+  return lua_gettop(L);
+}
+
 // Split arrays are userdata, so that nothing takes one for a table of elements.
 
 // (value, metatable)
@@ -232,11 +252,12 @@ static void set_integer(lua_State *L, const char *name, int value) {
 }
 
 void binding_push(lua_State *L) {
-  static const luaL_Reg functions[] = {{"agree", agree}, {"gather", gather}, {"exchange", exchange},
-                                       {"box", box},     {"unbox", unbox},   {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"agree", agree}, {"gather", gather}, {"exchange", exchange}, {"call_alone", call_alone}, {"box", box},
+      {"unbox", unbox}, {NULL, NULL}};
   lua_newtable(L);
   Holder *holder = lua_newuserdatauv(L, sizeof(Holder), 1);
-  holder->channel = NULL;
+  *holder = (Holder){0};
   lua_createtable(L, 0, 1);
   lua_pushcfunction(L, close_channel);
   lua_setfield(L, -2, "__gc");

@@ -19,7 +19,6 @@ local EXPLAINING = "why the ranks disagree"
 local Shared = {}
 
 local topic, step, arrays_named = "", "", 0
-local is_running = false
 local chunk ---@type integer?
 local votes, bytes_sent, bytes_received = 0, 0, 0
 
@@ -148,12 +147,20 @@ local function vote_on_end(ran, ...)
   end
 end
 
+local function begin(about, operation, ...)
+  topic = about
+  return operation(...)
+end
+
 local function finish(named_before, ran, ...)
+  -- The `lua` device runs any function, and ranks would call it different numbers of times.
+  if ran == nil then
+    core.raise "a split array cannot be used inside an operation on one: use 'collect' or 'part' before it"
+  end
   local is_sound, failure = false, ...
   if ran or getmetatable(failure) ~= Shared then
     is_sound, failure = pcall(vote_on_end, ran, ...)
   end
-  is_running = false
   if is_sound then
     return ...
   end
@@ -170,12 +177,7 @@ end
 ---@param operation function
 ---@return any ...
 function collective.run(about, operation, ...)
-  -- The `lua` device runs any function, and ranks would call it different numbers of times.
-  if is_running then
-    core.raise "a split array cannot be used inside an operation on one: use 'collect' or 'part' before it"
-  end
-  topic, is_running = about, true
-  return finish(arrays_named, pcall(operation, ...))
+  return finish(arrays_named, binding.call_alone(begin, about, operation, ...))
 end
 
 ---@return gpu.mpi.Stats

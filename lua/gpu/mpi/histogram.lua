@@ -17,6 +17,12 @@ local function widen(own)
   return whole
 end
 
+--- As text that is the same for equal numbers.
+local function bound(options, which)
+  local given = options and options[which]
+  return given and string.format(math.tointeger(given) and "%d" or "%.17g", given) or "the data's " .. which
+end
+
 return {
   histogram = function(array, bins, options)
     local state = split.expect("histogram", array)
@@ -24,7 +30,7 @@ return {
       return histogram.histogram(state.part, bins, options)
     end
     local counts <close> = histogram.of_part(state.part, bins, options, widen)
-    collective.note(#counts .. " bins")
+    collective.note(string.format("%d bins from %s to %s", #counts, bound(options, "min"), bound(options, "max")))
     local own = parcel.of(counts)
     own.shape = { 1, #counts }
     local all <close> = parcel.join(collective.gather(own), counts)
