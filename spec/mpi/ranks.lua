@@ -179,6 +179,17 @@ tests[#tests + 1] = size > 1 and function() -- objects that only rank 0 has
     "this rank cannot find", "(rank 1)")
 end or nil
 
+tests[#tests + 1] = size > 1 and function() -- objects that each rank has under one name, and that differ
+  local function collected(own)
+    return cluster.generate(size, function() return { own = own } end):collect()[size].own
+  end
+  check.identical(last, collected({ colour = { rank, 0, 0 } }).colour[1])
+  check.identical(last, collected(setmetatable({}, { __index = { number = rank } })).number)
+  check.identical(last, collected(check.sequence(100, function() return rank end))[100])
+  raises_everywhere(function() collected(function() return rank end) end, "with {rank = ", "this rank cannot find")
+  check.identical(size, collected(function() return size end)())
+end or nil
+
 tests[#tests + 1] = size == 1 and function() -- a host's hook may stop an operation at any instruction
   local a, instructions = cluster.generate(1, same), 0
   local function stop() debug.sethook() error "stopped" end

@@ -7,7 +7,7 @@ local debug = require "debug"
 
 local objects = {}
 
-local MAX_SEARCHED, MAX_LISTED, MAX_COPIED = 1 << 16, 64, 64
+local MAX_SEARCHED, MAX_LISTED, MAX_COPIED, MAX_DEPTH, MAX_SHOWN = 1 << 16, 64, 64, 3, 200
 
 ---@class gpu.mpi.Description
 ---@field likeness string
@@ -23,22 +23,42 @@ local function definition(f)
   return info.short_src .. ":" .. info.linedefined
 end
 
---- What two ranks' objects have alike. A class is known by its methods, since its other fields may count instances.
-local function likeness(object)
-  if type(object) ~= "table" then
-    return type(object) == "function" and "the function at " .. definition(object) or "a " .. type(object)
-  end
-  local methods, fields = {}, {}
+local function listed(entries)
+  table.sort(entries)
+  return "{" .. table.concat(entries, ", ") .. "}"
+end
+
+--- A class is known by these alone, since its other fields may count instances.
+local function methods_of(object)
+  local methods = {}
   for key, value in next, object do
-    if type(key) == "string" or is_plain(key) and #fields < MAX_LISTED and rawlen(object) <= MAX_LISTED then
-      local list = type(value) == "function" and methods or fields
-      list[#list + 1] = tostring(key) .. " = " .. (list == methods and definition(value)
-        or is_plain(value) and string.format("%q", value) or type(value))
+    if is_plain(key) and type(value) == "function" then
+      methods[#methods + 1] = tostring(key) .. " = " .. definition(value)
     end
   end
-  local list = #methods > 0 and methods or fields
-  table.sort(list)
-  return "{" .. table.concat(list, ", ") .. "}"
+  return methods[1] and listed(methods)
+end
+
+--- What two ranks' objects have alike: a function's upvalues and a table's fields, to some depth.
+local function likeness(object, depth)
+  local kind, inner, entries = type(object), (depth or 0) + 1, {}
+  if is_plain(object) then
+    return string.format("%q", object)
+  elseif inner > MAX_DEPTH or kind ~= "table" and kind ~= "function" then
+    return "a " .. kind
+  elseif kind == "function" then
+    for number = 1, debug.getinfo(object, "u").nups do
+      local name, value = debug.getupvalue(object, number)
+      entries[#entries + 1] = name ~= "_ENV" and name .. " = " .. likeness(value, inner) or nil
+    end
+    return "the function at " .. definition(object) .. (entries[1] and " with " .. listed(entries) or "")
+  end
+  local methods = methods_of(object)
+  for key, value in next, methods and {} or object do
+    entries[#entries + 1] = is_plain(key) and tostring(key) .. " = " .. likeness(value, inner) or nil
+  end
+  local class = not methods and debug.getmetatable(object)
+  return methods or listed(entries) .. (class and " of " .. likeness(class, inner) or "")
 end
 
 --- The local variables and upvalues of the script's running functions.
@@ -194,7 +214,7 @@ function objects.find(description, candidates)
   end
   local copy = description.copy or core.raise(string.format("gpu.mpi: records from another rank refer to %s, which "
     .. "this rank cannot find: keep classes and functions in a variable or a module that every rank has",
-    description.likeness))
+    string.sub(description.likeness, 1, MAX_SHOWN)))
   local object = {}
   for i = 1, #copy.fields, 2 do
     object[copy.fields[i]] = objects.find(copy.fields[i + 1], candidates)
