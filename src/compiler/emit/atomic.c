@@ -96,11 +96,11 @@ void emit_atomic(Emitter *emitter, const IrValue *value) {
   const char *space = memory_space(emitter, &emitter->module->arguments.items[memory->index]);
   EMIT(emitter, "%s(", define(emitter, (Atomic){(AtomicKind)value->index, memory->dtype, space}));
   for (int i = 0; i < value->operand_count; i++) {
-    EMIT(emitter, "%s", i == 0 ? "" : i == 1 ? " + " : ", ");
+    emit_text(emitter, i == 0 ? "" : i == 1 ? " + " : ", ");
     if (i > 1) {
       EMIT(emitter, "(%s)", element_type(memory->dtype));
     }
     emit_operand(emitter, value->operands[i]);
   }
-  EMIT(emitter, ")");
+  emit_text(emitter, ")");
 }

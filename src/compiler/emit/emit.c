@@ -173,7 +173,7 @@ static void emit_qualifiers(Emitter *emitter) {
 static void emit_signature(Emitter *emitter, const Kernel *kernel) {
   const char *separator = "";
   emit_qualifiers(emitter);
-  EMIT(emitter, "luagpu_main(");
+  emit_text(emitter, "luagpu_main(");
   for (int p = 0; p < kernel->parameter_count && !kernel->parameters[p].is_spilled; p++, separator = ", ") {
     const Parameter *parameter = &kernel->parameters[p];
     const char *type = parameter->is_narrow ? "int" : argument_type(emitter, parameter->argument);
@@ -228,11 +228,11 @@ static void declare_memory(Emitter *emitter) {
   }
   check_shared_size(emitter, shared_bytes);
   emitter->group_bytes += shared_bytes;
-  EMIT(emitter, "%s", emitter->has_votes ? "  OPEN_VOTES;\n" : "");
+  emit_text(emitter, emitter->has_votes ? "  OPEN_VOTES;\n" : "");
   if (emitter->uses[0].uses_notes && waits_for_turns) {
     declare_for_each_thread(emitter, "Notes", "notes", 1, (MAX_NOTE_CELLS + 1) * (int)sizeof(int64_t));
   } else if (emitter->uses[0].uses_notes) {
-    EMIT(emitter, "  Notes notes[1];\n  notes->count = 0;\n");
+    emit_text(emitter, "  Notes notes[1];\n  notes->count = 0;\n");
   }
 }
 
@@ -254,7 +254,8 @@ static void emit_prologue(Emitter *emitter, const Kernel *kernel) {
 
 void emit_kernel(IrModule *module, const EmitOptions *options, Kernel *kernel) {
   Emitter emitter = {module->job, module, options,
-                     .uses = JOB_NEW(module->job, FunctionUse, module->functions.count)};
+                     .uses = JOB_NEW(module->job, FunctionUse, module->functions.count),
+                     .names = JOB_NEW(module->job, const char *, module->value_count)};
   find_meetings(&emitter);
   if (options->takes_turns) {
     plan_turns(&emitter);

@@ -35,7 +35,8 @@ typedef struct {
   IrModule *module;
   const EmitOptions *options;
   Text text;
-  FunctionUse *uses; // by function
+  FunctionUse *uses;  // by function
+  const char **names; // by value, once it has been named
   LIST(Site) sites;
   // The most cells that a fault puts in the journal, less its notes; the cells of all the notes that it
   // writes.
@@ -64,6 +65,9 @@ const char *element_type(Dtype dtype);
 // With a space after it, unless it is empty.
 const char *memory_space(const Emitter *emitter, const Argument *memory);
 const char *pack_type(Emitter *emitter, Dtype dtype, int lanes);
+// For the text that is written most often, since EMIT's formats would take a sixth of a translation.
+void emit_text(Emitter *emitter, const char *text);
+void emit_variable(Emitter *emitter, const IrValue *value);
 void emit_operand(Emitter *emitter, const IrValue *value);
 typedef void OperandEmitter(Emitter *emitter, const IrValue *user, int index);
 // Fills in a spelling as those of ops.def. With NULL, operands are written by emit_operand.

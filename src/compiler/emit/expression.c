@@ -69,15 +69,26 @@ static void emit_integer(Emitter *emitter, int64_t integer) {
   }
 }
 
+void emit_text(Emitter *emitter, const char *text) {
+  text_append(emitter->job, &emitter->text, text, strlen(text));
+}
+
+void emit_variable(Emitter *emitter, const IrValue *value) {
+  const char **name = &emitter->names[value->id];
+  *name = *name ? *name : job_format(emitter->job, "v%d", value->id);
+  emit_text(emitter, *name);
+}
+
 void emit_operand(Emitter *emitter, const IrValue *value) {
   if (value->op == IR_ARGUMENT) {
     EMIT(emitter, "a%" PRId64, value->index);
   } else if (value->op > IR_ARGUMENT) {
-    EMIT(emitter, "%sv%d", is_word(value) ? "(i64)" : "", value->id);
+    emit_text(emitter, is_word(value) ? "(i64)" : "");
+    emit_variable(emitter, value);
   } else if (ir_is_float(value->type)) {
     emit_float(emitter, value->type, value->constant.real);
   } else if (value->type == IR_BOOL) {
-    EMIT(emitter, "%s", value->constant.integer ? "true" : "false");
+    emit_text(emitter, value->constant.integer ? "true" : "false");
   } else {
     emit_integer(emitter, value->constant.integer);
   }
@@ -138,7 +149,7 @@ void emit_spelling(Emitter *emitter, const IrValue *value, const char *spelling,
     spelling += plain;
     if (*spelling == '$') {
       if (spelling[1] == 'T') {
-        EMIT(emitter, "%s", value->operands[0]->type == IR_F32 ? "f32" : "f64");
+        emit_text(emitter, value->operands[0]->type == IR_F32 ? "f32" : "f64");
       } else if (emit_other) {
         emit_other(emitter, value, spelling[1] - '0');
       } else {

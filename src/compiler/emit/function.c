@@ -12,7 +12,11 @@ static void declare(Emitter *emitter, const IrValue *value) {
   } else if (value->type == IR_MEMORY) {
     EMIT(emitter, "  %s v%d[%" PRId64 "];\n", element_type(value->dtype), value->id, value->index);
   } else if (value->type != IR_VOID) {
-    EMIT(emitter, "  %s v%d;\n", value_type(emitter, value), value->id);
+    emit_text(emitter, "  ");
+    emit_text(emitter, value_type(emitter, value));
+    emit_text(emitter, " ");
+    emit_variable(emitter, value);
+    emit_text(emitter, ";\n");
   }
   for (int r = 0; value->op == IR_CALL && r < value->callee->results.count; r++) {
     EMIT(emitter, "  %s v%d_%d;\n", scalar_type(value->callee->results.items[r]), value->id, r);
@@ -31,12 +35,12 @@ static void emit_line(Emitter *emitter, Position position) {
     bool is_plain = *c >= ' ' && *c <= '~' && *c != '"' && *c != '\\' && *c != '?';
     EMIT(emitter, is_plain ? "%c" : "\\%03o", *c);
   }
-  EMIT(emitter, "\"\n");
+  emit_text(emitter, "\"\n");
 }
 
 static void emit_operands(Emitter *emitter, const IrValue *value) {
   for (int i = 0; i < value->operand_count; i++) {
-    EMIT(emitter, "%s", i > 0 ? ", " : "");
+    emit_text(emitter, i > 0 ? ", " : "");
     emit_operand(emitter, value->operands[i]);
   }
 }
@@ -52,7 +56,7 @@ static void emit_subscript(Emitter *emitter, const IrValue *access) {
                      (argument->is_small || argument->is_shared) && !is_narrow(access->operands[1]);
   EMIT(emitter, "[%s", cuts_offset ? "(int)" : "");
   emit_operand(emitter, access->operands[1]);
-  EMIT(emitter, "]");
+  emit_text(emitter, "]");
 }
 
 // Around a fence, what other threads write must not be read from a cache.
@@ -73,7 +77,7 @@ static void emit_pack(Emitter *emitter, const IrValue *access) {
   EMIT(emitter, "((%s%s%s *)", memory_space(emitter, argument_of(emitter, memory)),
        access->op == IR_STORE_PACK ? "" : "const ", pack_type(emitter, memory->dtype, (int)access->index));
   emit_operand(emitter, memory);
-  EMIT(emitter, ")");
+  emit_text(emitter, ")");
   emit_subscript(emitter, access);
 }
 
@@ -82,11 +86,11 @@ static void emit_store_pack(Emitter *emitter, const IrValue *store) {
   for (int lane = 0; lane < store->index; lane++) {
     EMIT(emitter, " pack.s%x = ", (unsigned)lane);
     emit_operand(emitter, store->operands[2 + lane]);
-    EMIT(emitter, ";");
+    emit_text(emitter, ";");
   }
-  EMIT(emitter, " ");
+  emit_text(emitter, " ");
   emit_pack(emitter, store);
-  EMIT(emitter, " = pack; }");
+  emit_text(emitter, " = pack; }");
 }
 
 static void emit_call(Emitter *emitter, const IrValue *call) {
@@ -109,10 +113,10 @@ static void emit_load(Emitter *emitter, const IrValue *load) {
   bool is_guarded = !ir_is_constant(load->operands[2], true);
   if (is_guarded) {
     emit_operand(emitter, load->operands[2]);
-    EMIT(emitter, " ? ");
+    emit_text(emitter, " ? ");
   }
   emit_element(emitter, load);
-  EMIT(emitter, "%s", is_guarded ? " : 0" : "");
+  emit_text(emitter, is_guarded ? " : 0" : "");
 }
 
 void emit_instruction(Emitter *emitter, const IrValue *value) {
@@ -125,7 +129,8 @@ void emit_instruction(Emitter *emitter, const IrValue *value) {
     return;
   }
   if (value->type != IR_VOID) {
-    EMIT(emitter, "v%d = ", value->id);
+    emit_variable(emitter, value);
+    emit_text(emitter, " = ");
   }
   switch (value->op) {
   case IR_LOAD:
@@ -157,7 +162,7 @@ void emit_instruction(Emitter *emitter, const IrValue *value) {
       emit_expression(emitter, value);
     }
   }
-  EMIT(emitter, ";");
+  emit_text(emitter, ";");
 }
 
 // A pragma needs a loop statement. So such a loop's blocks stand inside a `for`, and go round by its end.
@@ -180,7 +185,7 @@ static bool is_repeated_after(const IrBlock *header, int order) {
 // Parameters are assigned all at once, so one that is also an argument is copied first.
 static void emit_jump(Emitter *emitter, const IrValue *jump) {
   const IrBlock *target = jump->block->targets[0];
-  EMIT(emitter, "{ ");
+  emit_text(emitter, "{ ");
   for (int i = 0; i < jump->operand_count; i++) {
     const IrValue *argument = jump->operands[i];
     if (argument->op == IR_PARAMETER && argument->block == target) {
@@ -189,13 +194,14 @@ static void emit_jump(Emitter *emitter, const IrValue *jump) {
   }
   for (int i = 0; i < jump->operand_count; i++) {
     const IrValue *argument = jump->operands[i];
-    EMIT(emitter, "v%d = ", target->parameters.items[i]->id);
+    emit_variable(emitter, target->parameters.items[i]);
+    emit_text(emitter, " = ");
     if (argument->op == IR_PARAMETER && argument->block == target) {
       EMIT(emitter, "t%d", i);
     } else {
       emit_operand(emitter, argument);
     }
-    EMIT(emitter, "; ");
+    emit_text(emitter, "; ");
   }
   bool repeats = target->order <= jump->block->order && is_unrolled(emitter, target);
   EMIT(emitter, "goto %s%d; }", repeats ? "again" : "b", target->order);
@@ -205,17 +211,17 @@ static void emit_exit(Emitter *emitter, const IrFunction *function, const IrValu
   if (exit->op == IR_JUMP) {
     emit_jump(emitter, exit);
   } else if (exit->op == IR_BRANCH) {
-    EMIT(emitter, "if (");
+    emit_text(emitter, "if (");
     emit_operand(emitter, exit->operands[0]);
     EMIT(emitter, ") goto b%d; else goto b%d;", exit->block->targets[0]->order,
          exit->block->targets[1]->order);
   } else if (function->id == 0) {
-    EMIT(emitter, "%s", emitter->options->takes_turns ? "goto end_of_turn;" : "return;");
+    emit_text(emitter, emitter->options->takes_turns ? "goto end_of_turn;" : "return;");
   } else {
     for (int r = 0; r < exit->operand_count; r++) {
       EMIT(emitter, "*r%d = ", r);
       emit_operand(emitter, exit->operands[r]);
-      EMIT(emitter, "; ");
+      emit_text(emitter, "; ");
     }
     EMIT(emitter, "return %s;", exit->op == IR_RETURN ? "false" : "true");
   }
@@ -228,7 +234,7 @@ static void emit_block(Emitter *emitter, const IrFunction *function, const IrBlo
     EMIT(emitter, "b%d:%s\n", block->order, ir_is_loop_header(block) ? " // loop" : "");
   }
   if (is_unrolled(emitter, block)) {
-    EMIT(emitter, "#pragma unroll\nfor (;;) {\n");
+    emit_text(emitter, "#pragma unroll\nfor (;;) {\n");
   }
   emitter->position = (Position){0};
   for (int i = 0; i <= block->instructions.count; i++) {
@@ -237,13 +243,13 @@ static void emit_block(Emitter *emitter, const IrFunction *function, const IrBlo
       continue;
     }
     emit_line(emitter, value->position);
-    EMIT(emitter, "  ");
+    emit_text(emitter, "  ");
     if (value == block->exit) {
       emit_exit(emitter, function, value);
     } else {
       emit_instruction(emitter, value);
     }
-    EMIT(emitter, "%s", with_lines && value->position.source && value != block->exit ? "" : "\n");
+    emit_text(emitter, with_lines && value->position.source && value != block->exit ? "" : "\n");
   }
 }
 
@@ -275,5 +281,5 @@ void emit_body(Emitter *emitter, const IrFunction *function) {
   if (takes_turns) {
     emit_next_turn(emitter);
   }
-  EMIT(emitter, "}\n");
+  emit_text(emitter, "}\n");
 }

@@ -27,7 +27,7 @@ void emit_lanes(Emitter *emitter, const IrValue *value, const IrBlock *user, con
   EMIT(emitter, "%s(%s, %s", spread == SPREAD_UNIFORM ? "SAME" : "CONSECUTIVE", type,
        value->type == IR_BOOL ? "-" : "");
   emit_operand(emitter, value);
-  EMIT(emitter, ")");
+  emit_text(emitter, ")");
 }
 
 // An operation on whole vectors: its spelling, and the type to which its operands are brought.
@@ -185,10 +185,10 @@ static void emit_lane_by_lane(Emitter *emitter, const IrValue *value) {
     if (is_spread_out(emitter, value, i)) {
       EMIT(emitter, " %s t%d = ", lanes_type(value->operands[i]), i);
       emit_lanes(emitter, value->operands[i], value->block, lanes_type(value->operands[i]));
-      EMIT(emitter, ";");
+      emit_text(emitter, ";");
     }
   }
-  EMIT(emitter, " EACH_LANE ");
+  emit_text(emitter, " EACH_LANE ");
   if (!has_all_lanes(emitter->lockstep, value->block)) {
     EMIT(emitter, "if (LANE(m%d)) ", mask_of(emitter, value));
   }
@@ -199,7 +199,7 @@ static void emit_lane_by_lane(Emitter *emitter, const IrValue *value) {
            i);
     }
   }
-  EMIT(emitter, " ");
+  emit_text(emitter, " ");
   emit_instruction(emitter, value);
   EMIT(emitter, " LANE(result) = %sv%d; } v%d = result; }", value->type == IR_BOOL ? "-" : "", value->id,
        value->id);
@@ -224,7 +224,7 @@ static void emit_spaced_load(Emitter *emitter, const IrValue *load) {
                  element_type(load->operands[0]->dtype), load->type == IR_BOOL ? " != 0" : "");
   EMIT(emitter, "v%d = ", load->id);
   emit_spelling(emitter, load, spelling, NULL);
-  EMIT(emitter, ";");
+  emit_text(emitter, ";");
 }
 
 static void emit_store(Emitter *emitter, const IrValue *store) {
@@ -249,12 +249,12 @@ static void emit_first_lane(Emitter *emitter, const IrValue *value) {
                              : ir_ops[value->op == IR_ADVANCE ? IR_ADD : value->op].spelling;
   EMIT(emitter, "v%d = ", value->id);
   emit_spelling(emitter, value, spelling, NULL);
-  EMIT(emitter, ";");
+  emit_text(emitter, ";");
 }
 
 void emit_lanes_instruction(Emitter *emitter, const IrValue *value) {
   Spread spread = emitter->lockstep->spreads[value->id];
-  EMIT(emitter, "  ");
+  emit_text(emitter, "  ");
   if (value->op == IR_STORE) {
     emit_store(emitter, value);
   } else if (spread == SPREAD_UNIFORM) {
@@ -274,5 +274,5 @@ void emit_lanes_instruction(Emitter *emitter, const IrValue *value) {
   } else {
     emit_lane_by_lane(emitter, value);
   }
-  EMIT(emitter, "\n");
+  emit_text(emitter, "\n");
 }

@@ -86,7 +86,7 @@ static void emit_arguments(Emitter *emitter, const IrBlock *from) {
     } else {
       emit_operand(emitter, argument);
     }
-    EMIT(emitter, ";\n");
+    emit_text(emitter, ";\n");
   }
 }
 
@@ -99,11 +99,11 @@ static void emit_edge(Emitter *emitter, const IrBlock *from, int t) {
     return;
   }
   condition = condition && !route(emitter, from->targets[!t])->gives_up ? condition : NULL;
-  EMIT(emitter, "  ");
+  emit_text(emitter, "  ");
   if (condition && spread_in(emitter->lockstep, condition, from) == SPREAD_UNIFORM) {
     EMIT(emitter, "if (%s", t ? "!" : "");
     emit_operand(emitter, condition);
-    EMIT(emitter, ") ");
+    emit_text(emitter, ") ");
     condition = NULL;
   }
   if (!gives_up && !leads(emitter, target)) {
@@ -153,7 +153,7 @@ static void open_block(Emitter *emitter, const IrBlock *block) {
   } else if (leads(emitter, block)) {
     EMIT(emitter, "%s (ANY(in%d)) {\n  i32s m%d = in%d;\n  in%d = 0;\n", keyword, order, order, order, order);
   } else if (route(emitter, block)->is_merge) {
-    EMIT(emitter, "{\n");
+    emit_text(emitter, "{\n");
   } else {
     EMIT(emitter, "%s (go%d) {\n  go%d = false;\n", keyword, order, order);
   }
@@ -182,7 +182,7 @@ static void emit_nest(Emitter *emitter, const IrBlock *block) {
   for (int c = 0; c < children->count; c++) {
     open_block(emitter, children->items[c]);
     emit_nest(emitter, children->items[c]);
-    EMIT(emitter, "}\n");
+    emit_text(emitter, "}\n");
   }
 }
 
@@ -206,7 +206,7 @@ void emit_lockstep_body(Emitter *emitter, const IrFunction *function) {
       declare(emitter, block->instructions.items[i]);
     }
   }
-  EMIT(emitter, "  i32s m0 = -1;\n");
+  emit_text(emitter, "  i32s m0 = -1;\n");
   emit_nest(emitter, function->blocks.items[0]);
-  EMIT(emitter, "  return false;\n}\n");
+  emit_text(emitter, "  return false;\n}\n");
 }

@@ -57,18 +57,18 @@ static int count_cells(const IrValue *value, int bytes_per_string) {
 }
 
 static void emit_oldest_note(Emitter *emitter, const IrValue *value) {
-  EMIT(emitter, " i64 oldest = notes->count;");
+  emit_text(emitter, " i64 oldest = notes->count;");
   emit_pieces(emitter, value, (Spellings){.note = " oldest = cite_note(notes, $, oldest);"});
 }
 
 static void emit_note(Emitter *emitter, const IrValue *note, int number) {
   const char *cell = " note_cell(notes, $);";
   const char *bytes = job_format(emitter->job, " note_bytes(notes, $ + $, $, %d);", byte_limit(note));
-  EMIT(emitter, "{");
+  emit_text(emitter, "{");
   emit_oldest_note(emitter, note);
   EMIT(emitter, " v%d = open_note(notes, %d, oldest);", note->id, number);
   emit_pieces(emitter, note, (Spellings){cell, cell, bytes});
-  EMIT(emitter, " }");
+  emit_text(emitter, " }");
   emitter->noted_cells += 1 + count_cells(note, byte_limit(note));
   emitter->notes_cite_notes |= site_cites_notes(note->site);
 }
@@ -77,12 +77,12 @@ static void emit_note(Emitter *emitter, const IrValue *note, int number) {
 static void emit_sending(Emitter *emitter, const IrValue *value) {
   const char *cell = " *next++ = $;";
   const char *bytes = job_format(emitter->job, " next = send_bytes(next, $ + $, $, %d);", byte_limit(value));
-  EMIT(emitter, "%s", site_cites_notes(value->site) ? " next = send_notes(next, notes, oldest);" : "");
+  emit_text(emitter, site_cites_notes(value->site) ? " next = send_notes(next, notes, oldest);" : "");
   emit_pieces(emitter, value, (Spellings){cell, cell, bytes});
 }
 
 static void emit_line(Emitter *emitter, const IrValue *print, int number) {
-  EMIT(emitter, "{");
+  emit_text(emitter, "{");
   if (site_cites_notes(print->site)) {
     emit_oldest_note(emitter, print);
   }
@@ -94,9 +94,9 @@ static void emit_line(Emitter *emitter, const IrValue *print, int number) {
   }
   emit_pieces(emitter, print,
               (Spellings){.length = job_format(emitter->job, " + cells_of_bytes($, %d)", byte_limit(print))});
-  EMIT(emitter, "); if (next) {");
+  emit_text(emitter, "); if (next) {");
   emit_sending(emitter, print);
-  EMIT(emitter, " } }");
+  emit_text(emitter, " } }");
   emitter->prints = true;
 }
 
@@ -107,20 +107,20 @@ static void emit_report(Emitter *emitter, const IrValue *report, int number) {
     if (i < (is_long ? 1 : report->operand_count)) {
       emit_with(emitter, ", $", report->operands + i);
     } else {
-      EMIT(emitter, ", 0");
+      emit_text(emitter, ", 0");
     }
   }
   if (!is_long) {
-    EMIT(emitter, ");");
+    emit_text(emitter, ");");
     return;
   }
-  EMIT(emitter, ")) { GLOBAL i64 *next = (GLOBAL i64 *)(journal + 1);");
+  emit_text(emitter, ")) { GLOBAL i64 *next = (GLOBAL i64 *)(journal + 1);");
   if (site_cites_notes(report->site)) {
     emit_oldest_note(emitter, report);
     emitter->faults_cite_notes = true;
   }
   emit_sending(emitter, report);
-  EMIT(emitter, " }");
+  emit_text(emitter, " }");
   int cells = count_cells(report, byte_limit(report));
   emitter->fault_cells = cells > emitter->fault_cells ? cells : emitter->fault_cells;
 }

@@ -36,10 +36,11 @@ static Text instantiate(Job *job, const char *start, const char *end, Dtype dtyp
   return text;
 }
 
-static void include_if_named(Emitter *emitter, Text *helpers, Text section) {
-  const char *name_start = section.bytes + strlen(HEADING);
-  const char *name = job_format(emitter->job, "%.*s", (int)strcspn(name_start, "]"), name_start);
+static void include_if_named(Emitter *emitter, Text *helpers, const char *start, const char *end,
+                             Dtype dtype) {
+  const char *name = instantiate(emitter->job, start + strlen(HEADING), strchr(start, ']'), dtype).bytes;
   if (strstr(helpers->bytes, name) || strstr(emitter->text.bytes, name)) {
+    Text section = instantiate(emitter->job, start, end, dtype);
     text_append(emitter->job, &section, helpers->bytes, helpers->length);
     *helpers = section;
   }
@@ -53,9 +54,9 @@ static const char *include_sections(Emitter *emitter, Text *helpers, const char 
   }
   const char *end = include_sections(emitter, helpers, start + 1);
   bool is_template = strncmp(strchr(start, ']') - 2, "_T", 2) == 0;
-  include_if_named(emitter, helpers, instantiate(emitter->job, start, end, DTYPE_F64));
+  include_if_named(emitter, helpers, start, end, DTYPE_F64);
   if (is_template) {
-    include_if_named(emitter, helpers, instantiate(emitter->job, start, end, DTYPE_F32));
+    include_if_named(emitter, helpers, start, end, DTYPE_F32);
   }
   return start;
 }

@@ -52,20 +52,20 @@ void declare_for_each_thread(Emitter *emitter, const char *type, const char *nam
 }
 
 void emit_first_turn(Emitter *emitter, const IrFunction *main) {
-  EMIT(emitter, "  int thread = 0, from = 0, next = 0;\n  bool votes = false, voted = false;\nturn:\n");
+  emit_text(emitter, "  int thread = 0, from = 0, next = 0;\n  bool votes = false, voted = false;\nturn:\n");
   for (int b = 0; b < main->blocks.count; b++) {
     if (ir_scope(ir_statement(main->blocks.items[b], 0)) == SCOPE_GROUP) {
       EMIT(emitter, "  if (from == %d) goto after%d;\n", b + 1, b);
     }
   }
-  EMIT(emitter, "%s", emitter->uses[0].uses_notes ? "  notes->count = 0;\n" : "");
+  emit_text(emitter, emitter->uses[0].uses_notes ? "  notes->count = 0;\n" : "");
 }
 
 void emit_end_of_turn(Emitter *emitter, const IrValue *meeting) {
   if (meeting->op == IR_VOTE) {
-    EMIT(emitter, "votes |= ");
+    emit_text(emitter, "votes |= ");
     emit_operand(emitter, meeting->operands[0]);
-    EMIT(emitter, "; ");
+    emit_text(emitter, "; ");
   }
   EMIT(emitter, "next = %d; goto end_of_turn; after%d:", meeting->block->order + 1, meeting->block->order);
   EMIT(emitter, meeting->op == IR_VOTE ? " v%d = voted;" : ";", meeting->id);
@@ -74,7 +74,7 @@ void emit_end_of_turn(Emitter *emitter, const IrValue *meeting) {
 void emit_next_turn(Emitter *emitter) {
   EMIT(emitter, "end_of_turn:\n  if (++thread < %d) goto turn;\n", thread_count(emitter));
   if (emitter->has_barriers) {
-    EMIT(emitter, "  from = next; voted = votes; thread = next = votes = 0;\n  if (from) goto turn;\n");
+    emit_text(emitter, "  from = next; voted = votes; thread = next = votes = 0;\n  if (from) goto turn;\n");
   }
 }
 
