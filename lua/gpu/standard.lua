@@ -217,13 +217,10 @@ standard["math.random"] = function(...)
   return low + offset
 end
 
-for _, part in ipairs { (require "gpu.standard.strings"), (require "gpu.standard.captured") } do
-  for name, stand_in in pairs(part) do
+for _, part in ipairs { "strings", "captured", "lists", "chains" } do
+  for name, stand_in in pairs(require("gpu.standard." .. part)) do
     standard[name] = stand_in
   end
-end
-for name, helper in pairs(require "gpu.standard.lists") do
-  standard[name] = helper
 end
 for name, collective in pairs(require "gpu.kernel.collectives") do
   standard["gpu." .. name] = collective

@@ -218,3 +218,50 @@ describe("a refusal says what to write instead of #compiled", function()
     end)
   end
 end)
+
+describe("a chain of tables whose length is known only at run time", function()
+  local function agrees(f, inputs) check.results({ gpu.map(inputs, f) }, f, { inputs }, check.is_identical) end
+
+  it("is read through, to a table, a function or its end", function()
+    local defaults = setmetatable({}, { __index = function(_, key) return key == "computed" and 7 or nil end })
+    local function scopes(depth, scope)
+      if depth == 0 then return scope.outer + 100 * scope.computed + (scope.absent or 0.5) end
+      return scopes(depth - 1, setmetatable({ inner = depth }, { __index = scope })) + scope.inner
+    end
+    local function top(n) return setmetatable({ outer = n, inner = 0 }, { __index = defaults }) end
+    agrees(function(n) return scopes(n, top(n)) end, { 0, 1, 9 })
+  end)
+
+  it("is written through", function()
+    agrees(function(n)
+      local base = { v = 0 }
+      local holder, top = base, base
+      for i = 1, n do
+        top = setmetatable({ v = i == 3 and 0 or nil }, { __newindex = top })
+        holder = i == 3 and top or holder
+      end
+      top.v, top.new = n, -n
+      return holder.v * 100 + base.v + base.new / 16
+    end, { 0, 1, 3, 8 })
+  end)
+
+  it("raises if it is a loop, only for a key that is not there", function()
+    local Own = {}
+    Own.__index, Own.__newindex = Own, Own
+    setmetatable(Own, Own)
+    local ring = { {}, {}, {} }
+    for i, link in ipairs(ring) do setmetatable(link, { __index = ring[i % 3 + 1] }) end
+    ring[1][1] = 5
+    local function read(n) return setmetatable({ 3, 4 }, Own)[n] + ring[n + 1][1] end
+    agrees(read, { 1, 2 })
+    check.raises(function() gpu.map({ 1, 3 }, read):totable() end, "'__index' chain too long; possible loop")
+    check.raises(function() gpu.map({ 1, 2 }, function(n) return ring[n][n] end):totable() end, "chain too long")
+    local function write(n)
+      local own = { 0 }
+      own.__newindex = own
+      setmetatable(own, own)[n] = n
+      return own[1]
+    end
+    check.raises(function() gpu.map({ 1, 2 }, write):totable() end, "'__newindex' chain too long; possible loop")
+  end)
+end)

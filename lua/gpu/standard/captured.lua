@@ -14,27 +14,6 @@ function captured.border(t, length)
   return length
 end
 
---- `t[key]`, along a chain of prototypes of any length.
----@param t any
----@param key any
----@param index_of fun(t: table): any its `__index`
----@return any
-function captured.inherit(t, key, index_of)
-  while true do
-    local value = rawget(t, key)
-    if value ~= nil then
-      return value
-    end
-    local handler = index_of(t)
-    if type(handler) == "function" then
-      return (handler(t, key))
-    elseif type(handler) ~= "table" then
-      return handler and handler[key]
-    end
-    t = handler
-  end
-end
-
 -- With the next three, gpu.each finds the tables in the thread's memory that it must copy back.
 
 --- Gives the table a number, unless it has one, and puts it in the queue.

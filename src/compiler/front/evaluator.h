@@ -22,6 +22,7 @@ typedef struct CapturedLessons CapturedLessons;
 typedef struct Edge Edge;
 typedef struct FirstCall FirstCall;
 typedef struct Heap Heap;
+typedef struct Link Link;
 typedef struct Meeting Meeting;
 typedef struct Outline Outline;
 typedef struct StoredClass StoredClass;
@@ -42,6 +43,7 @@ typedef struct Frame {
   Edge *returns;
   int open_splits;        // dispatches that are in one of their several cases
   const Outline *outline; // NULL if it is evaluated in line
+  const Link *chain;      // the tables whose __index or __newindex its instruction has followed
   bool is_tail_call;
   int builtin_depth; // builtins that it has called and that are still running
 } Frame;

@@ -24,7 +24,6 @@ void begin_captured_state(Evaluator *ev) {
     capture->is_scratch = capture->was_read = capture->is_read_back = false;
   }
   lessons->has_listed_strings = false;
-  lessons->open_classes.count = 0;
   if (lessons->has_scratch) {
     ev->scratch = allocate(ev, (Object){VALUE_CELL});
   }

@@ -157,33 +157,11 @@ static Values inherit_if_nil(Evaluator *ev, Values operands, const void *place) 
   return is_nil(operands.items[0]) ? one_value(ev, place_get(ev, (Capture *)place)) : operands;
 }
 
-static Values index_metafield(Evaluator *ev, Values arguments, const void *builtin) {
-  (void)builtin;
-  return one_value(ev, metafield(ev, arguments.items[0], "__index"));
-}
-
-// Rows that inherit from rows of their own class need a loop.
-static Value *index_row(Evaluator *ev, Value *row, Value *key) {
-  static const Builtin index_of = {"__index", index_metafield};
-  CapturedLessons *lessons = ev->lessons.captured;
-  for (int i = lessons->open_classes.count - 1; i >= 0 && lessons->open_classes.items[i].frame == ev->frame;
-       i--) {
-    if (lessons->open_classes.items[i].class == row->identity) {
-      Value *arguments[] = {row, key, value_new(ev, (Value){VALUE_BUILTIN, .identity = &index_of})};
-      return value_at(ev, call_standard(ev, "inherit", (Values){arguments, 3}), 0);
-    }
-  }
-  LIST_APPEND(ev->job, lessons->open_classes, ((OpenClass){row->identity, ev->frame}));
-  Value *value = index_with_metatable(ev, row, key);
-  lessons->open_classes.count--;
-  return value;
-}
-
 static Values index_plain(Evaluator *ev, Values operands, const void *data) {
   Value *table = (Value *)data, *key = operands.items[0];
   Capture *inherited = inherited_place(ev, table, key_of(key));
   if (!inherited) {
-    return one_value(ev, (table->kind == VALUE_ROW ? index_row : index_with_metatable)(ev, table, key));
+    return one_value(ev, index_with_metatable(ev, table, key));
   }
   Value *own = captured_raw_get(ev, table, key);
   return dispatch(ev, (Values){&own, 1}, inherit_if_nil, inherited);

@@ -19,12 +19,6 @@ typedef struct {
   Position position;           // of its first read, or else of its first write
 } ColumnUse;
 
-// A class with a row that is being indexed, perhaps through __index.
-typedef struct {
-  const RowClass *class;
-  const Frame *frame;
-} OpenClass;
-
 struct CapturedLessons {
   Atlas atlas;
   bool has_walk, has_scratch;
@@ -33,7 +27,6 @@ struct CapturedLessons {
   Strings *strings;
   bool has_listed_strings; // in this pass
   int root_count;
-  LIST(OpenClass) open_classes;
   IrValue *buckets; // of the element's entries in the ledger
   int bucket_count, stash_count;
 };

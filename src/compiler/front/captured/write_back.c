@@ -121,7 +121,7 @@ static Coded copy_table(Evaluator *ev, Copier *copier, Value *table, int number)
     }
   }
   Coded coded = fresh_table(ev, number < 0 ? number_of(ev, copier, table) : ir_integer(&ev->ir, number));
-  descend(ev);
+  descend_into_table(ev);
   Values keys = table_keys(ev, table);
   LIST_APPEND(ev->job, copier->open, ((OpenTable){table->identity, coded}));
   for (int k = 0; k < keys.count && ev->ir.block; k++) {

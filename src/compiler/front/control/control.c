@@ -19,8 +19,16 @@ void spend_effort(Evaluator *ev, int amount) {
 
 void descend(Evaluator *ev) {
   if (++ev->depth > MAX_DEPTH) {
-    refuse(ev, "calls and loops nested more than 200 deep: look for an __index that leads back to itself, or "
-               "a recursion that gains arguments and could take a table");
+    refuse(ev, "calls and loops nested more than 200 deep: give a table to a recursion that gains arguments, "
+               "and loop over a list of functions in place of a long chain of them");
+  }
+}
+
+void descend_into_table(Evaluator *ev) {
+  if (++ev->depth > MAX_DEPTH) {
+    refuse(ev,
+           "tables nested more than 200 deep: keep them in a list, or copy inherited fields into the class "
+           "that needs them");
   }
 }
 

@@ -23,7 +23,9 @@ IrValue *element_variable(Evaluator *ev, IrValue *initial);
 void count_step(Evaluator *ev);
 // Counts work against the limit on translation.
 void spend_effort(Evaluator *ev, int amount);
+// Each adds to `ev->depth`, within its limit.
 void descend(Evaluator *ev);
+void descend_into_table(Evaluator *ev);
 
 // instructions.c and numeric_for.c
 

@@ -82,7 +82,7 @@ static Value *store_object(Evaluator *ev, Value *value, void *data) {
   if (!fields) {
     return value;
   }
-  descend(ev);
+  descend_into_table(ev);
   spend_effort(ev, 1 + fields->count);
   Value *stored = allocate_stored(ev, fields);
   // First, since its fields may lead back to it.

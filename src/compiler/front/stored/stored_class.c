@@ -156,7 +156,7 @@ void unite_classes(Evaluator *ev, const Value *a, const Value *b) {
     other->united_with = kept;
     kept->layout_version++;
     other->layout_version++;
-    descend(ev);
+    descend_into_table(ev);
     absorb(ev, other);
     ev->depth--;
   }

@@ -3,8 +3,10 @@
 #include "compiler/front/calls/call.h"
 #include "compiler/front/captured/captured_table.h"
 #include "compiler/front/control/control.h"
+#include "compiler/front/library/library.h"
 #include "compiler/front/objects/objects.h"
 #include "compiler/front/strings/text.h"
+#include "compiler/front/values/merge.h"
 
 #include <string.h>
 
@@ -98,18 +100,60 @@ static bool is_function(const Value *value) {
   return strcmp(type_name(value), "function") == 0;
 }
 
-static Values follow_index(Evaluator *ev, Values operands, const void *data) {
-  const Access *access = data;
-  Value *handler = operands.items[0], *found = access->value;
-  descend(ev);
-  if (is_function(handler)) {
-    found = value_at(
-        ev, call_value(ev, handler, (Values){(Value *[]){access->object, access->key}, 2}, NO_ORIGIN), 0);
-  } else if (!is_nil(handler)) {
+struct Link {
+  const Link *before;
+  const Value *table;
+};
+
+// How long the chain is, if it may come back to a table in it by going on to `next`; else 0.
+static int length_of_cycle(const Link *chain, const Value *next) {
+  int length = 0;
+  bool comes_back = false;
+  for (; chain; chain = chain->before, length++) {
+    comes_back |= same_class(chain->table, next);
+  }
+  return comes_back ? length : 0;
+}
+
+static Values metafield_named(Evaluator *ev, Values arguments, const void *builtin) {
+  return one_value(ev, metafield(ev, arguments.items[0], ((const Builtin *)builtin)->name));
+}
+
+// Repeats the access on the object's handler, which is no function. A chain that may come back needs a loop.
+static Value *pass_on(Evaluator *ev, const Access *access, Value *handler, bool is_write) {
+  static const Builtin handler_of[] = {{"__index", metafield_named}, {"__newindex", metafield_named}};
+  Frame *frame = ev->frame ? ev->frame : &(Frame){0};
+  Link link = {frame->chain, access->object};
+  int length = length_of_cycle(&link, handler);
+  if (length > 0) {
+    Value *arguments[] = {value_new(ev, (Value){VALUE_BUILTIN, .identity = &handler_of[is_write]}),
+                          integer_constant(ev, length), handler, access->key, access->value};
+    return value_at(
+        ev, call_standard(ev, is_write ? "assign_along" : "read_along", (Values){arguments, 4 + is_write}),
+        0);
+  }
+  Value *found = NULL;
+  descend_into_table(ev);
+  frame->chain = &link;
+  if (is_write) {
+    assign_index(ev, handler, access->key, access->value, NO_ORIGIN);
+  } else {
     found = index_value(ev, handler, access->key, NO_ORIGIN);
   }
+  frame->chain = link.before;
   ev->depth--;
-  return one_value(ev, found);
+  return found;
+}
+
+static Values follow_index(Evaluator *ev, Values operands, const void *data) {
+  const Access *access = data;
+  Value *handler = operands.items[0];
+  if (is_function(handler)) {
+    Values results =
+        call_value(ev, handler, (Values){(Value *[]){access->object, access->key}, 2}, NO_ORIGIN);
+    return one_value(ev, value_at(ev, results, 0));
+  }
+  return one_value(ev, is_nil(handler) ? access->value : pass_on(ev, access, handler, false));
 }
 
 static Values inherit_if_nil(Evaluator *ev, Values operands, const void *data) {
@@ -133,15 +177,13 @@ Value *index_with_metatable(Evaluator *ev, Value *object, Value *key) {
 static Values follow_new_index(Evaluator *ev, Values operands, const void *data) {
   const Access *access = data;
   Value *handler = operands.items[0];
-  descend(ev);
   if (is_nil(handler)) {
     raw_set(ev, access->object, access->key, access->value);
   } else if (is_function(handler)) {
     call_value(ev, handler, (Values){(Value *[]){access->object, access->key, access->value}, 3}, NO_ORIGIN);
   } else {
-    assign_index(ev, handler, access->key, access->value, NO_ORIGIN);
+    pass_on(ev, access, handler, true);
   }
-  ev->depth--;
   return (Values){0};
 }
 
