@@ -110,6 +110,31 @@ describe("a message", function()
     assert.equal("user:14: " .. ("x"):rep(4096) .. "[...] (element 2)", raised_by(h, 6))
   end)
 
+  it("is cut where it takes something that is refused, and the rest compiles #compiled", function()
+    local h = program {
+      [[error("bad value " .. tostring(x):gsub("%.", ",") .. "!")]],
+      [[return error(fmt("at %s", n > 0 and os.date() or "no time"), 2)]],
+      [[error(debug.traceback("lost"))]],
+      [[error("n = " .. n .. setmetatable({}, { __concat = function() return io.read() end }))]],
+    }
+    local cut = "[...] (the device cannot build this message in full) (element 2)"
+    for i, start in ipairs { "bad value ", "at %s", "", "n = " } do
+      assert.equal(("user:%d: %s%s"):format(8 + i, start, cut), raised_by(h, i))
+    end
+    check.identical({ 4, 5 }, gpu.map({ 0, 9 }, { 4, 5 }, { 0.5, 0.5 }, h):totable())
+  end)
+
+  it("is not what a refusal is taken for unless error awaits it #compiled", function()
+    for _, case in ipairs {
+      [[local raise = error if os.time() == n then raise("late") end]],
+      [[do local _ = error n = os.time() end list(n)]],
+      [[assert(n > 0, os.date())]],
+      [[(n > 0 and error or type)(os.date())]],
+    } do
+      assert.matches("cannot compile a call of 'os%.", raised_by(program { case }, 1))
+    end
+  end)
+
   it("may be kept in a table", function()
     local h = check.load [[return function(n)
       local t = {}

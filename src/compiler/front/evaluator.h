@@ -52,8 +52,9 @@ typedef struct Frame {
 typedef struct {
   CapturedLessons *captured;
   LIST(StoredClass *) classes;
-  LIST(Birthplace) unsettled;  // of objects that cannot stay out of memory at a loop's head or a call
-  LIST(Birthplace) long_loops; // that proved too long to unroll
+  LIST(Birthplace) unsettled;    // of objects that cannot stay out of memory at a loop's head or a call
+  LIST(Birthplace) long_loops;   // that proved too long to unroll
+  LIST(Birthplace) cut_messages; // instructions that are refused, and serve only an error
   struct LocalArray *local_arrays;
   int pass;
 } Lessons;
@@ -62,6 +63,7 @@ typedef struct {
 typedef struct {
   const char *refusal;
   Position position;
+  Birthplace message; // that it is part of
 } Obstacle;
 
 // Code was made from something that is learnt, as it was then.

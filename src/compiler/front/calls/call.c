@@ -204,11 +204,14 @@ static Values cannot_call(Evaluator *ev, Values operands, const void *origin) {
 
 // What to write for a C function that the code knows by this name, which may be NULL.
 static const char *instead_of(const char *name) {
+  static const char NO_COROUTINES[] = "write the iterator as a closure, or as a loop";
   static const struct {
     const char *part, *advice;
   } ADVICE[] = {
       {"pcall", "test for the bad case with 'if', or put the pcall round the whole operation"},
-      {"coroutine", "write the iterator as a closure, or as a loop"},
+      {"coroutine", NO_COROUTINES},
+      {"wrap", NO_COROUTINES},
+      {"yield", NO_COROUTINES},
       {"randomseed", "give the operation the option 'seed'"},
       {"load", "load the code beforehand, and call the function that it gives"},
       {"collectgarbage", "leave it out, since the device collects by itself"},

@@ -112,7 +112,9 @@ static void run_instructions(Evaluator *ev, const CodeBlock *block) {
     frame->pc = pc;
     ev->ir.position = current_position(ev);
     spend_effort(ev, 1);
-    execute(ev, &frame->proto->code[pc]);
+    if (!raise_if_cut(ev)) {
+      execute(ev, &frame->proto->code[pc]);
+    }
   }
   if (ev->ir.block) {
     go_to(ev, block->last + 1);

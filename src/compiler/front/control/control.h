@@ -51,6 +51,15 @@ bool is_outdated(const Evaluator *ev);
 // Refuses if obstacles are left.
 void resolve_obstacles(Evaluator *ev);
 
+// cut_message.c
+
+// The instruction that is working out the arguments of an `error`, in this frame or a caller's; or 0.
+Birthplace message_under_way(const Evaluator *ev);
+// Has later passes raise at that instruction, if it is one. Returns whether that is news.
+bool learn_to_cut(Evaluator *ev, Birthplace place);
+// In place of the current instruction.
+bool raise_if_cut(Evaluator *ev);
+
 // fault.c
 
 // Appends an instruction that has a site, at the current position.

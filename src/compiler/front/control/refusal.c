@@ -48,21 +48,25 @@ bool is_outdated(const Evaluator *ev) {
 }
 
 // What this pass has learnt may remove the reason.
-static _Noreturn void give_up(Evaluator *ev, Position position, const char *message) {
-  if (is_outdated(ev)) {
+static _Noreturn void give_up(Evaluator *ev, Obstacle obstacle) {
+  if (is_outdated(ev) || (!ev->job->is_too_large && learn_to_cut(ev, obstacle.message))) {
     ev->must_restart = true;
     longjmp(*ev->next_pass, 1);
   }
-  job_fail(ev->job, position, message);
+  job_fail(ev->job, obstacle.position, obstacle.refusal);
+}
+
+static Obstacle obstacle_here(Evaluator *ev, const char *what) {
+  return (Obstacle){refusal(ev, what), current_position(ev), message_under_way(ev)};
 }
 
 void refuse(Evaluator *ev, const char *what) {
-  give_up(ev, current_position(ev), refusal(ev, what));
+  give_up(ev, obstacle_here(ev, what));
 }
 
 void obstruct(Evaluator *ev, const char *what) {
   if (ev->ir.block) {
-    Obstacle obstacle = {refusal(ev, what), current_position(ev)};
+    Obstacle obstacle = obstacle_here(ev, what);
     LIST_APPEND(ev->job, ev->obstacles, obstacle);
     ir_exit(&ev->ir, IR_UNREACHABLE, 0, NULL);
   }
@@ -70,6 +74,6 @@ void obstruct(Evaluator *ev, const char *what) {
 
 void resolve_obstacles(Evaluator *ev) {
   if (ev->obstacles.count > 0) {
-    give_up(ev, ev->obstacles.items[0].position, ev->obstacles.items[0].refusal);
+    give_up(ev, ev->obstacles.items[0]);
   }
 }
