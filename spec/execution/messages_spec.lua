@@ -116,19 +116,24 @@ describe("a message", function()
       [[return error(fmt("at %s", n > 0 and os.date() or "no time"), 2)]],
       [[error(debug.traceback("lost"))]],
       [[error("n = " .. n .. setmetatable({}, { __concat = function() return io.read() end }))]],
+      [[local info = debug.getinfo(1, "n") local name = info and info.name or "?" error("in " .. name)]],
+      [[io.write("giving up") for _ = 1, n do x = x + 1 end error(x)]],
     }
     local cut = "[...] (the device cannot build this message in full) (element 2)"
-    for i, start in ipairs { "bad value ", "at %s", "", "n = " } do
+    for i, start in ipairs { "bad value ", "at %s", "", "n = ", "in ", "" } do
       assert.equal(("user:%d: %s%s"):format(8 + i, start, cut), raised_by(h, i))
     end
     check.identical({ 4, 5 }, gpu.map({ 0, 9 }, { 4, 5 }, { 0.5, 0.5 }, h):totable())
   end)
 
-  it("is not what a refusal is taken for unless error awaits it #compiled", function()
+  it("does not excuse what is refused on a path that may not raise #compiled", function()
     for _, case in ipairs {
       [[local raise = error if os.time() == n then raise("late") end]],
       [[do local _ = error n = os.time() end list(n)]],
       [[assert(n > 0, os.date())]],
+      [[if os.time() == n then error("late") end]],
+      [[while os.time() > n do if x > 1 then return 0 end end error("late")]],
+      [[n = os.time() load("return 1", "", "t", { error = error })]],
       [[(n > 0 and error or type)(os.date())]],
     } do
       assert.matches("cannot compile a call of 'os%.", raised_by(program { case }, 1))

@@ -91,6 +91,10 @@ Proto *read_bytecode(Job *job, Dump dump, uint64_t identity);
 
 void analyse_code(Job *job, Proto *proto);
 RegisterSet registers_written(const Instruction *instruction);
+// Whether no jump or return leaves the instructions between the two.
+bool always_reaches(const Proto *proto, int from, int to);
+// The call for which the register holds the function at `pc`; -1 if it holds a variable or anything else.
+int call_awaited(const Proto *proto, int pc, int index);
 
 // names.c
 

@@ -76,6 +76,27 @@ static bool goes_on(Opcode op) {
   return op != OP_JMP && op != OP_LFALSESKIP && op != OP_TFORPREP && !is_between(op, OP_TAILCALL, OP_RETURN1);
 }
 
+bool always_reaches(const Proto *proto, int from, int to) {
+  for (int pc = from; pc < to; pc++) {
+    const Instruction *in = &proto->code[pc];
+    if (jumps(in->op) ? in->target < from || in->target > to : !goes_on(in->op)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+int call_awaited(const Proto *proto, int pc, int index) {
+  for (; pc < proto->code_count; pc++) {
+    const Instruction *in = &proto->code[pc];
+    RegisterSet written = registers_written(in);
+    if (register_set_has(&written, index)) {
+      return in->a == index && (in->op == OP_CALL || in->op == OP_TAILCALL) ? pc : -1;
+    }
+  }
+  return -1;
+}
+
 static void find_blocks(Job *job, Proto *proto) {
   bool *starts = JOB_NEW(job, bool, proto->code_count + 1);
   starts[0] = true;

@@ -112,7 +112,8 @@ static void run_instructions(Evaluator *ev, const CodeBlock *block) {
     frame->pc = pc;
     ev->ir.position = current_position(ev);
     spend_effort(ev, 1);
-    if (!raise_if_cut(ev)) {
+    raise_if_cut(ev);
+    if (ev->ir.block) {
       execute(ev, &frame->proto->code[pc]);
     }
   }

@@ -30,6 +30,8 @@ void descend_into_table(Evaluator *ev);
 // instructions.c and numeric_for.c
 
 void execute(Evaluator *ev, const Instruction *instruction);
+// The value of an instruction that only gives one to register A.
+Value *compute(Evaluator *ev, const Instruction *instruction);
 void start_numeric_for(Evaluator *ev, const Instruction *instruction);
 void repeat_numeric_for(Evaluator *ev, const Instruction *instruction);
 // Whether the integer is 0, or the variable of a running `for i = 0, ...`.
@@ -53,12 +55,12 @@ void resolve_obstacles(Evaluator *ev);
 
 // cut_message.c
 
-// The instruction that is working out the arguments of an `error`, in this frame or a caller's; or 0.
+// The instruction that is on its way to an `error`, in this frame or a caller's; or 0.
 Birthplace message_under_way(const Evaluator *ev);
 // Has later passes raise at that instruction, if it is one. Returns whether that is news.
 bool learn_to_cut(Evaluator *ev, Birthplace place);
-// In place of the current instruction.
-bool raise_if_cut(Evaluator *ev);
+// Ends the block if the current instruction is one of those.
+void raise_if_cut(Evaluator *ev);
 
 // fault.c
 

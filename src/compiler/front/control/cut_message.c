@@ -1,33 +1,39 @@
-// Errors whose messages take something that is refused. Lua would raise there anyway, so the device does,
-// with the start of the message, and the rest of the function can be compiled.
+// Refusals on the way to an `error`, which mostly concern its message. Lua would raise there anyway, so the
+// device does, with the start of the message, and the rest of the function can be compiled.
 #include "compiler/front/control/control.h"
 #include "compiler/front/objects/objects.h"
 #include "compiler/front/strings/message.h"
 
 #include <string.h>
 
-// Whether the register is next used as the function of a call, and so is no local variable.
-static bool awaits_call(const Frame *frame, int index) {
-  for (int pc = frame->pc; pc < frame->proto->code_count; pc++) {
-    const Instruction *in = &frame->proto->code[pc];
-    RegisterSet written = registers_written(in);
-    if (register_set_has(&written, index)) {
-      return pc > frame->pc && in->a == index && (in->op == OP_CALL || in->op == OP_TAILCALL);
-    }
-  }
-  return false;
+static bool is_error(const Value *value) {
+  return value && value->kind == VALUE_BUILTIN &&
+         strcmp(((const Builtin *)value->identity)->name, "error") == 0;
 }
 
 // The register of the `error` whose arguments the frame is working out, or -1.
 static int waiting_error(const Frame *frame) {
-  for (int r = 0; r < frame->registers.count && !frame->proto->is_library; r++) {
-    const Value *value = frame->registers.items[r];
-    if (value && value->kind == VALUE_BUILTIN &&
-        strcmp(((const Builtin *)value->identity)->name, "error") == 0 && awaits_call(frame, r)) {
+  for (int r = 0; r < frame->registers.count; r++) {
+    if (is_error(frame->registers.items[r]) && call_awaited(frame->proto, frame->pc, r) > frame->pc) {
       return r;
     }
   }
   return -1;
+}
+
+// The instruction that loads a function named 'error' to call it, if every path from here comes to one.
+static const Instruction *error_ahead(const Frame *frame) {
+  const Proto *proto = frame->proto;
+  for (int pc = frame->pc + 1; pc < proto->code_count; pc++) {
+    const Instruction *in = &proto->code[pc];
+    const char *name = in->op == OP_GETTABUP   ? proto->constants[in->c].text
+                       : in->op == OP_GETUPVAL ? upvalue_name(proto, in->b)
+                                               : NULL;
+    if (name && strcmp(name, "error") == 0) {
+      return call_awaited(proto, pc + 1, in->a) >= 0 && always_reaches(proto, frame->pc, pc) ? in : NULL;
+    }
+  }
+  return NULL;
 }
 
 static Birthplace instruction_place(const Frame *frame) {
@@ -45,7 +51,7 @@ static bool is_cut(const Evaluator *ev, Birthplace place) {
 
 Birthplace message_under_way(const Evaluator *ev) {
   for (const Frame *frame = ev->frame; frame; frame = frame->caller) {
-    if (waiting_error(frame) >= 0) {
+    if (!frame->proto->is_library && (waiting_error(frame) >= 0 || error_ahead(frame))) {
       return instruction_place(frame);
     }
   }
@@ -60,21 +66,37 @@ bool learn_to_cut(Evaluator *ev, Birthplace place) {
   return true;
 }
 
-bool raise_if_cut(Evaluator *ev) {
-  const Frame *frame = ev->frame;
-  int callee = is_cut(ev, instruction_place(frame)) ? waiting_error(frame) : -1;
-  if (callee < 0) {
-    return false;
-  }
-  // The first text among the values so far is the start of a concatenation, or a format.
+// The first text among its arguments so far is the start of a concatenation, or a format.
+static Value *text_so_far(const Frame *frame, int callee) {
   const Instruction *in = &frame->proto->code[frame->pc];
-  Draft draft = {0};
-  for (int r = callee + 1; r < in->a + (in->op == OP_CONCAT) && draft.pieces.count == 0; r++) {
+  for (int r = callee + 1; r < in->a + (in->op == OP_CONCAT); r++) {
     if (frame->registers.items[r] && is_string(frame->registers.items[r])) {
-      draft_add(ev, &draft, frame->registers.items[r]);
+      return frame->registers.items[r];
     }
+  }
+  return NULL;
+}
+
+static void raise_cut(Evaluator *ev, Value *start) {
+  Draft draft = {0};
+  if (start && is_string(start)) {
+    draft_add(ev, &draft, start);
   }
   draft_add_text(ev, &draft, "[...] (the device cannot build this message in full)");
   fault_with_message(ev, draft_finish(ev, &draft), false);
-  return true;
+}
+
+void raise_if_cut(Evaluator *ev) {
+  const Frame *frame = ev->frame;
+  if (!is_cut(ev, instruction_place(frame))) {
+    return;
+  }
+  int callee = waiting_error(frame);
+  const Instruction *load = error_ahead(frame);
+  if (callee >= 0) {
+    raise_cut(ev, text_so_far(frame, callee));
+  } else if (load && is_error(compute(ev, load))) {
+    ev->ir.position.line = load->line;
+    raise_cut(ev, load[1].op == OP_LOADK ? compute(ev, &load[1]) : NULL);
+  }
 }

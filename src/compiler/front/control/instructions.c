@@ -44,8 +44,7 @@ static Value *binary_operation(Evaluator *ev, const Instruction *in) {
   return arithmetic(ev, &operation, a, immediate);
 }
 
-// The instructions that only give register A a value.
-static Value *compute(Evaluator *ev, const Instruction *in) {
+Value *compute(Evaluator *ev, const Instruction *in) {
   Opcode op = in->op;
   switch (op) {
   case OP_MOVE:
