@@ -197,6 +197,16 @@ describe("the string library", function()
       end]], TEXT), check.pairs_of(POSITIONS, POSITIONS))
   end)
 
+  it("goes through the matches in a constant", function()
+    check.strictly_as_lua(load [[return function(i)
+      local sum = 0
+      for name, value in ("x=1, yy=22, z=333"):gmatch("(%a+)=(%d+)") do sum = sum * i + #name * tonumber(value) end
+      for word in ("ab  c"):gmatch("%a*") do sum = sum * 3 + #word end
+      for at in ("^a^b^c"):gmatch("^()", -4) do sum = sum * 7 + at end
+      return sum
+    end]], { 1, 5 })
+  end)
+
   it("follows the captured numbers that go into a constant", function()
     local f, set = load [[
       local value, digits
@@ -215,7 +225,10 @@ describe("the string library", function()
     { "('abc'):sub(x):find('b+')", "string.find of values" },
     { "tonumber(tostring(x))", "tonumber of values" },
     { "#string.char(x):rep(2)", "string.rep of values" },
-    { "('a'):gmatch('%a')()", "string.gmatch" },
+    { "('abc'):sub(x):gmatch('%a')()", "string.gmatch of values" },
+    { "('abc'):gmatch('%')()", "malformed pattern" },
+    { "#('abc'):gsub('.', function() end)", "string.gsub with a function: loop" },
+    { "#string.pack('f', x)", "gpu.float_bits" },
     { "#('ab'):rep(1 << 40)", "more than 1 MiB" },
     { "#('ab'):rep(1 << 20)", "more than 1 MiB" },
     { "io.write(x)", "'print' works" },

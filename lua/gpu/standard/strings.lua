@@ -1,6 +1,6 @@
 -- What runs on the device for operations on strings.
 
-local byte, sub = string.byte, string.sub
+local byte, sub, unpack = string.byte, string.sub, table.unpack
 
 ---@type table<string, function>
 local strings = {}
@@ -59,6 +59,20 @@ function strings.characters(text)
     if position < #text then
       position = position + 1
       return sub(text, position, position)
+    end
+  end
+end
+
+--- string.gmatch, once its results are known.
+---@param matches any[][]
+---@return fun(): any ...
+function strings.each_match(matches)
+  local position = 0
+  return function()
+    position = position + 1
+    local captures = matches[position]
+    if captures then
+      return unpack(captures)
     end
   end
 end

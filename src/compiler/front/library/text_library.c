@@ -1,4 +1,5 @@
 // The string library.
+#include "compiler/front/captured/capture.h"
 #include "compiler/front/control/control.h"
 #include "compiler/front/library/library.h"
 #include "compiler/front/strings/message.h"
@@ -207,11 +208,31 @@ static Values find_text(Evaluator *ev, Values arguments, const void *builtin) {
 
 static Values iterate_text(Evaluator *ev, Values arguments, const void *builtin) {
   Value *string = string_argument(ev, builtin, arguments, 0);
-  if (arguments.count != 2 || !string_equals(arguments.items[1], ".")) {
-    refuse(ev, "string.gmatch with a pattern other than \".\": loop from 1 to #s, and read s:byte(i) or "
-               "s:sub(i, j)");
+  if (arguments.count == 2 && string_equals(arguments.items[1], ".")) {
+    return call_standard(ev, "characters", one_value(ev, string));
   }
-  return call_standard(ev, "characters", one_value(ev, string));
+  Value *pattern = string_argument(ev, builtin, arguments, 1);
+  IrValue *position = optional_integer(ev, builtin, arguments, 2, ir_integer(&ev->ir, 1));
+  const Constant *text = known_string(ev, string), *wanted = known_string(ev, pattern);
+  const Value *start = pin_number(ev, integer_value(ev, position));
+  if (!text || !wanted || !start) {
+    ev->constants_wanted++;
+    obstruct(ev, "string.gmatch of values that are known only at run time, with a pattern other than \".\": "
+                 "loop from 1 to #s, and read s:byte(i) or s:sub(i, j)");
+  }
+  if (!ev->ir.block) {
+    return (Values){0};
+  }
+  Value *matches = fold_matches(ev, text, wanted, start->parts[0]->constant.integer);
+  return call_standard(ev, "each_match", one_value(ev, matches));
+}
+
+static Values substitute(Evaluator *ev, Values arguments, const void *builtin) {
+  const char *type = type_name(value_at(ev, arguments, 2));
+  if (strcmp(type, "function") == 0 || strcmp(type, "table") == 0) {
+    refuse(ev, job_format(ev->job, "string.gsub with a %s: loop over s:gmatch, or from 1 to #s", type));
+  }
+  return fold_call(ev, arguments, builtin);
 }
 
 static Values refuse_output(Evaluator *ev, Values arguments, const void *builtin) {
@@ -231,7 +252,7 @@ const Builtin text_library[] = {
     {"string.char", string_of_codes},
     {"string.unpack", unpack_bytes},
     {"string.find", find_text},
-    {"string.gsub", fold_call},
+    {"string.gsub", substitute},
     {"string.lower", fold_call},
     {"string.match", fold_call},
     {"string.pack", fold_call},

@@ -53,6 +53,8 @@ Handler to_string, print_values, join_list, format_text;
 bool is_literal(const Value *value);
 // What Lua's builtin gives for these literals. NULL, with `*error` set, if it raises.
 Value *fold_value(Evaluator *ev, const char *builtin, Values literals, const char **error);
+// A table with a list of the results of each turn of string.gmatch.
+Value *fold_matches(Evaluator *ev, const Constant *text, const Constant *pattern, int64_t position);
 
 // unpack.c
 

@@ -3,6 +3,7 @@
 #include "compiler/front/captured/capture.h"
 #include "compiler/front/control/control.h"
 #include "compiler/front/library/library.h"
+#include "compiler/front/objects/objects.h"
 #include "compiler/front/strings/message.h"
 #include "compiler/front/values/merge.h"
 #include "compiler/front/values/operators.h"
@@ -145,13 +146,20 @@ static Values results_of_run(Evaluator *ev, const Constants *table, int first, i
   return results;
 }
 
+// What to write for the uses of these that are not about text.
+static const char *other_way(const Builtin *builtin) {
+  return strcmp(builtin->name, "string.pack") == 0 ? "take a float's bits with gpu.float_bits"
+         : strcmp(builtin->name, "tonumber") == 0  ? "round with math.floor, read digits with s:byte(i)"
+                                                   : "read strings with #s, s:byte(i) and s:sub(i, j)";
+}
+
 static void obstruct_call(Evaluator *ev, const Builtin *builtin) {
   ev->constants_wanted++;
-  obstruct(ev, job_format(
-                   ev->job,
-                   "%s of values that are known only at run time, since no string is built at run time: read "
-                   "strings with #s, s:byte(i) and s:sub(i, j), or do this outside the function",
-                   builtin->name));
+  obstruct(ev,
+           job_format(ev->job,
+                      "%s of values that are known only at run time, since no string is built at run time: "
+                      "%s, or do this outside the function",
+                      builtin->name, other_way(builtin)));
 }
 
 // Argument `varying` is the string of `byte`.
@@ -215,6 +223,47 @@ Values fold_call(Evaluator *ev, Values arguments, const void *builtin) {
     results.items[r] = value_of(ev, &folded.items[r]);
   }
   return results;
+}
+
+// Of one result of string.find: the captures, or else all that it found.
+static Value *captures_table(Evaluator *ev, const Constant *text, Constants found) {
+  Value *table = table_new_for(ev, 1); // in memory, of another class than the list of them
+  for (int i = 2; i < found.count; i++) {
+    raw_set(ev, table, integer_constant(ev, i - 1), value_of(ev, &found.items[i]));
+  }
+  if (found.count == 2) {
+    int64_t before = found.items[0].detail - 1;
+    Text whole = {0};
+    text_append(ev->job, &whole, text->text + before, (size_t)(found.items[1].detail - before));
+    raw_set(ev, table, integer_constant(ev, 1), string_value(ev, whole.bytes, whole.length));
+  }
+  return table;
+}
+
+Value *fold_matches(Evaluator *ev, const Constant *text, const Constant *pattern, int64_t position) {
+  Text unanchored = {0};
+  text_append(ev->job, &unanchored, "%", pattern->text[0] == '^');
+  text_append(ev->job, &unanchored, pattern->text, pattern->length);
+  Seen given[] = {{SEEN_STRING, .text = text->text, .length = text->length},
+                  {SEEN_STRING, .text = unanchored.bytes, .length = unanchored.length},
+                  {SEEN_INTEGER, .detail = position}};
+  Value *matches = table_new(ev);
+  for (int64_t count = 0, last_end = -1;;) {
+    Constants found = fold(ev, "string.find", (Constants){given, 3});
+    if (found.error) {
+      refuse(ev, job_format(ev->job, "string.gmatch with this pattern: %s", found.error));
+    }
+    if (found.items[0].kind == SEEN_NIL) {
+      return matches;
+    }
+    // A match may not be empty where the last one ended.
+    int64_t end = found.items[1].detail;
+    if (end != last_end) {
+      raw_set(ev, matches, integer_constant(ev, ++count), captures_table(ev, text, found));
+    }
+    given[2].detail = end + 1 + (end == last_end);
+    last_end = end;
+  }
 }
 
 Value *numeral_value(Evaluator *ev, Value *value) {
