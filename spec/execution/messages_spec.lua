@@ -140,6 +140,18 @@ describe("a message", function()
     end
   end)
 
+  it("is cut in each only if that skips no statement, which might write #compiled", function()
+    local out = gpu.zeros(2)
+    gpu.each(2, function(i) out[i] = i < 2 and i or error("at " .. os.date()) end)
+    check.raises(function() out:totable() end, "at [...]")
+    check.raises(function()
+      gpu.each(2, function(i)
+        out[i] = os.time()
+        error("late")
+      end)
+    end, "cannot compile a call of 'os.time'")
+  end)
+
   it("may be kept in a table", function()
     local h = check.load [[return function(n)
       local t = {}

@@ -22,9 +22,10 @@ static int waiting_error(const Frame *frame) {
 }
 
 // The instruction that loads a function named 'error' to call it, if every path from here comes to one.
-static const Instruction *error_ahead(const Frame *frame) {
+// Not where writes last: an array that the statements between would write must take the fault.
+static const Instruction *error_ahead(const Evaluator *ev, const Frame *frame) {
   const Proto *proto = frame->proto;
-  for (int pc = frame->pc + 1; pc < proto->code_count; pc++) {
+  for (int pc = frame->pc + 1; ev->request->purpose == PURPOSE_MAP && pc < proto->code_count; pc++) {
     const Instruction *in = &proto->code[pc];
     const char *name = in->op == OP_GETTABUP   ? proto->constants[in->c].text
                        : in->op == OP_GETUPVAL ? upvalue_name(proto, in->b)
@@ -51,7 +52,7 @@ static bool is_cut(const Evaluator *ev, Birthplace place) {
 
 Birthplace message_under_way(const Evaluator *ev) {
   for (const Frame *frame = ev->frame; frame; frame = frame->caller) {
-    if (!frame->proto->is_library && (waiting_error(frame) >= 0 || error_ahead(frame))) {
+    if (!frame->proto->is_library && (waiting_error(frame) >= 0 || error_ahead(ev, frame))) {
       return instruction_place(frame);
     }
   }
@@ -92,7 +93,7 @@ void raise_if_cut(Evaluator *ev) {
     return;
   }
   int callee = waiting_error(frame);
-  const Instruction *load = error_ahead(frame);
+  const Instruction *load = error_ahead(ev, frame);
   if (callee >= 0) {
     raise_cut(ev, text_so_far(frame, callee));
   } else if (load && is_error(compute(ev, load))) {
