@@ -433,7 +433,9 @@ static Schema *join_members(const Inference *inference, Place *place, bool needs
 
 static Schema *infer(Inference *inference, Place *place) {
   if (++inference->depth > MAX_SCHEMA_DEPTH + 1) {
-    refuse_place(inference, place, "is nested more than 16 deep, or contains itself");
+    refuse_place(inference, place,
+                 "is nested more than 16 deep, or contains itself: give lists the same depth on every path, "
+                 "and links as indices");
   }
   if (++inference->size > 8 * MAX_COLUMNS) {
     refuse_place(inference, place, "is past the 128 columns that an array can have");
