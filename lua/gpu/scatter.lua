@@ -64,6 +64,9 @@ end
 local function flat_values(job, values, at, target, may_be_one)
   local wanted, row = at.shape, table.move(target.shape, 2, #target.shape, 1, {})
   table.move(row, 1, #row, #wanted + 1, wanted)
+  if jagged.is(values) and jagged.is(at) and not jagged.match(values, at) then
+    arguments.refuse("scatter", "the rows of the values and of the indices differ in length")
+  end
   local flat = own(job, jagged.flat(values))
   local shape, count = table.concat(values.shape, "x"), #job.at * job.width
   local is_each = shape == table.concat(wanted, "x") and #flat == count and jagged.is(values) == jagged.is(at)

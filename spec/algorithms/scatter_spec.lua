@@ -145,6 +145,7 @@ describe("scatter", function()
     loses_nothing(a, "{3, 2, 1}, {1, 1, 0}, function(x, v) return x // v end", "divide by zero (element 3)")
     loses_nothing(a, "{1, 3, 3}, {1, 2, -2}, function(x, v) return x + v end", "i32 cannot hold 2147483648 (element 2)")
     loses_nothing(gpu.array { { 1 }, { 2, 3 } }, "{1, 2}, {{4}, {5}}", "keeps its length")
+    loses_nothing(a, "{{1, 2}, {3}}, {{4}, {5, 6}}", "the rows of the values and of the indices differ in length")
   end)
 
   it("allows each call of the function its own steps #large", function()

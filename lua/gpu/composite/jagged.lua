@@ -82,6 +82,19 @@ local function have_same_rows(a, b)
   return not (differences and differences:any())
 end
 
+--- Whether the arrays are jagged alike: they have rows of the same lengths at every level.
+---@param a gpu.Array
+---@param b gpu.Array
+---@return boolean
+function jagged.match(a, b)
+  if not (jagged.is(a) and jagged.is(b)) then
+    return jagged.is(a) == jagged.is(b)
+  end
+  local a_items <close> = jagged.items(tree.of(a))
+  local b_items <close> = jagged.items(tree.of(b))
+  return have_same_rows(tree.of(a), tree.of(b)) and jagged.match(a_items, b_items)
+end
+
 --- gpu.map, where an input is jagged.
 ---@return gpu.Array ...
 function jagged.map(...)
