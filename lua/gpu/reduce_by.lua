@@ -133,7 +133,7 @@ local function reduce_by(given_keys, given_values, f, given)
   local totals = own(owned, reduce_segments(segments, lined_up))
   if init ~= nil then
     totals = own(owned, core.map(init, totals, function(a, b) return (f(a, b)) end,
-      arguments.function_options(options, options.dtype)))
+      arguments.function_options(options, dtype == "any" and dtype or options.dtype)))
   end
   shape[1] = #distinct
   -- Until they are stored they hold the scratch.
