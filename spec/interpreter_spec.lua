@@ -29,6 +29,23 @@ describe("the lua device", function()
     identical({ "lua" }, gpu.generate(1, function() return gpu.target() end):totable())
   end)
 
+  it("gives find and sort copies that equal their table or element, and may be changed", function()
+    local list = { { x = 1 }, { x = 1 }, { x = 1 } }
+    for _, all in ipairs { list, gpu.array(list) } do
+      assert.equal(3, gpu.find(all, function(record)
+        record.x = 2
+        return record == all[3]
+      end))
+      identical({ 3, 1, 2 }, gpu.argsort(all, function(a, b) return a == all[3] and b ~= all[3] end):totable())
+      identical({ x = 1 }, all[1])
+    end
+  end)
+
+  it("keeps mixed values apart when reduce_by has an init", function()
+    local _, totals = gpu.reduce_by({ 1, 2 }, gpu.array({ 1, 2.5 }, "any"), add, { init = 1 })
+    identical({ 2, 3.5 }, totals:totable())
+  end)
+
   it("gives a compiled device's dtypes, whatever the values", function()
     identical(on_both(function()
       local dtypes = {}

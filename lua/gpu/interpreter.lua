@@ -1,9 +1,7 @@
 -- What src/binding/interpreter/ calls. The `lua` device has only map, each and kernels: every other
 -- operation is written over those.
-local core = require "gpu.core"
 local elementwise = require "gpu.interpreter.elementwise"
 local kernel = require "gpu.interpreter.kernel"
-local read = require "gpu.composite.read"
 local results = require "gpu.interpreter.results"
 local run = require "gpu.interpreter.run"
 local verify = require "gpu.interpreter.verify"
@@ -50,12 +48,7 @@ local entries = {
   attempt = elementwise.attempt,
   give_up = elementwise.give_up,
   copy_value = function(value) return results.copy(value, {}) end,
-  copy_element = function(array, i)
-    if core.state(array) then
-      return read.element(array, i)
-    end
-    return array[i]
-  end,
+  copy_element = elementwise.copy_element,
 }
 for _, part in ipairs { run.entries, kernel } do
   for name, entry in pairs(part) do

@@ -110,6 +110,24 @@ local function share_identity(current, arguments)
   return snapshot
 end
 
+--- A copy of an element. In a function that compares records it is the table or the element itself, which the run's
+--- `originals` put back after the call.
+---@param array gpu.Array
+---@param i integer
+---@return any
+function elementwise.copy_element(array, i)
+  if not core.state(array) then
+    return array[i]
+  end
+  local current, root = run.current(), tree.of(array)
+  if not (current and current.originals) or #array.shape > 1 or root.is_jagged then
+    return read.element(array, i)
+  end
+  local value = root.tables and root.tables[i] or array[i]
+  protect(current.originals, root, value)
+  return value
+end
+
 --- Calls the function for each of the `count` elements that follow `before`, and `put` with what it returns.
 ---@param current gpu.Run
 ---@param lists any[][]
@@ -125,7 +143,11 @@ function elementwise.call(current, lists, before, count, put)
     end
     current.element = before + k
     local _ <close> = shares and share_identity(current, arguments)
-    put(before + k, f(unpack(arguments, 1, width)))
+    do
+      current.originals = task.compares_records and snapshots.new()
+      local _ <close> = current.originals
+      put(before + k, f(unpack(arguments, 1, width)))
+    end
     if current.loans then
       references.settle(current)
     end

@@ -6,6 +6,7 @@ local from_table = require "gpu.composite.from_table"
 local places = require "gpu.composite.places"
 local run = require "gpu.interpreter.run"
 local schema = require "gpu.composite.schema"
+local snapshots = require "gpu.interpreter.snapshot"
 local tree = require "gpu.composite.tree"
 
 local results = {}
@@ -289,6 +290,8 @@ function results.converting(current, task)
       current.worker.instructions = 0
     end
     current.steps, current.seed, current.named_element = task.steps, task.seed, select(arity + 1, ...)
+    current.originals = task.compares_records and snapshots.new()
+    local _ <close> = current.originals
     if not current.named_element then
       return convert(1, f(...))
     end

@@ -20,6 +20,7 @@ local TRACEBACK, SNAPSHOT_SOURCE = "\nstack traceback:", "@[gpu]/interpreter/sna
 ---@field outer? gpu.Run that was on the same thread
 ---@field element? integer from 1, in storage order
 ---@field where? fun(): string? names the place for a message, in place of the element
+---@field originals? table|false a snapshot of the records that stand in for their copies during one call
 ---@field budget? integer of instructions, for all its elements
 ---@field steps? integer in place of the task's
 ---@field traceback? string if a coroutine raised, whose frames no handler sees
