@@ -12,8 +12,8 @@
 #define ENVIRONMENT lua_upvalueindex(2)
 
 static const char *const base_functions[] = {
-    "assert", "error",  "getmetatable", "ipairs",       "next",     "pairs",    "pcall", "rawequal", "rawget",
-    "rawlen", "rawset", "select",       "setmetatable", "tonumber", "tostring", "type",  NULL,
+    "assert", "error",  "getmetatable", "ipairs", "next",         "pairs",    "pcall",    "print", "rawequal",
+    "rawget", "rawlen", "rawset",       "select", "setmetatable", "tonumber", "tostring", "type",  NULL,
 };
 
 // "gpu.schedules.cpu" is the file "schedules/cpu.lua".

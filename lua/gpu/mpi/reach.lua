@@ -8,7 +8,7 @@ local reach = {}
 
 local device = core.intrinsics
 local attempt, give_up, is_constant, private = device.attempt, device.give_up, device.is_constant, device.private
-local copy_element, static = device.copy_element, device.static
+local static, print, random = device.static, print, math.random
 local abs, max, math_type, tointeger, ult = math.abs, math.max, math.type, math.tointeger, math.ult
 
 local WIDEST <const> = 16
@@ -23,20 +23,15 @@ end
 
 reach.first_offset = first_offset
 
---- Unlike a mark, this shows even on a path that ends in an error. The compiler takes only an array here.
-local function refuse_to_compile()
-  copy_element(nil)
-end
-
 --- Calls the function, and returns a mark for each distance and one for any other: a float if it may read there.
---- It cannot be compiled if it may read farther than a `limit`.
+--- A read that may be past a `limit` prints and draws: unlike a mark, those show on a path that ends in an error.
 local function mark_distances(stencil, limit, ...)
   local marks = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }
   local n = neighbours.reader(stencil, ...)
   local function marking(...)
     local offset = first_offset(...) or 0
     if limit and not (is_constant(offset) and abs(offset) <= static(limit)) then
-      refuse_to_compile()
+      print(random())
     elseif not (is_constant(offset) and offset >= -WIDEST and offset <= WIDEST) then
       marks[WIDEST + 1] = 0.5
     elseif offset ~= 0 then
@@ -51,18 +46,19 @@ end
 ---@return integer widest
 ---@return boolean draws
 ---@return boolean? faults
+---@return boolean? prints
 local function read_marks(is_bound, bound, _, ...)
   if not is_bound then
     return reach.UNKNOWN, true
   end
   local _ <close> = bound
   local dtypes = { ... }
-  local _, _, faults, draws = core.effects(bound)
+  local prints, _, faults, draws = core.effects(bound)
   local widest = dtypes[WIDEST + 1] == "i64" and WIDEST or reach.UNKNOWN
   while widest <= WIDEST and dtypes[widest] == "i64" do
     widest = widest - 1
   end
-  return widest, draws, faults
+  return widest, draws, faults, prints
 end
 
 --- What the compiler can prove. Nothing runs: the types of the marks tell which reads some path makes.
@@ -80,8 +76,12 @@ function reach.proven(stencil, options)
       "i64", #stencil.array.shape, function_options))
   end
   local widest, draws, faults = prove(false)
+  if not faults or widest == reach.UNKNOWN then
+    return widest, draws
+  end
   -- A path that ends in an error returns no marks.
-  return faults and widest ~= reach.UNKNOWN and prove(widest) or widest, draws
+  local again, now_draws, _, now_prints = prove(widest)
+  return now_draws and now_prints and reach.UNKNOWN or again, draws
 end
 
 local function survey(stencil, bounds, row, ...)

@@ -91,8 +91,15 @@ return {
       if i == 3 then error("before " .. n(2)) end
       return n(0)
     end
+    local function complain_late(n, i)
+      local near = n(1) + math.random(3)
+      if i == 3 then error("before " .. n(i)) end
+      return near
+    end
     for _, edge in ipairs(EDGES) do
-      fails(function() return make.generate(6, scattered):stencil(complain, { edge = edge, index = true }) end)
+      for _, f in ipairs { complain, complain_late } do
+        fails(function() return make.generate(6, scattered):stencil(f, { edge = edge, index = true }) end)
+      end
     end
   end },
 
