@@ -65,7 +65,7 @@ end
 
 --- string.gmatch, once its results are known.
 ---@param matches any[][]
----@return fun(): any ...
+---@return fun(): ...: any
 function strings.each_match(matches)
   local position = 0
   return function()
