@@ -110,7 +110,7 @@ describe("a function #compiled", function()
 
   it("has up to 2^18 instructions, and comes to 100,000 operations", function()
     assert.equal(1, translate(of_statements("x = x * x", 99000)))
-    raises(function() translate(of_statements("x = x * x", 101000)) end, "over 100,000 operations")
+    raises(function() translate(of_statements("x = x * x", 101000)) end, "over 100,000 operations. Split")
     raises(function() translate(of_statements("x = x * x", 1 << 17)) end, "more than 2^18 instructions")
   end)
 

@@ -75,7 +75,8 @@ void job_add_page(Job *job, size_t needed) {
   Arena *arena = &job->arena;
   if (needed > MAX_ARENA || arena->size + needed > MAX_ARENA) {
     job->is_too_large = true;
-    job_fail(job, (Position){0}, "cannot compile a function this large: it needs over 256 MiB to translate");
+    job_fail(job, (Position){0},
+             "cannot compile a function this large: it needs over 256 MiB to translate" HOW_TO_SHRINK);
   }
   size_t size = arena->size < MIN_PAGE ? MIN_PAGE : arena->size > FULL_PAGE ? FULL_PAGE : arena->size;
   link_page(arena, zeroed_page(job, size > needed ? size : needed + 1));

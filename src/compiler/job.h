@@ -58,6 +58,8 @@ static inline void *job_copy(Job *job, const void *bytes, size_t size) {
 // Takes NULL.
 const char *job_copy_string(Job *job, const char *text);
 _Noreturn void job_fail(Job *job, Position position, const char *message);
+// Ends the refusal of a function that is too large.
+#define HOW_TO_SHRINK ". Split it into several operations, or call its helpers with fewer kinds of object"
 
 // What is allocated between these two calls outlives the job, until arena_free.
 void job_begin_result(Job *job);

@@ -154,7 +154,8 @@ static void check_size(Job *job, const IrModule *module) {
   if (size > MAX_SIZE) {
     job->is_too_large = true;
     job_fail(job, (Position){0},
-             "cannot compile a function this large: with its helpers it comes to over 100,000 operations");
+             "cannot compile a function this large: with its helpers it comes to over 100,000 "
+             "operations" HOW_TO_SHRINK);
   }
 }
 

@@ -13,8 +13,9 @@ void spend_effort(Evaluator *ev, int amount) {
     ev->job->is_too_large = true;
     ev->must_restart = false;
     ev->assumptions.count = 0;
-    refuse(ev, "a function this large: with its helpers it takes over a million steps to translate. Split it "
-               "into several operations, or call its helpers with fewer kinds of object");
+    refuse(
+        ev,
+        "a function this large: with its helpers it takes over a million steps to translate" HOW_TO_SHRINK);
   }
 }
 
