@@ -26,13 +26,12 @@ function numbering.skipped(array)
   return part and part.count > 0 and core.count(array) == part.count and part.skipped // (part.count // #array) or nil
 end
 
---- gpu.map of one array.
+--- gpu.map, of arrays of one shape.
 ---@param array gpu.Array
----@param f function
----@param options table
+---@param ... any the other arrays, the function and its options
 ---@return gpu.Array
-function numbering.map(array, f, options)
-  return core.map_part(numbering.skipped(array), array, f, options)
+function numbering.map(array, ...)
+  return core.map_part(numbering.skipped(array), array, ...)
 end
 
 return numbering

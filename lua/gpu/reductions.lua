@@ -3,6 +3,7 @@ local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 local construct = require "gpu.construct"
 local dtypes = require "gpu.dtypes"
+local numbering = require "gpu.numbering"
 local reduce = require "gpu.reduce"
 local on_first_use = require "gpu.on_first_use"
 local tree = require "gpu.composite.tree"
@@ -217,7 +218,7 @@ function reductions.dot(a, b, options)
   a, b = a_copy or a, b_copy or b
   arguments.same_shape("dot", a, b)
   if core.state(a) or core.state(b) then
-    local products <close> = map(a, b, multiply)
+    local products <close> = numbering.map(a, b, multiply)
     return reductions.sum(products, options)
   end
   local left <close> = factors(a, dtype)

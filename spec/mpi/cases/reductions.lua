@@ -45,6 +45,11 @@ return {
     see(make.spread({ math.maxinteger, 1, 1 }):sum(), make.spread({ (1 << 60) + 1, 1 << 60, (1 << 60) + 2 }):argmax())
   end },
 
+  { "a product's fault", run = function(make, _, fails)
+    local a, b = make.spread({ 2, 2.0, 0.5, 2, 1 }, "any"), make.spread({ 2.0, 1, 2.0, 3, 1 << 53 | 1 }, "any")
+    fails(function() return a:dot(b) end)
+  end },
+
   { "along each axis", tolerance = 1e-12, run = function(make, see)
     for _, shape in ipairs { { 2 }, { 1, 3 }, { 5, 3 }, { 2, 2, 3 } } do
       local a = make.generate(shape, scattered)
