@@ -56,3 +56,29 @@ describe("the trial of associativity", function()
     identical(255, gpu.reduce(data, function(a, b) return math.min(a + b, 255) end))
   end)
 end)
+
+describe("an operator that meets a NaN", function()
+  local gappy = check.sequence(40, function(i) return i > 1 and i % 2 == 1 and 0 / 0 or i + 0.0 end)
+  local USES = {
+    function(f) return gpu.reduce(gappy, f) end,
+    function(f) return gpu.reduce({ gappy }, f, { axis = 2 })[1] end,
+    function(f) return gpu.scan(gappy, f)[#gappy] end,
+    function(f) return select(2, gpu.reduce_by(gpu.zeros(#gappy), gappy, f))[1] end,
+  }
+
+  it("faults if its grouping then matters", function()
+    for _, use in ipairs(USES) do
+      raises(function() return use(math.max) end, "not associative among NaNs")
+    end
+    local function lesser(a, b) return a < b and a or b end
+    raises(function() return gpu.reduce({ 1.5, 0 / 0, 2.5 }, lesser) end, "test for them (element 2)")
+  end)
+
+  it("gives Lua's answer otherwise", function()
+    for _, use in ipairs(USES) do
+      identical(40.0, use(function(a, b) return (a ~= a or b > a) and b or a end))
+    end
+    local product = gpu.reduce(gappy, multiply)
+    assert.is_true(product ~= product)
+  end)
+end)

@@ -4,6 +4,7 @@ local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 local columns = require "gpu.algorithm.columns"
 local jagged = require "gpu.composite.jagged"
+local numbering = require "gpu.numbering"
 local schema = require "gpu.composite.schema"
 local dtypes = require "gpu.dtypes"
 local trial = require "gpu.reduce.trial"
@@ -141,6 +142,16 @@ end
 local function least(a, b) return (b < a or a ~= a) and b or a end
 local function greatest(a, b) return (b > a or a ~= a) and b or a end
 
+local function not_nan(x)
+  if x ~= x then
+    error("the function is not associative among NaNs, and here is one: filter them out first, use max() or min(), "
+      .. "or have the function test for them")
+  end
+  return x
+end
+
+--- Refuses f if its grouping matters. If it does only among NaNs, gives a new array to combine, which faults on them.
+---@return gpu.Array|false
 local function require_associative(name, array, f, operator, behaviour, dtype)
   local found = trial.run(f, operator, behaviour, kind_of(dtype), core.count(array), function()
     local low <close>, high = fold(array, least, dtype), fold(array, greatest, dtype)
@@ -153,6 +164,7 @@ local function require_associative(name, array, f, operator, behaviour, dtype)
       .. "Write a fold such as `s + x * x` as a map of `x * x`, then a %s with `a + b`; "
       .. "or pass associative = true if it is so on this data", a, b, c, a, b, c, name)
   end
+  return dtypes.is_float[array.dtype] and trial.minds_nan(f, behaviour) and numbering.map(array, not_nan)
 end
 
 local function of_nothing(array, init, dtype, lazy)
@@ -231,9 +243,8 @@ local function reduce(data, f, options)
   local floats <close> = as_init_makes_them(array, f, given)
   array = floats or array
   local operator <close>, behaviour, dtype = bind_operator("reduce", array, f, given)
-  if not is_trusted then
-    require_associative("reduce", array, f, operator, behaviour, dtype)
-  end
+  local checked <close> = not is_trusted and require_associative("reduce", array, f, operator, behaviour, dtype)
+  array = checked or array
   if lines then
     local operation = { f = f, options = function_options(given, dtype), operator = operator }
     return finish_lines(combine_lines(array, lines, operation), lines, f, given)

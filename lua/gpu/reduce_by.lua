@@ -78,9 +78,8 @@ local function prepare(owned, values, f, options)
   local floats = reduce.as_init_makes_them(values, f, options)
   values = floats and own(owned, floats) or values
   local operator <close>, behaviour, accumulator = reduce.bind_operator(NAME, values, f, options)
-  if is_tried then
-    reduce.require_associative(NAME, values, f, operator, behaviour, accumulator)
-  end
+  local checked = is_tried and reduce.require_associative(NAME, values, f, operator, behaviour, accumulator)
+  values = checked and own(owned, checked) or values
   local converted = reduce.as_accumulator(NAME, values, accumulator)
   return converted and own(owned, converted) or values, accumulator, init
 end

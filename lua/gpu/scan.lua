@@ -89,9 +89,9 @@ local function of_plain(name, array, f, options, owned)
   if passes.accumulator(array.dtype) ~= accumulator then
     array = columns.own(owned, as_accumulators(name, array, accumulator, result))
   end
-  if not options.associative then
-    reduce.require_associative(name, array, f, operator, behaviour, accumulator)
-  end
+  local checked <close> = not options.associative
+    and reduce.require_associative(name, array, f, operator, behaviour, accumulator)
+  array = checked or array
   if init == nil and options.exclusive then
     init = identity.find(f, result)
     if init == nil then

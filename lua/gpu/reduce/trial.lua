@@ -11,7 +11,7 @@ local trial = {}
 local try, abs, max = core.try, math.abs, math.max
 
 local TOLERANCE = 1e-5 -- far above rounding, even in f32
-local DOUBLE_ROUNDING = 1e-13
+local DOUBLE_ROUNDING, NAN = 1e-13, 0 / 0
 -- In instructions. A function may never end on numbers that it was not written for.
 local BRIEF, PATIENT = 20000, 10000000
 local MAX_THRESHOLDS, MAX_REMEMBERED = 8, 1024
@@ -122,7 +122,35 @@ function trial.spreads_floats(f)
   return math.type(trial.call(f, 2.0, 1)) == "float" and math.type(trial.call(f, 2.0, 3)) == "float"
 end
 
-local passed, passed_count = {}, 0
+--- What is known of operators, by behaviour. All is forgotten when it grows large.
+local function new_memory()
+  local known, count = {}, 0
+  return function(behaviour, fact)
+    if behaviour and fact ~= nil then
+      if count == MAX_REMEMBERED then
+        known, count = {}, 0
+      end
+      known[behaviour], count = fact, count + 1
+    end
+    return known[behaviour]
+  end
+end
+
+local passed, minds_nan = new_memory(), new_memory()
+
+--- Whether grouping matters round a NaN, as it does for `math.max` and any other choice by `<`.
+---@param f function
+---@param behaviour? integer its key
+---@return boolean
+function trial.minds_nan(f, behaviour)
+  local minds = minds_nan(behaviour)
+  if minds == nil then
+    local low, high = TAME.float[1], TAME.float[3]
+    minds = (fails_on(f, low, NAN, high, BRIEF) or fails_on(f, high, NAN, low, BRIEF)) ~= nil
+    minds_nan(behaviour, minds)
+  end
+  return minds
+end
 
 --- Looks for three values whose grouping matters.
 ---@param f function
@@ -133,7 +161,7 @@ local passed, passed_count = {}, 0
 ---@param data_range fun(): any, any the least and the greatest element
 ---@return gpu.Counterexample?
 function trial.run(f, operator, behaviour, kind, count, data_range)
-  if behaviour and passed[behaviour] then
+  if passed(behaviour) then
     return nil
   end
   local found = search(f, TAME[kind], true)
@@ -149,12 +177,7 @@ function trial.run(f, operator, behaviour, kind, count, data_range)
       return search(f, within_reach(f, values, count, data_range()))
     end
   end
-  if passed_count == MAX_REMEMBERED then
-    passed, passed_count = {}, 0
-  end
-  if behaviour then
-    passed[behaviour], passed_count = true, passed_count + 1
-  end
+  passed(behaviour, true)
 end
 
 return trial

@@ -50,6 +50,12 @@ return {
     fails(function() return a:dot(b) end)
   end },
 
+  { "a NaN that the operator minds", run = function(make, _, fails)
+    local a = make.spread { 1.5, 0.5, 2.5, 0 / 0, 4.5 }
+    fails(function() return a:reduce(math.max) end)
+    fails(function() return a:scan(math.max) end)
+  end },
+
   { "along each axis", tolerance = 1e-12, run = function(make, see)
     for _, shape in ipairs { { 2 }, { 1, 3 }, { 5, 3 }, { 2, 2, 3 } } do
       local a = make.generate(shape, scattered)
