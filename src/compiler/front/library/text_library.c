@@ -219,6 +219,7 @@ static Values iterate_text(Evaluator *ev, Values arguments, const void *builtin)
     ev->constants_wanted++;
     obstruct(ev, "string.gmatch of values that are known only at run time, with a pattern other than \".\": "
                  "loop from 1 to #s, and read s:byte(i) or s:sub(i, j)");
+    return (Values){0};
   }
   if (!ev->ir.block) {
     return (Values){0};
