@@ -227,6 +227,7 @@ describe("the string library", function()
     { "#string.char(x):rep(2)", "string.rep of values" },
     { "('abc'):sub(x):gmatch('%a')()", "string.gmatch of values" },
     { "('abc'):gmatch('%')()", "malformed pattern" },
+    { "('a)'):gmatch('a)')()", "invalid pattern capture" },
     { "#('abc'):gsub('.', function() end)", "string.gsub with a function: loop" },
     { "#string.pack('f', x)", "gpu.float_bits" },
     { "#('ab'):rep(1 << 40)", "more than 1 MiB" },

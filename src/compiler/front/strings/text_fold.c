@@ -244,6 +244,10 @@ Value *fold_matches(Evaluator *ev, const Constant *text, const Constant *pattern
   Text unanchored = {0};
   text_append(ev->job, &unanchored, "%", pattern->text[0] == '^');
   text_append(ev->job, &unanchored, pattern->text, pattern->length);
+  // Without a special character, string.find would take a stray ')' as plain text.
+  if (!memchr(pattern->text, '%', pattern->length) && !memchr(pattern->text, '$', pattern->length)) {
+    text_append(ev->job, &unanchored, ".-", 2);
+  }
   Seen given[] = {{SEEN_STRING, .text = text->text, .length = text->length},
                   {SEEN_STRING, .text = unanchored.bytes, .length = unanchored.length},
                   {SEEN_INTEGER, .detail = position}};
