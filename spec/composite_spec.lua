@@ -48,6 +48,16 @@ describe("a round trip", function()
     for _, dtype in ipairs { "string", "any", "record" } do assert.equal(dtype, gpu.array({}, dtype).dtype) end
   end)
 
+  it("keeps a field 'n' unless it counts its sequence", function()
+    for _, n in ipairs { 1, 7, 0.5, "two" } do
+      for _, list in ipairs { { { 1, 2, n = n }, { 3, 4, n = 2 } }, { { 1, 2, n = 2 }, { 3, 4, n = n } } } do
+        identical(list, gpu.array(list):totable())
+      end
+    end
+    identical({ { 1, 2 }, { 3, 4 } }, gpu.array { table.pack(1, 2), table.pack(3, 4) }:totable())
+    assert.same({ 2, 3 }, gpu.array({ table.pack(1, 2, nil), table.pack(3, 4, 5) }, "any").shape)
+  end)
+
   it("keeps a result's integers apart from its floats beside strings or tables", function()
     local function choose(i) return i == 1 and 1 or i == 2 and 2.5 or "x" end
     local function in_record(i) return i == 4 and 4 or i == 5 and 0.5 or { value = choose(i) } end

@@ -66,7 +66,7 @@
 ---@field kinds fun(tags: gpu.Array, more?: integer): integer a bit for each kind of value among the tags
 ---@field column fun(values: any[], n: integer, dtype: string, on: gpu.Device, addresses?: true): gpu.Array?, integer
 ---@field only_type fun(values: any[], count: integer): string?
----@field is_record fun(t: table): boolean as an element, and not a row
+---@field is_record fun(t: table, allows_holes?: boolean): boolean as an element, and not a row
 ---@field to_cell fun(value: any, is_single: boolean): integer?, integer its tag and bits in an array of any
 ---@field from_cell fun(tag: integer, bits: integer, is_single: boolean): any
 ---@field new_table fun(items: integer, fields: integer): table

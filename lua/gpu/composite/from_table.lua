@@ -74,9 +74,9 @@ function from_table.items(list, name, allows_holes)
   return items, length
 end
 
-local function are_rows(values, count)
+local function are_rows(values, count, allows_holes)
   for i = 1, count do
-    if type(values[i]) ~= "table" or core.is_record(values[i]) then
+    if type(values[i]) ~= "table" or core.is_record(values[i], allows_holes) then
       return false
     end
   end
@@ -149,7 +149,7 @@ function from_table.array(source, dtype, device, is_single, is_input)
     dtype == "any")
   local shape, levels, is_jagged, is_bounded = { count }, {}, false, false
   local keeps_rows = dtype == "record" or type(dtype) == "table" and rawget(dtype, 1) ~= nil
-  while not keeps_rows and are_rows(values, count) do
+  while not keeps_rows and are_rows(values, count, dtype == "any") do
     if #shape == schema.MAX_RANK then
       repeats.refuse_depth()
     end

@@ -43,7 +43,7 @@ local function rows_within(times)
   for row, occurrences in next, times do
     for i = 1, rawlen(row) do
       local item = rawget(row, i)
-      if not inner[item] and (type(item) ~= "table" or core.is_record(item)) then
+      if not inner[item] and (type(item) ~= "table" or core.is_record(item, true)) then
         return nil
       end
       inner[item] = (inner[item] or 0.0) + occurrences

@@ -140,19 +140,26 @@ static void check_stray_keys(Reader *reader, int axis, lua_Integer length) {
   }
 }
 
+// Whether the key and value at the top of the stack are the count that table.pack gives such a sequence.
+static bool is_count(lua_State *L, lua_Integer length, bool allows_holes) {
+  const char *name = test_name(L, -2);
+  lua_Integer count;
+  return name && strcmp(name, "n") == 0 && length > 0 && test_integer(L, -1, &count) &&
+         (count == length || (allows_holes && count > length));
+}
+
 // Whether the table at the top of the stack is an object rather than a row. One that only stands for a row
 // is empty, and has __len.
-static bool is_record(lua_State *L) {
+static bool is_record(lua_State *L, bool allows_holes) {
   int top = lua_gettop(L);
-  lua_Unsigned length = lua_rawlen(L, top);
+  lua_Integer length = (lua_Integer)lua_rawlen(L, top);
   bool found = false;
   if (lua_getmetatable(L, top)) {
     lua_pushnil(L);
     found = lua_next(L, top) || !has_metamethod(L, top, "__len");
-  } else if (!looks_like_bare_sequence(L, (lua_Integer)length)) {
+  } else if (!looks_like_bare_sequence(L, length)) {
     for (lua_pushnil(L); !found && lua_next(L, top); lua_pop(L, 1)) {
-      const char *name = test_name(L, -2);
-      found = lua_type(L, -2) != LUA_TNUMBER && !(name && length > 0 && strcmp(name, "n") == 0);
+      found = lua_type(L, -2) != LUA_TNUMBER && !is_count(L, length, allows_holes);
     }
   }
   lua_settop(L, top);
@@ -224,7 +231,7 @@ static bool read_rows(Reader *reader, int axis) {
 // Reads the table at the top of the stack, as read_elements does.
 static bool read_row(Reader *reader, int axis) {
   lua_State *L = reader->L;
-  if (reader->may_decline && axis > 0 && is_record(L)) {
+  if (reader->may_decline && axis > 0 && is_record(L, false)) {
     reader->declined = true;
     return false;
   }
@@ -266,7 +273,7 @@ static void push_first_element(lua_State *L, int index, Shape *shape, bool stops
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   shape->rank = 0;
   lua_pushvalue(L, index);
-  while (lua_istable(L, -1) && !(stops_at_record && shape->rank > 0 && is_record(L))) {
+  while (lua_istable(L, -1) && !(stops_at_record && shape->rank > 0 && is_record(L, false))) {
     if (shape->rank == MAX_RANK) {
       raise_error(L, "the table is nested more than %d deep at element [1][1]..., or contains itself",
                   MAX_RANK);
@@ -372,7 +379,8 @@ Array *table_convert(lua_State *L, Context *context, int index, Device *device, 
 // (table)
 int table_is_record(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
+  bool allows_holes = lua_toboolean(L, 2);
   lua_settop(L, 1);
-  lua_pushboolean(L, is_record(L));
+  lua_pushboolean(L, is_record(L, allows_holes));
   return 1;
 }
