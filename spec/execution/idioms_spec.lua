@@ -204,6 +204,21 @@ describe("a function that is too large with its helpers in line #compiled", func
   end)
 end)
 
+describe("a function that is too large with its tables of tables in registers", function()
+  it("is compiled with them in memory", function()
+    check.strictly_as_lua(check.load([[local last return function(x)
+      local points, found, sum = { ]] .. ("{ x = x }, "):rep(7) .. [[ }, {}, 0
+      for i = 1, x do found[i] = { i, x } end
+      ]] .. ("for a = 1, #found do "):rep(5) .. [[
+        local p, q = points[found[a][1] % #points + 1], points[(a + x) % #points + 1]
+        p.x, last = q.x + 0.5, q
+        sum = sum + p.x
+      ]] .. ("end "):rep(5) .. [[
+      return sum
+    end]]), { 1, 2 })
+  end)
+end)
+
 describe("a refusal says what to write instead of #compiled", function()
   for code, advice in pairs {
     ["pcall(math.abs, x)"] = "round the whole operation",

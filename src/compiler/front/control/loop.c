@@ -343,6 +343,20 @@ typedef struct {
   bool has_unrolled;
 } Tactics;
 
+// Each loop tries its body afresh for each guess of the loops round it, with all the fields that it carries.
+// Where that has proved too much, lists of tables go to memory, and are one value each.
+static void unsettle_lists_of_tables(Evaluator *ev, const Loop *loop) {
+  const Heap *heap = loop->entry.heap;
+  for (int o = 0; heap && o < heap->count; o++) {
+    const Fields *fields = &heap->items[o];
+    for (int f = 0; fields->object->kind == VALUE_TABLE && f < fields->count; f++) {
+      if (fields->items[f].key->kind == VALUE_INTEGER && holds_object(fields->items[f].value)) {
+        note_unsettled(ev, fields->object);
+      }
+    }
+  }
+}
+
 // Closes the loop, or else leaves it waiting at its head for another try.
 static void try_loop(Evaluator *ev, int head, Tactics *tactics) {
   Loop loop;
@@ -350,6 +364,13 @@ static void try_loop(Evaluator *ev, int head, Tactics *tactics) {
   begin_loop(ev, &loop, head);
   int values_before = ev->ir.module->value_count, naming_attempts = 0;
   int unsettled_count = ev->lessons.unsettled.count;
+  if (ev->is_compact && ev->memory[0]) {
+    unsettle_lists_of_tables(ev, &loop);
+    if (ev->lessons.unsettled.count > unsettled_count) {
+      start_again(ev, &loop, (Values){0});
+      return;
+    }
+  }
   for (bool is_first = true;; is_first = false) {
     int name_count = loop.layout.names.count;
     attempt(ev, &loop);
