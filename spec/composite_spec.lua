@@ -176,6 +176,17 @@ describe("an array of Lua values", function()
     identical({ "b", "d" }, gpu.take({ { "a", "b" }, { "c", "d" } }, 2, 2):totable())
   end)
 
+  it("keeps single floats single when they join mixed values", function()
+    local singles, third = gpu.array({ 1.0 }, "f32"), gpu.f32(1 / 3)
+    local mixed = gpu.array({ 1.0, -1.0 }, "f32"):map(function(x) return x > 0 and x end)
+    local function thirds(array) return array:map(function(x) return x and x / 3 end):totable() end
+    local function boxed(array) return array:map(function(x) return { v = x } end) end
+    identical({ third, third, false }, thirds(gpu.concat(singles, mixed)))
+    identical({ third, third, false }, thirds(gpu.concat(boxed(singles), boxed(mixed)):field "v"))
+    identical((1 << 24) + 1, gpu.concat(singles * 0x1p24, gpu.array({ (1 << 24) + 1 }, "any")):max())
+    identical({ 1.0, false, 0.1 }, gpu.concat(mixed, { 0.1 }):totable())
+  end)
+
   it("is assigned, filled and converted", function()
     local a = gpu.zip { x = { 1.0, 2.0 }, y = { 3.0, 4.0 } }
     a:assign(gpu.zip { x = a:field "y", y = a:field "x" })

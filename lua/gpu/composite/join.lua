@@ -108,8 +108,29 @@ local function without_unknown(dtype)
   return next(dtype) and dtype or nil
 end
 
+--- Adds the dtypes of the array's floats to a set.
+local function add_floats(found, array)
+  tree.walk(tree.of(array), function(node)
+    if node.kind == schema.LIST then
+      add_floats(found, node.part)
+    else
+      -- Mixed values say at what precision their integers meet floats, even if they hold none.
+      found[node.floats or tree.floats(node) or false] = true
+    end
+  end)
+end
+
+--- The precision of the floats among mixed values: single only if that of all the parts' floats is.
+local function common_floats(parts)
+  local found = {}
+  for _, part in ipairs(parts) do
+    add_floats(found, part)
+  end
+  return found.f32 and not found.f64 and "f32" or "f64"
+end
+
 --- Arrays whose schemas differ are joined as Lua values.
-local function join_on_host(parts)
+local function join_on_host(parts, floats)
   local values, count, dtype, is_jagged, has = {}, 0, nil, false, {}
   for _, part in ipairs(parts) do
     table.move(read.values(part), 1, #part, count + 1, values)
@@ -119,14 +140,16 @@ local function join_on_host(parts)
   -- A part that is `any` keeps its integers, even if only numbers are left in the whole.
   dtype = has.any and not has.record and "any" or dtype
   if is_jagged then
-    return from_table.array(values, without_unknown(dtype), parts[1].device)
+    return from_table.array(values, without_unknown(dtype), parts[1].device, floats == "f32")
   end
-  return from_table.elements(values, count, without_unknown(dtype), parts[1].device, { is_lenient = true })
+  return from_table.elements(values, count, without_unknown(dtype), parts[1].device,
+    { is_lenient = true, floats = floats })
 end
 
-local function widen(x)
-  return math.type(x) == "float" and core.intrinsics.f64(x) or x
-end
+local WITH_FLOATS = {
+  f32 = function(x) return math.type(x) == "float" and core.intrinsics.f32(x) or x end,
+  f64 = function(x) return math.type(x) == "float" and core.intrinsics.f64(x) or x end,
+}
 
 --- The elements of the parts, one part after another. They have one dimension, unless one is jagged.
 ---@param parts gpu.Array[]
@@ -136,15 +159,17 @@ function join.concat(parts, concat)
   local roots, are_alike, are_scalars = pluck(parts, tree.of), true, true
   for _, root in ipairs(roots) do
     are_alike = are_alike and tree.match(roots[1], root, can_join)
-    are_scalars = are_scalars and (root.kind == schema.PLAIN or root.kind == schema.ANY and root.floats == "f64")
+    are_scalars = are_scalars and (root.kind == schema.PLAIN or root.kind == schema.ANY)
   end
   if are_alike then
     return tree.array(join_nodes(roots, concat))
-  elseif not are_scalars then
-    return join_on_host(parts)
+  end
+  local floats = common_floats(parts)
+  if not are_scalars then
+    return join_on_host(parts, floats)
   end
   return join_and_free(pluck(parts, function(part)
-    return core.map(part, widen, { dtype = "any", precision = "f64" })
+    return core.map(part, WITH_FLOATS[floats], { dtype = "any", precision = floats })
   end), concat)
 end
 

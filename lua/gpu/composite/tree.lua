@@ -7,6 +7,8 @@ local tree = {}
 
 local state_of = core.state
 
+local FLOAT_KIND = 1 << 3
+
 ---@class gpu.Node
 ---@field kind string a letter of gpu.composite.schema
 ---@field size? integer the length of a list, if it is fixed; how many records out an ancestor is
@@ -36,6 +38,17 @@ function tree.has(root, kind)
   local found = false
   tree.walk(root, function(node) found = found or node.kind == kind end)
   return found
+end
+
+--- The dtype of the node's own floats, if it may hold any.
+---@param node gpu.Node
+---@return "f32"|"f64"|nil
+function tree.floats(node)
+  if node.kind == schema.ANY then
+    return core.kinds(node[1]) & FLOAT_KIND ~= 0 and node.floats or nil
+  end
+  local dtype = node.kind == schema.PLAIN and node[1].dtype
+  return dtype == "f32" and "f32" or dtype == "f64" and "f64" or nil
 end
 
 ---@param root gpu.Node
