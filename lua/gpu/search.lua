@@ -13,14 +13,14 @@ local MAX_PROBES = 64
 --- Where an integer meets an f32 it is rounded. If that makes them equal, the float is whole.
 local function exactly(precedes, is_descending)
   return function(a, b)
-    local is_float_first = math.type(a) == "float"
-    local float, integer = is_float_first and a or b, is_float_first and b or a
-    if float ~= f32(integer) then
+    if type(a) ~= "number" or type(b) ~= "number" then
       return precedes(a, b)
-    elseif float >= 0x1p63 then
-      return is_float_first == is_descending
+    elseif math.type(a) == "float" and math.type(b) == "integer" and a == f32(b) then
+      return a >= 0x1p63 and is_descending or a < 0x1p63 and precedes(i64(a), b)
+    elseif math.type(a) == "integer" and math.type(b) == "float" and b == f32(a) then
+      return b >= 0x1p63 and not is_descending or b < 0x1p63 and precedes(a, i64(b))
     end
-    return precedes(is_float_first and i64(a) or a, is_float_first and b or i64(b))
+    return precedes(a, b)
   end
 end
 
@@ -30,7 +30,8 @@ end
 
 local function find_all(sorted, values, order)
   local precedes, key = ordering.precedes(order), order.key
-  if not order.less and not key and (rounds(sorted, values) or rounds(values, sorted)) then
+  local may_mix = key or sorted.dtype == "any" or values.dtype == "any"
+  if not order.less and (may_mix or rounds(sorted, values) or rounds(values, sorted)) then
     precedes = exactly(precedes, order.descending == true)
   end
   return core.map(values, function(value)
