@@ -19,6 +19,18 @@ describe("the lua device", function()
     return { compute() }, here
   end
 
+  it("keeps a captured table itself in an edge, a partial result and a value that crosses threads", function()
+    local wall = { height = 1 }
+    local cells = gpu.generate(20, function(i) return { kind = wall, n = i } end)
+    local same = cells:stencil(function(n) return n(-1).kind == wall end, { edge = { kind = wall, n = 0 } })
+    assert.is_true(same:all())
+    assert.equal(wall, cells:reduce(function(a, b) return b.n > a.n and b or a end).kind)
+    gpu.kernel(function()
+      same[gpu.local_id()] = gpu.group.broadcast(wall, 1) == wall and gpu.warp.shuffle(wall, 1) == wall
+    end) { groups = 1, threads = 2 }
+    assert.is_true(same:all())
+  end)
+
   it("is listed last, and takes arrays from the others", function()
     local devices = gpu.devices()
     assert.equal(gpu.device(), devices[#devices])

@@ -47,7 +47,7 @@ local entries = {
   guess_dtype = results.guess_dtype,
   attempt = elementwise.attempt,
   give_up = elementwise.give_up,
-  copy_value = function(value) return results.copy(value, {}) end,
+  copy_value = results.copy_value,
   copy_element = elementwise.copy_element,
 }
 for _, part in ipairs { run.entries, kernel } do

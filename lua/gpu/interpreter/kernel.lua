@@ -253,7 +253,7 @@ function kernel.barrier()
 end
 
 function kernel.exchange(value, place, source)
-  return (results.copy(meet("group", place, results.copy(value, {}))[source], {}))
+  return (results.copy_value(meet("group", place, results.copy_value(value))[source]))
 end
 
 kernel["group.any"] = function(value)
@@ -308,11 +308,11 @@ kernel["warp.match"] = function(integer, bits)
 end
 
 kernel["warp.shuffle"] = function(value, lane)
-  local other = meet_warp("warp.shuffle", { results.copy(value, {}) })[lane]
+  local other = meet_warp("warp.shuffle", { results.copy_value(value) })[lane]
   if not other then
     return value
   end
-  return (results.copy(other[1], {}))
+  return (results.copy_value(other[1]))
 end
 
 for name, collective in pairs(collectives) do

@@ -206,6 +206,30 @@ function results.copy(value, copies)
   return copies[value]
 end
 
+--- A metatable under which `copies` has each table that the task captures as its own copy.
+local function keeping_captured(task)
+  local kept = {}
+  -- What the function assigns to is put back, and so cannot stay in a value.
+  for k = 1, task.reads and not task.assigns and task.reads.n or 0 do
+    local value = task.reads[k]
+    if type(value) == "table" then
+      kept[value] = value
+    end
+  end
+  return { __index = kept }
+end
+
+--- A copy in which captured tables stay themselves, as they do on a compiled device.
+---@param value any
+---@return any
+function results.copy_value(value)
+  local current = type(value) == "table" and run.current()
+  if current then
+    current.keeping = current.keeping or keeping_captured(current.task)
+  end
+  return results.copy(value, current and setmetatable({}, current.keeping) or {})
+end
+
 --- Floats are single if the inputs' all are.
 local function precision_of(task)
   local found = {}
