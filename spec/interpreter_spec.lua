@@ -31,6 +31,29 @@ describe("the lua device", function()
     assert.is_true(same:all())
   end)
 
+  it("keeps no array for a run that a hook's error cuts short", function()
+    local function work() return gpu.array({ 1, 2 }):map(function(x) return x // 2 end) end
+    local function live()
+      for _ = 1, 3 do
+        collectgarbage()
+      end
+      return gpu.stats().bytes_live
+    end
+    work()
+    local before, stops = live(), 0
+    local function stop()
+      local frame = debug.getinfo(2, "Sn")
+      if frame.source == "@[gpu]/interpreter/run.lua" and frame.name == "close" then
+        stops = stops + 1
+        error "stopped"
+      end
+    end
+    local thread = coroutine.create(function() coroutine.yield(pcall(work)) end)
+    debug.sethook(thread, stop, "", 1)
+    coroutine.resume(thread)
+    assert.same({ 1, before, "suspended" }, { stops, live(), coroutine.status(thread) })
+  end)
+
   it("is listed last, and takes arrays from the others", function()
     local devices = gpu.devices()
     assert.equal(gpu.device(), devices[#devices])

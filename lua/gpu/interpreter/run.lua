@@ -26,9 +26,10 @@ local TRACEBACK, SNAPSHOT_SOURCE = "\nstack traceback:", "@[gpu]/interpreter/sna
 ---@field traceback? string if a coroutine raised, whose frames no handler sees
 ---@field [string] any
 
---- By thread, since one that dies of an error closes nothing.
+--- By thread, since one that dies of an error closes nothing. Only its caller's frame holds a run: a hook's error can
+--- cut its opening or its closing short, and its arrays must not stay for that.
 ---@type table<thread, gpu.Run>
-local runs = setmetatable({}, { __mode = "k" })
+local runs = setmetatable({}, { __mode = "kv" })
 run.of_thread = runs
 
 ---@return gpu.Run?
@@ -150,6 +151,11 @@ run.entries = { on_random = standard["math.random"] }
 
 function run.entries.random_bits()
   local self = runs[running()]
+  if not self then
+    -- The watch has outlived a run that was cut short. Later draws are Lua's own again.
+    core.stop_watch(nil)
+    return 0, 0, 0
+  end
   local counted = tally(self)
   counted.draws = counted.draws + 1
   return self.seed or self.task.seed or 0, self.task.skipped + (self.element or 1) - 1, counted.draws - 1
