@@ -74,6 +74,27 @@ describe("an operator that meets a NaN", function()
     raises(function() return gpu.reduce({ 1.5, 0 / 0, 2.5 }, lesser) end, "test for them (element 2)")
   end)
 
+  it("faults among mixed values too, and in the field that a choice depends on", function()
+    local mixed = gpu.array(gappy, "any")
+    local points = gpu.zip { x = gappy, y = check.sequence(#gappy, function(i) return i + 0.5 end) }
+    local function by_x(a, b) return b.x > a.x and b or a end
+    for _, use in ipairs {
+      function() return mixed:reduce(math.max) end,
+      function() return mixed:scan(math.max)[1] end,
+      function() return points:reduce(by_x) end,
+      function()
+        return points:map(function(p) return p.y > 2 and p end):reduce(function(a, b)
+          return a and b and by_x(a, b) or a or b
+        end)
+      end,
+      function() return points:scan(by_x)[1] end,
+      function() return select(2, gpu.reduce_by(gpu.zeros(#gappy), points, by_x))[1] end,
+    } do
+      raises(use, "not associative among NaNs")
+    end
+    identical(40.5, points:reduce(function(a, b) return b.y > a.y and b or a end).y)
+  end)
+
   it("gives Lua's answer otherwise", function()
     for _, use in ipairs(USES) do
       identical(40.0, use(function(a, b) return (a ~= a or b > a) and b or a end))

@@ -142,14 +142,6 @@ end
 local function least(a, b) return (b < a or a ~= a) and b or a end
 local function greatest(a, b) return (b > a or a ~= a) and b or a end
 
-local function not_nan(x)
-  if x ~= x then
-    error("the function is not associative among NaNs, and here is one: filter them out first, use max() or min(), "
-      .. "or have the function test for them")
-  end
-  return x
-end
-
 --- Refuses f if its grouping matters. If it does only among NaNs, gives a new array to combine, which faults on them.
 ---@return gpu.Array|false
 local function require_associative(name, array, f, operator, behaviour, dtype)
@@ -164,7 +156,7 @@ local function require_associative(name, array, f, operator, behaviour, dtype)
       .. "Write a fold such as `s + x * x` as a map of `x * x`, then a %s with `a + b`; "
       .. "or pass associative = true if it is so on this data", a, b, c, a, b, c, name)
   end
-  return dtypes.is_float[array.dtype] and trial.minds_nan(f, behaviour) and numbering.map(array, not_nan)
+  return dtypes.is_float[array.dtype] and trial.minds_nan(f, behaviour) and numbering.map(array, trial.not_nan)
 end
 
 local function of_nothing(array, init, dtype, lazy)

@@ -57,6 +57,7 @@ end
 
 --- Tries f as reduce does.
 ---@return gpu.Array values as f is to see them
+---@return function operator that stands for f
 ---@return gpu.Dtype|table|nil dtype of the partial results
 ---@return any init a number, a boolean, an array of one element, or nil
 local function prepare(owned, values, f, options)
@@ -66,14 +67,12 @@ local function prepare(owned, values, f, options)
     if init ~= nil then
       init = own(owned, from_table.one("the option 'init'", init, dtype, values.device, options.precision))
     end
-    if is_tried then
-      trial.require_associative(NAME, values, false, f, init)
-    end
-    return values, dtype or tree.of(values).kind == schema.ANY and "any" or nil, init
+    f = is_tried and trial.require_associative(NAME, values, false, f, init) or f
+    return values, f, dtype or tree.of(values).kind == schema.ANY and "any" or nil, init
   elseif init ~= nil and type(init) ~= "number" and type(init) ~= "boolean" then
     -- An empty table gives numbers, whatever it was meant to hold.
     return #values == 0 and values or arguments.refuse(NAME,
-      "the option 'init' must be a number or a boolean, as the values are, got %s", core.describe(init))
+      "the option 'init' must be a number or a boolean, as the values are, got %s", core.describe(init)), f
   end
   local floats = reduce.as_init_makes_them(values, f, options)
   values = floats and own(owned, floats) or values
@@ -81,7 +80,7 @@ local function prepare(owned, values, f, options)
   local checked = is_tried and reduce.require_associative(NAME, values, f, operator, behaviour, accumulator)
   values = checked and own(owned, checked) or values
   local converted = reduce.as_accumulator(NAME, values, accumulator)
-  return converted and own(owned, converted) or values, accumulator, init
+  return converted and own(owned, converted) or values, f, accumulator, init
 end
 
 --- The distinct keys, and the segments of the sorted ones.
@@ -118,14 +117,14 @@ local function reduce_by(given_keys, given_values, f, given)
   local keys = as_array(owned, given_keys, {})
   local values = as_values(owned, given_values, keys, options)
   local shape, count = row_shape(keys, values), core.count(keys)
-  local dtype, init
+  local operator, dtype, init
   keys = own(owned, tree.reshape(keys, count))
-  values, dtype, init = prepare(owned, own(owned, tree.flat(values)), f, options)
+  values, operator, dtype, init = prepare(owned, own(owned, tree.flat(values)), f, options)
   if count == 0 then
     return tree.copy(keys), tree.reshape(dtype and own(owned, values:astype(dtype)) or values, shape)
   end
   local distinct, segments = group(owned, keys)
-  segments.width, segments.f = #values // count, f
+  segments.width, segments.f = #values // count, operator
   segments.options = arguments.function_options(options, dtype --[[@as any]])
   local rows = segments.width == 1 and values or own(owned, tree.reshape(values, { count, segments.width }))
   local lined_up = own(owned, tree.reshape(own(owned, pick(rows, segments.names)), #values))

@@ -36,13 +36,11 @@ end
 ---@param f function
 ---@param options? table those of a function
 ---@param lines? gpu.Lines
----@param inspect? fun(source: gpu.Bound|false) is called first
+---@param inspect? fun(source: gpu.Bound|false): function is called first, and gives what stands for f
 ---@return gpu.Array
 local function fold(array, f, options, lines, inspect)
   local source <close> = #array > MAX_STORED and columns.source_if_pending(array, options)
-  if inspect then
-    inspect(source)
-  end
+  f = inspect and inspect(source) or f
   if lines then
     return lines:combine_values(array, source, f, options or {})
   end
@@ -72,7 +70,7 @@ function reduce.reduce(array, f, options, lines)
     return tree.copy(init --[[@as gpu.Array]])
   end
   local total = fold(array, f, function_options, lines, not options.associative and function(source)
-    trial.require_associative("reduce", array, source, f, init)
+    return trial.require_associative("reduce", array, source, f, init)
   end or nil)
   local _ <close> = init and total
   if lines then
@@ -94,7 +92,7 @@ local IS_BETTER = {
   max = function(a, b) return a == a and (b ~= b or schema.is_less(a, b)) end,
 }
 
-local INTEGER_KIND, FLOAT_KIND, BOOLEAN_KIND = 1 << 2, 1 << 3, 1 << 1
+local INTEGER_KIND, BOOLEAN_KIND = 1 << 2, 1 << 1
 
 --- The plain dtype that holds the numbers, or the booleans, of an array of any.
 local function plain_dtype(root)
@@ -103,7 +101,7 @@ local function plain_dtype(root)
     return last and last.kind == schema.PLAIN and last[1].dtype or "f64"
   end
   local kinds = core.kinds(root[1])
-  return kinds & FLOAT_KIND ~= 0 and root.floats or kinds & INTEGER_KIND ~= 0 and "i64"
+  return tree.floats(root) or kinds & INTEGER_KIND ~= 0 and "i64"
     or kinds & BOOLEAN_KIND ~= 0 and "bool" or root.floats
 end
 

@@ -2,6 +2,7 @@
 -- records might break a rule of their class.
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
+local nans = require "gpu.composite.nans"
 local schema = require "gpu.composite.schema"
 local tree = require "gpu.composite.tree"
 
@@ -87,9 +88,11 @@ end
 ---@param source gpu.Bound|false gives its columns
 ---@param f function
 ---@param init? gpu.Array|false of one element
+---@return function # f; or, if its grouping matters among NaNs, the same with a fault on them
 function trial.require_associative(name, array, source, f, init)
-  if passed[f] and passed[f] == key_of(array, f, init) then
-    return
+  local known = passed[f]
+  if known and known.key == key_of(array, f, init) then
+    return nans.guard(f, known.minded)
   end
   local samples, count = {}, #array
   local picked <close> = source and core.generate(SAMPLES, function(s)
@@ -112,8 +115,17 @@ function trial.require_associative(name, array, source, f, init)
         .. "with `a + b`; or pass associative = true if it is so on this data", name)
     end
   end
+  local model = samples[0]
+  for s = 1, tree.of(array).kind == schema.UNION and SAMPLES - 1 or 0 do
+    model = type(model()) == "table" and model or samples[s]
+  end
+  local minded = nans.minded(tree.of(array), model, magnitude(model(), {}), function(a, b, c)
+    return groups_alike(f, a, b, c) == false or groups_alike(f, c, b, a) == false
+  end)
   -- Samples that are all alike show little, so other data is tried again.
-  passed[f] = not agree(samples[0](), samples[SAMPLES - 1](), 0, {}) and key_of(array, f, init) or nil
+  local key = not agree(samples[0](), samples[SAMPLES - 1](), 0, {}) and key_of(array, f, init)
+  passed[f] = key and { key = key, minded = minded } or nil
+  return nans.guard(f, minded)
 end
 
 return trial

@@ -152,6 +152,15 @@ function trial.minds_nan(f, behaviour)
   return minds
 end
 
+--- A device function, for the values of such an operator.
+function trial.not_nan(x)
+  if x ~= x then
+    error("the function is not associative among NaNs, and it meets one: filter them out first, use max() or min(), "
+      .. "or have the function test for them")
+  end
+  return x
+end
+
 --- Looks for three values whose grouping matters.
 ---@param f function
 ---@param operator gpu.Bound f, bound

@@ -91,7 +91,7 @@ return function(name, array, f, options, owned)
   if flat then
     return flat
   elseif not options.associative then
-    trial.require_associative(name, array, false, f, init)
+    f = trial.require_associative(name, array, false, f, init)
   end
   local exact = array.dtype == "any" and tree.of(array).kind == schema.ANY and "any" or nil
   local outer = arguments.share_steps(arguments.function_options(options, options.dtype or exact), LONG_RUN + 1)

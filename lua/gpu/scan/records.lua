@@ -138,16 +138,18 @@ return function(name, array, f, options, init)
     both[c], both[count + c] = dtype, dtype
   end
   local build, take_apart = converters(tree.of(array), { 0 })
-  local operator <close> = core.bind_function(inputs[1], function(...)
-    local given, items = { ... }, {}
-    take_apart(f(build(given, 0), build(given, count)), items)
-    return unpack(items)
-  end, both, 2 * count, arguments.function_options(options, accumulators))
-  local source <close> = columns.bind_operands(operator, unpack(inputs))
-  if not options.associative then
-    local is_fused = #converted == 0 and core.is_pending(inputs[count])
-    trial.require_associative(name, array, is_fused and source, f, init)
+  local function bind(combine)
+    return (core.bind_function(inputs[1], function(...)
+      local given, items = { ... }, {}
+      take_apart(combine(build(given, 0), build(given, count)), items)
+      return unpack(items)
+    end, both, 2 * count, arguments.function_options(options, accumulators)))
   end
+  local operator <close> = bind(f)
+  local source <close> = columns.bind_operands(operator, unpack(inputs))
+  local is_fused = #converted == 0 and core.is_pending(inputs[count])
+  local tried = options.associative and f or trial.require_associative(name, array, is_fused and source, f, init)
+  local guarded <close> = tried ~= f and bind(tried)
   local first = init and {}
   if first then
     take_apart(options.init, first)
@@ -160,6 +162,6 @@ return function(name, array, f, options, init)
   end
   local outputs <close> = columns.owner()
   local plan = { accumulators = accumulators, results = results, is_exclusive = options.exclusive == true }
-  passes.run(outputs, inputs, source, operator, plan, first or nil)
+  passes.run(outputs, inputs, source, guarded or operator, plan, first or nil)
   return (columns.assemble(array, outputs))
 end
