@@ -187,6 +187,12 @@ describe("an array of Lua values", function()
     identical({ 1.0, false, 0.1 }, gpu.concat(mixed, { 0.1 }):totable())
   end)
 
+  it("names no field when mixed values do not fit the dtype of an argmax", function()
+    local _, message = pcall(gpu.argmax, gpu.array({ 1, 0.5 }, "any"), "i32")
+    assert.matches("i32 cannot hold 0.5 (element 2)", message, 1, true)
+    assert.not_matches("field", message)
+  end)
+
   it("is assigned, filled and converted", function()
     local a = gpu.zip { x = { 1.0, 2.0 }, y = { 3.0, 4.0 } }
     a:assign(gpu.zip { x = a:field "y", y = a:field "x" })

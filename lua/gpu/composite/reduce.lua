@@ -3,6 +3,7 @@
 local core = require "gpu.core"
 local arguments = require "gpu.arguments"
 local columns = require "gpu.algorithm.columns"
+local dtypes = require "gpu.dtypes"
 local from_table = require "gpu.composite.from_table"
 local jagged = require "gpu.composite.jagged"
 local numbering = require "gpu.numbering"
@@ -151,7 +152,9 @@ end
 local function best_of(name, array, options, lines)
   local is_better = IS_BETTER[string.sub(name, -3)]
   if string.sub(name, 1, 3) == "arg" then
-    return reduce.place_of_best(array, is_better, options.dtype, lines)
+    -- Converted apart, so that a fault names no field of the pairs.
+    local seen <close> = schema.is_plain(options.dtype) and numbering.map(array, dtypes.identity, options)
+    return reduce.place_of_best(seen or array, is_better, options.dtype, lines)
   end
   return fold(array, function(a, b)
     if is_better(a, b) then
