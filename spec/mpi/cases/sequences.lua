@@ -69,4 +69,16 @@ return {
     fails(function() return a:filter(5) end)
     fails(function() return a:filter(function(x) return 1 // (x - 5) end) end)
   end },
+
+  { "a scan of single floats that become mixed", run = function(make, see)
+    local a = make.generate(6, function(i) return { v = i + 0.5 } end, { precision = "f32" })
+    local function latest(_, b) return { v = b.v ~= 1.5 and b.v } end
+    local prefixes = a:scan(latest, { precision = "f32", associative = true })
+    see(prefixes:map(function(p) return p.v and p.v / 3 end))
+  end },
+
+  { "a NaN that the operator minds, among mixed values", run = function(make, see)
+    local a = make.spread({ 1, 0.5, 2.5, 0 / 0, 4 }, "any")
+    see((pcall(a.reduce, a, math.max)), (pcall(function() return a:scan(math.max):max() end)))
+  end },
 }
