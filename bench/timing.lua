@@ -12,8 +12,8 @@ function timing.seconds(call)
   return gpu.clock() - start
 end
 
--- For each of `calls`, its times in ms as a record's value. They take turns, forwards or backwards by the Thue-Morse
--- sequence, so that neither a drift nor a collection on every nth call favours one.
+-- For each of `calls`, its times in ms as a record's value. They take turns, forwards and then backwards, so that
+-- a drift favours none. With several, garbage is collected between calls: a collection on every nth would fall on one.
 function timing.samples(calls, seconds_each)
   local lists, rounds, left = {}, 0, (seconds_each or SECONDS_PER_CALLER) * #calls
   for i, call in ipairs(calls) do
@@ -23,7 +23,8 @@ function timing.samples(calls, seconds_each)
   while rounds < FEWEST_CALLS or (rounds < MOST_CALLS and left > 0) do
     rounds = rounds + 1
     for turn = 1, #calls do
-      local i = gpu.popcount(rounds) % 2 == 1 and turn or #calls + 1 - turn
+      local i = rounds % 2 == 1 and turn or #calls + 1 - turn
+      if #calls > 1 then collectgarbage() end
       local seconds = timing.seconds(calls[i])
       lists[i][rounds], left = ("%.6f"):format(seconds * 1e3), left - seconds
     end
