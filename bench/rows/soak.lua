@@ -4,7 +4,8 @@ local gpu = require "gpu"
 
 local OPERATIONS, STAGES, LENGTH = 1000000, 5, 256
 local TRIANGLE = LENGTH * (LENGTH + 1) // 2
-local MOST_GROWTH = 7 * OPERATIONS // STAGES -- in bytes, in a stage
+-- From the second stage, by which the pools are full, to the last: seven bytes an operation.
+local MOST_GROWTH = 4 << 20
 local FRESH_CODE = "local n = ... return function(x) return x - n end"
 
 local function raises(words, call, ...)
@@ -84,14 +85,6 @@ local function measure()
   }
 end
 
--- The median of the last three stages'. A leak shows in each; a pool steps up once, when Lua collects later than ever.
-local function growth_of(stages, name)
-  local steps = {}
-  for s = STAGES - 2, STAGES do steps[#steps + 1] = stages[s][name] - stages[s - 1][name] end
-  table.sort(steps)
-  return steps[2]
-end
-
 local function soak(bench)
   local record = bench.record
   math.randomseed(1)
@@ -105,9 +98,9 @@ local function soak(bench)
     end
   end
   record("soak", "ms", (gpu.clock() - start) * 1e3)
-  for name in pairs(stages[STAGES]) do
-    local growth = growth_of(stages, name)
-    assert(growth <= MOST_GROWTH or name == "nvidia-smi", ("%s grows by %.0f bytes a stage"):format(name, growth))
+  for name, bytes in pairs(stages[STAGES]) do
+    local growth = bytes - stages[2][name]
+    if growth > MOST_GROWTH and name ~= "nvidia-smi" then error(("%s grew by %.0f bytes"):format(name, growth)) end
   end
   record("soak", "check", "ok")
 end

@@ -109,29 +109,28 @@ local function each_step(from, visit)
   visit("m", false, debug.getmetatable(from))
 end
 
---- The shortest path, or nil.
-local function search(root, object)
-  local queue, from = { root }, nil
+--- A function that gives the shortest path to an object, or nil. Each call goes on from where the last one stopped.
+local function searcher(root)
+  local queue, head = { root }, 0
   local arrivals = { [root] = false } ---@type table<any, any[]|false>
   local function visit(letter, key, to)
     if to and not is_plain(to) and arrivals[to] == nil then
-      queue[#queue + 1], arrivals[to] = to, { from, letter, key }
+      queue[#queue + 1], arrivals[to] = to, { queue[head], letter, key }
     end
   end
-  for head = 1, MAX_SEARCHED do
-    from = queue[head]
-    if not from or arrivals[object] then
-      break
+  return function(object)
+    while not arrivals[object] and head < MAX_SEARCHED and head < #queue do
+      head = head + 1
+      each_step(queue[head], visit)
     end
-    each_step(from, visit)
+    local path, arrival = {}, arrivals[object]
+    while arrival do
+      table.insert(path, 1, arrival[3])
+      table.insert(path, 1, arrival[2])
+      arrival = arrivals[arrival[1]]
+    end
+    return path[1] and path
   end
-  local path, arrival = {}, arrivals[object]
-  while arrival do
-    table.insert(path, 1, arrival[3])
-    table.insert(path, 1, arrival[2])
-    arrival = arrivals[arrival[1]]
-  end
-  return path[1] and path
 end
 
 local function follow(root, path)
@@ -145,11 +144,13 @@ end
 ---@type table<any, table<string, any[]|false>>
 local paths_to = setmetatable({}, { __mode = "k" })
 
-local function find_paths(object)
+---@param searchers table<string, function> by root, for all the objects of one description
+local function find_paths(object, searchers)
   local paths = paths_to[object] or {}
   for name, root in pairs(ROOTS) do
     if paths[name] == nil or paths[name] and not rawequal(follow(root(), paths[name]), object) then
-      paths[name] = search(root(), object) or false
+      searchers[name] = searchers[name] or searcher(root())
+      paths[name] = searchers[name](object) or false
     end
   end
   paths_to[object] = paths
@@ -175,7 +176,7 @@ function describe(value, open)
   if value == nil or is_plain(value) then
     return value
   end
-  local description = { likeness = likeness(value), paths = find_paths(value) }
+  local description = { likeness = likeness(value), paths = find_paths(value, open.searchers) }
   if type(value) == "table" and not description.paths.modules and not open[value] and open.count < MAX_COPIED then
     open[value], open.count = true, open.count + 1
     description.copy, open[value] = copy_of(value, open), nil
@@ -186,7 +187,7 @@ end
 ---@param value any
 ---@return any # a plain value itself, or a gpu.mpi.Description
 function objects.describe(value)
-  return describe(value, { count = 0 })
+  return describe(value, { count = 0, searchers = {} })
 end
 
 --- This rank's own object.
